@@ -1,0 +1,82 @@
+# Targets: all, stallrec, stallview, static, demo, test, test-full, lint, format, clean.
+# SANITIZE=1 builds with ASan and UBSan. BUILD names the folder for all that is made.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+CLANG ?= clang
+PKG_CONFIG ?= pkg-config
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(WERROR)
+ifdef SANITIZE
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+
+# What each part may use: the analyzer only C11 and POSIX, the recorder all of Linux.
+PORTABLE_FLAGS = -std=c11 -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -I. \
+    $(shell $(PKG_CONFIG) --cflags libzstd)
+VIEW_PACKAGES := sqlite3 libxml-2.0 libzstd
+VIEW_FLAGS = $(PORTABLE_FLAGS) $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(VIEW_PACKAGES)))
+VIEW_LIBS = $(shell $(PKG_CONFIG) --libs $(VIEW_PACKAGES)) -lm
+RECORD_PACKAGES := libbpf libdw libelf libzstd
+RECORD_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -pthread
+RECORD_LIBS = $(shell $(PKG_CONFIG) --libs $(RECORD_PACKAGES)) -liberty -pthread
+RECORD_STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(RECORD_PACKAGES)) -liberty -pthread
+TRIPLE = $(shell $(CC) -dumpmachine)
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I. -idirafter /usr/include/$(TRIPLE) \
+    -D__TARGET_ARCH_$(if $(filter aarch64%,$(TRIPLE)),arm64,x86) -Wall -Wextra $(WERROR)
+
+SHARED_SOURCES := $(wildcard common/*.c schema/*.c)
+VIEW_SOURCES := $(wildcard analyze/*.c analyze/*/*.c reports/*.c reports/*/*.c)
+RECORD_SOURCES := $(filter-out record/agent/%,$(wildcard record/*.c record/*/*.c))
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+VIEW_ASSETS := $(sort $(foreach type,sql css js txt,\
+    $(wildcard $(addsuffix /*.$(type),schema analyze analyze/* reports reports/*))))
+RECORD_ASSETS := $(BPF_SOURCES:%.c=$(BUILD)/%.o) $(wildcard record/*.txt)
+
+objects = $(1:%.c=$(BUILD)/%.o)
+VIEW_OBJECTS := $(call objects,$(VIEW_SOURCES) $(SHARED_SOURCES)) $(BUILD)/view_assets.o
+RECORD_OBJECTS := $(call objects,$(RECORD_SOURCES) $(SHARED_SOURCES)) $(BUILD)/record_assets.o
+
+.PHONY: all stallrec stallview static clean
+.DELETE_ON_ERROR:
+all: stallrec stallview
+stallrec: $(BUILD)/stallrec
+stallview: $(BUILD)/stallview
+static: $(BUILD)/stallrec-static
+
+COMPILE = $(CC) $(PART_FLAGS) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS)
+
+$(BUILD)/stallview: $(VIEW_OBJECTS)
+	$(LINK) -o $@ $^ $(VIEW_LIBS)
+
+$(BUILD)/stallrec: $(RECORD_OBJECTS)
+	$(LINK) -o $@ $^ $(RECORD_LIBS)
+
+$(BUILD)/stallrec-static: $(RECORD_OBJECTS)
+	$(LINK) -static -o $@ $^ $(RECORD_STATIC_LIBS)
+
+PART_FLAGS = $(PORTABLE_FLAGS)
+$(BUILD)/analyze/%.o $(BUILD)/reports/%.o: PART_FLAGS = $(VIEW_FLAGS)
+$(BUILD)/record/%.o: PART_FLAGS = $(RECORD_FLAGS)
+
+$(BUILD)/%.bpf.o: %.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/view_assets.o: $(VIEW_ASSETS)
+$(BUILD)/record_assets.o: $(RECORD_ASSETS)
+$(BUILD)/view_assets.o $(BUILD)/record_assets.o: scripts/embed.sh
+	@mkdir -p $(@D)
+	@scripts/embed.sh $(BUILD)/ $(filter-out %.sh,$^) >$(@:.o=.c)
+	$(COMPILE) -c -o $@ $(@:.o=.c)
+
+clean:
+	rm -rf $(BUILD)
+
+-include tests/tests.mk
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

@@ -1,0 +1,315 @@
+#include "schema/encoder.h"
+
+#include <string.h>
+#include <zstd.h>
+
+#include "common/idmap.h"
+#include "common/intern.h"
+
+enum {
+    FULL_CHUNK_SIZE = 1 << 20,
+    FULL_SEGMENT_IDS = 300000,
+    FULL_SEGMENT_TEXT = 8 << 20,
+    MAX_FRAMES = 1 << 20,
+};
+
+struct frame_key {
+    uint32_t name, file, line, kind;
+};
+
+struct pending {
+    ARRAY(int64_t) values; /* row after row */
+    size_t row_count;
+};
+
+struct encoder {
+    struct chunk_header header;
+    struct pending pending[MAX_BLOCK_ID + 1];
+    struct buffer text_bytes; /* of the pending `text` rows */
+    struct buffer blocks;
+    struct buffer columns; /* scratch */
+
+    struct intern frame_texts, frames; /* these outlive segments */
+
+    struct intern texts;
+    ARRAY(uint32_t) frame_ids; /* by handle; 0 until defined in this segment */
+    uint32_t frame_count;
+    struct idmap nodes, stacks;
+};
+
+struct encoder *encoder_new(uint64_t recording, int64_t wall_offset, int64_t start_ts)
+{
+    struct encoder *encoder = xcalloc(1, sizeof *encoder);
+    encoder->header = (struct chunk_header){
+        .recording = recording, .segment = 1, .wall_offset = wall_offset, .to_ts = start_ts};
+    return encoder;
+}
+
+static void forget_definitions(struct encoder *encoder)
+{
+    intern_free(&encoder->texts);
+    free(encoder->frame_ids.items);
+    memset(&encoder->frame_ids, 0, sizeof encoder->frame_ids);
+    encoder->frame_count = 0;
+    idmap_free(&encoder->nodes);
+    idmap_free(&encoder->stacks);
+}
+
+void encoder_free(struct encoder *encoder)
+{
+    if (!encoder)
+        return;
+    forget_definitions(encoder);
+    for (size_t i = 0; i < COUNT_OF(encoder->pending); i++)
+        free(encoder->pending[i].values.items);
+    buffer_free(&encoder->text_bytes);
+    buffer_free(&encoder->blocks);
+    buffer_free(&encoder->columns);
+    intern_free(&encoder->frame_texts);
+    intern_free(&encoder->frames);
+    free(encoder);
+}
+
+static uint64_t zigzag(uint64_t value)
+{
+    return value << 1 ^ (0 - (value >> 63));
+}
+
+static void put_varint(struct buffer *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *buffer_extend(out, 1) = (uint8_t)(value | 0x80);
+    *buffer_extend(out, 1) = (uint8_t)value;
+}
+
+/* Writes every `stride`th of `values`, which it overwrites, as planes of one byte from each. */
+static void put_column(struct buffer *out, enum column_kind kind, int64_t *values, size_t count,
+                       size_t stride)
+{
+    bool delta = kind == COLUMN_DELTA || kind == COLUMN_TIME || kind == COLUMN_THREAD;
+    int64_t base = values[0];
+    for (size_t i = 0; !delta && i < count; i++)
+        base = MIN_OF(base, values[i * stride]);
+
+    uint64_t previous = (uint64_t)base, used_bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = (uint64_t)values[i * stride];
+        uint64_t stored = delta ? zigzag(value - previous) : value - (uint64_t)base;
+        values[i * stride] = (int64_t)stored;
+        used_bits |= stored;
+        previous = value;
+    }
+    unsigned width = 0;
+    while (width < 8 && used_bits >> 8 * width)
+        width++;
+
+    put_varint(out, delta ? CODEC_DELTA : CODEC_OFFSET);
+    put_varint(out, zigzag((uint64_t)base));
+    put_varint(out, width);
+    for (unsigned byte = 0; byte < width; byte++) {
+        uint8_t *plane = buffer_extend(out, count);
+        for (size_t i = 0; i < count; i++)
+            plane[i] = (uint8_t)((uint64_t)values[i * stride] >> 8 * byte);
+    }
+}
+
+static void close_block(struct encoder *encoder, const struct row_type *type)
+{
+    struct pending *pending = &encoder->pending[type->id];
+    struct buffer *body = &encoder->columns;
+    if (!pending->row_count)
+        return;
+    body->size = 0;
+    put_varint(body, pending->row_count);
+    for (size_t i = 0; i < type->column_count; i++) {
+        put_column(body, type->columns[i].kind, pending->values.items + i, pending->row_count,
+                   type->column_count);
+        if (type->columns[i].kind == COLUMN_BYTES) {
+            buffer_append(body, encoder->text_bytes.bytes, encoder->text_bytes.size);
+            encoder->text_bytes.size = 0;
+        }
+    }
+    put_varint(&encoder->blocks, type->id);
+    put_varint(&encoder->blocks, body->size);
+    buffer_append(&encoder->blocks, body->bytes, body->size);
+    pending->row_count = 0;
+}
+
+/* Definitions have the lowest block ids, so closing in that order puts them before their uses. */
+static void close_blocks(struct encoder *encoder)
+{
+    for (unsigned id = 0; id <= MAX_BLOCK_ID; id++)
+        if (row_type_by_id(id) && id != end_type.id)
+            close_block(encoder, row_type_by_id(id));
+    close_block(encoder, &end_type);
+}
+
+static void add_values(struct encoder *encoder, const struct row_type *type, const int64_t *values)
+{
+    struct pending *pending = &encoder->pending[type->id];
+    size_t at = pending->row_count * type->column_count;
+    ARRAY_RESERVE(pending->values, at + type->column_count);
+    memcpy(pending->values.items + at, values, type->column_count * sizeof *values);
+    if (++pending->row_count == MAX_BLOCK_ROWS)
+        close_blocks(encoder);
+}
+
+static int64_t text_id(struct encoder *encoder, const char *text)
+{
+    if (!text)
+        return 0;
+    size_t size = strnlen(text, MAX_TEXT_SIZE), known = intern_count(&encoder->texts);
+    uint32_t id = intern_add(&encoder->texts, text, size);
+    if (id > known) {
+        buffer_append(&encoder->text_bytes, text, size);
+        add_values(encoder, &text_type, (int64_t[MAX_COLUMNS]){id, (int64_t)size});
+    }
+    return id;
+}
+
+void encoder_add(struct encoder *encoder, const struct row_type *type, const void *row)
+{
+    union field fields[MAX_COLUMNS];
+    int64_t values[MAX_COLUMNS];
+    memcpy(fields, row, type->column_count * sizeof *fields);
+    for (size_t i = 0; i < type->column_count; i++) {
+        enum column_kind kind = type->columns[i].kind;
+        bool is_text = kind == COLUMN_TEXT || kind == COLUMN_LABEL;
+        values[i] = is_text ? text_id(encoder, fields[i].text) : fields[i].number;
+    }
+    add_values(encoder, type, values);
+}
+
+uint32_t encoder_frame(struct encoder *encoder, const char *name, enum frame_kind kind,
+                       const char *file, int line)
+{
+    struct intern *texts = &encoder->frame_texts;
+    if (intern_count(&encoder->frames) >= MAX_FRAMES) {
+        struct frame_key key = {intern_find(texts, name, strlen(name)),
+                                file ? intern_find(texts, file, strlen(file)) : 0, (uint32_t)line,
+                                kind};
+        uint32_t handle = intern_find(&encoder->frames, &key, sizeof key);
+        if (handle)
+            return handle;
+        name = "[too many frames]";
+        file = NULL;
+        line = 0;
+    }
+    struct frame_key key = {intern_add_text(texts, name), 0, (uint32_t)line, kind};
+    if (file)
+        key.file = intern_add_text(texts, file);
+    return intern_add(&encoder->frames, &key, sizeof key);
+}
+
+static uint32_t frame_id(struct encoder *encoder, uint32_t handle)
+{
+    ARRAY_RESERVE(encoder->frame_ids, (size_t)handle + 1);
+    uint32_t *id = &encoder->frame_ids.items[handle];
+    if (!*id) {
+        struct frame_key key;
+        memcpy(&key, intern_get(&encoder->frames, handle)->bytes, sizeof key);
+        *id = ++encoder->frame_count;
+        ENCODE(encoder, frame, .id = *id, .kind = key.kind, .line = key.line,
+               .name = intern_get(&encoder->frame_texts, key.name)->bytes,
+               .file = key.file ? intern_get(&encoder->frame_texts, key.file)->bytes : NULL);
+    }
+    return *id;
+}
+
+int64_t encoder_stack(struct encoder *encoder, const uint32_t *frames, size_t count,
+                      enum stack_state state)
+{
+    if (!count)
+        return 0;
+    if (count > MAX_STACK_DEPTH) {
+        count = MAX_STACK_DEPTH;
+        state = STACK_CUT;
+    }
+    uint64_t node = 0;
+    while (count--) {
+        uint64_t caller = node, key = caller << 32 | frames[count];
+        node = idmap_get(&encoder->nodes, key);
+        if (node)
+            continue;
+        node = encoder->nodes.count + 1;
+        idmap_set(&encoder->nodes, key, node);
+        ENCODE(encoder, node, .id = (int64_t)node, .back = caller ? (int64_t)(node - caller) : 0,
+               .frame = frame_id(encoder, frames[count]));
+    }
+    uint64_t key = node << 8 | state, id = idmap_get(&encoder->stacks, key);
+    if (!id) {
+        id = encoder->stacks.count + 1;
+        idmap_set(&encoder->stacks, key, id);
+        ENCODE(encoder, stack, .id = (int64_t)id, .leaf = (int64_t)node, .state = state);
+    }
+    return (int64_t)id;
+}
+
+bool encoder_chunk_is_full(const struct encoder *encoder)
+{
+    return encoder->blocks.size + encoder->text_bytes.size >= FULL_CHUNK_SIZE;
+}
+
+bool encoder_segment_is_full(const struct encoder *encoder)
+{
+    return encoder->nodes.count + intern_count(&encoder->texts) >= FULL_SEGMENT_IDS ||
+           encoder->texts.total_size >= FULL_SEGMENT_TEXT;
+}
+
+void encoder_take_chunk(struct encoder *encoder, int64_t now, struct buffer *chunk)
+{
+    struct chunk_header *header = &encoder->header;
+    header->from_ts = header->to_ts;
+    header->to_ts = MAX_OF(now, header->from_ts);
+    close_blocks(encoder);
+
+    chunk->size = 0;
+    buffer_append(chunk, FORMAT_MAGIC, FORMAT_MAGIC_SIZE);
+    put_varint(chunk, FORMAT_VERSION);
+    put_varint(chunk, header->recording);
+    put_varint(chunk, header->segment);
+    put_varint(chunk, header->sequence++);
+    put_varint(chunk, zigzag((uint64_t)header->wall_offset));
+    put_varint(chunk, zigzag((uint64_t)header->from_ts));
+    put_varint(chunk, zigzag((uint64_t)header->to_ts));
+    buffer_append(chunk, encoder->blocks.bytes, encoder->blocks.size);
+    encoder->blocks.size = 0;
+}
+
+void encoder_next_segment(struct encoder *encoder)
+{
+    forget_definitions(encoder);
+    encoder->header.segment++;
+}
+
+struct compressor {
+    ZSTD_CCtx *zstd;
+};
+
+struct compressor *compressor_new(void)
+{
+    return xcalloc(1, sizeof(struct compressor));
+}
+
+void compressor_free(struct compressor *compressor)
+{
+    if (compressor)
+        ZSTD_freeCCtx(compressor->zstd);
+    free(compressor);
+}
+
+int compressor_append(struct compressor *compressor, const struct buffer *chunk, struct buffer *out)
+{
+    if (!compressor->zstd && !(compressor->zstd = ZSTD_createCCtx()))
+        return fail(-ENOMEM, "cannot compress: out of memory");
+    ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_checksumFlag, 1);
+
+    size_t room = ZSTD_compressBound(chunk->size);
+    size_t size =
+        ZSTD_compress2(compressor->zstd, buffer_extend(out, room), room, chunk->bytes, chunk->size);
+    out->size -= room;
+    if (ZSTD_isError(size))
+        return fail(-EIO, "cannot compress: %s", ZSTD_getErrorName(size));
+    out->size += size;
+    return 0;
+}

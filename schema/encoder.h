@@ -1,0 +1,53 @@
+/*
+ * Rows in, chunks out. Add rows, then take them as a chunk, and compress that into a zstd frame.
+ * Texts, frames and stacks are defined in the chunk that first uses them in each segment.
+ * An encoder belongs to one thread. Compression needs no encoder, so another thread can do it.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "common/buffer.h"
+#include "schema/events.h"
+#include "schema/format.h"
+
+struct encoder;
+
+struct encoder *encoder_new(uint64_t recording, int64_t wall_offset, int64_t start_ts);
+void encoder_free(struct encoder *encoder);
+
+/* `row` points to the struct of `type`. Its texts are copied, up to MAX_TEXT_SIZE. */
+void encoder_add(struct encoder *encoder, const struct row_type *type, const void *row);
+
+/* ENCODE(encoder, loss, .ts = now, .count = 3) */
+#define ENCODE(encoder, type, ...) \
+    encoder_add(encoder, &type##_type, &(struct type##_row){__VA_ARGS__})
+
+/* A handle, never 0, that holds as long as the encoder. `file` may be NULL and `line` 0. */
+uint32_t encoder_frame(struct encoder *encoder, const char *name, enum frame_kind kind,
+                       const char *file, int line);
+
+/* The id of a stack of frame handles, leaf first, or 0 if it is empty. Holds for this segment. */
+int64_t encoder_stack(struct encoder *encoder, const uint32_t *frames, size_t count,
+                      enum stack_state state);
+
+/* Whether the chunk should be taken before more is added. It has room for 8 MB more. */
+bool encoder_chunk_is_full(const struct encoder *encoder);
+
+/* Whether the segment's definitions take so much memory that a new one should start. */
+bool encoder_segment_is_full(const struct encoder *encoder);
+
+/* Replaces the content of `chunk` by all that was added since the last call. */
+void encoder_take_chunk(struct encoder *encoder, int64_t now, struct buffer *chunk);
+
+/* Starts the next segment, right after a chunk was taken. */
+void encoder_next_segment(struct encoder *encoder);
+
+struct compressor;
+
+struct compressor *compressor_new(void);
+void compressor_free(struct compressor *compressor);
+
+/* Appends `chunk` to `out` as one checksummed zstd frame. */
+int compressor_append(struct compressor *compressor, const struct buffer *chunk,
+                      struct buffer *out);

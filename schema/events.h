@@ -1,0 +1,156 @@
+/*
+ * Every kind of row in a recording, declared once. A declaration gives `struct NAME_row` and
+ * `NAME_type`; the encoder, the decoder and the importer work from those alone. What the columns
+ * mean is written in tables.sql.
+ *
+ * Block ids and the order of columns are the file format: add at the end, and never renumber.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum column_kind {
+    COLUMN_NUMBER,
+    COLUMN_DELTA,    /* a number that tends to be near that of the row before */
+    COLUMN_OPTIONAL, /* a number; 0 is imported as NULL */
+    COLUMN_TIME,     /* monotonic nanoseconds, imported as Unix time; 0 as NULL */
+    COLUMN_TEXT,     /* the id of a text, imported as that text; 0 as NULL */
+    COLUMN_LABEL,    /* likewise, but imported as NAME_id, which refers to `labels` */
+    COLUMN_STACK,    /* the id of a stack; 0 as NULL */
+    COLUMN_THREAD,   /* the id of a thread, which holds for the whole recording; 0 as NULL */
+    COLUMN_BYTES,    /* a length, whose bytes follow the numbers; only in `text` blocks */
+};
+
+/* clang-format off */
+
+/* Definitions. Their ids count from 1 in each segment, and come before their first use. */
+#define TEXT_COLUMNS(C) C(id, DELTA) C(bytes, BYTES)
+#define FRAME_COLUMNS(C) C(id, DELTA) C(name, TEXT) C(kind, NUMBER) C(file, TEXT) C(line, OPTIONAL)
+/* A frame below its caller, the node `id - back`. At the root `back` is 0. */
+#define NODE_COLUMNS(C) C(id, DELTA) C(back, NUMBER) C(frame, NUMBER)
+#define STACK_COLUMNS(C) C(id, DELTA) C(leaf, DELTA) C(state, NUMBER)
+
+/* The recording itself. `end` is the last block of one that was stopped in good order. */
+#define START_COLUMNS(C) C(ts, TIME) C(host, TEXT) C(kernel, TEXT)
+#define END_COLUMNS(C) C(ts, TIME)
+#define CLOCK_COLUMNS(C) C(ts, TIME) C(wall_ts, DELTA)
+
+/* State. A later row with the same key (see tables.sql) replaces the earlier one. */
+#define FACT_COLUMNS(C) C(pid, OPTIONAL) C(key, TEXT) C(value, TEXT)
+#define SOURCE_COLUMNS(C) \
+    C(pid, OPTIONAL) C(source, TEXT) C(state, TEXT) C(reason, TEXT) C(from_ts, TIME) \
+    C(to_ts, TIME) C(threshold, OPTIONAL)
+#define THREAD_COLUMNS(C) \
+    C(id, THREAD) C(pid, DELTA) C(tid, DELTA) C(ns_tid, DELTA) C(name, TEXT) C(from_ts, TIME) \
+    C(to_ts, TIME)
+#define JIT_CODE_COLUMNS(C) \
+    C(pid, DELTA) C(address, DELTA) C(size, NUMBER) C(name, TEXT) C(from_ts, TIME) C(to_ts, TIME)
+
+#define LOSS_COLUMNS(C) C(ts, TIME) C(dur, NUMBER) C(source, TEXT) C(count, NUMBER) C(reason, TEXT)
+#define FAULT_TOTAL_COLUMNS(C) \
+    C(ts, TIME) C(dur, NUMBER) C(major, NUMBER) C(min_ns, NUMBER) C(max_ns, NUMBER) \
+    C(count, NUMBER) C(total_ns, NUMBER)
+
+/* Events: things that one thread did. */
+#define EVENT_COLUMNS(C) \
+    C(ts, TIME) C(pid, DELTA) C(tid, DELTA) C(thread_id, THREAD) C(cpu, NUMBER) \
+    C(stack_id, STACK) C(vthread, OPTIONAL)
+#define FAULT_COLUMNS(C) \
+    EVENT_COLUMNS(C) C(dur, NUMBER) C(major, NUMBER) C(huge, NUMBER) C(address, DELTA) \
+    C(region, LABEL) C(path, LABEL) C(weight, OPTIONAL) C(weight_count, OPTIONAL)
+#define COMPACTION_COLUMNS(C) EVENT_COLUMNS(C) C(dur, NUMBER) C(result, TEXT)
+#define RECLAIM_COLUMNS(C) EVENT_COLUMNS(C) C(dur, NUMBER) C(result, NUMBER) C(scope, TEXT)
+#define SAMPLE_COLUMNS(C) EVENT_COLUMNS(C) C(event, LABEL) C(period, NUMBER)
+
+/* Block id, name, columns, and the table that takes its rows as they are, if any. */
+#define ROW_TYPES(T) \
+    T(1, text, TEXT_COLUMNS, NULL) \
+    T(2, frame, FRAME_COLUMNS, NULL) \
+    T(3, node, NODE_COLUMNS, NULL) \
+    T(4, stack, STACK_COLUMNS, NULL) \
+    T(5, start, START_COLUMNS, NULL) \
+    T(6, clock, CLOCK_COLUMNS, "clocks") \
+    T(7, fact, FACT_COLUMNS, "facts") \
+    T(8, source, SOURCE_COLUMNS, "sources") \
+    T(9, thread, THREAD_COLUMNS, "threads") \
+    T(10, jit_code, JIT_CODE_COLUMNS, "jit_code") \
+    T(11, loss, LOSS_COLUMNS, "losses") \
+    T(12, end, END_COLUMNS, NULL) \
+    T(13, fault_total, FAULT_TOTAL_COLUMNS, "fault_totals") \
+    T(14, fault, FAULT_COLUMNS, "fault_rows") \
+    T(15, compaction, COMPACTION_COLUMNS, "compactions") \
+    T(16, reclaim, RECLAIM_COLUMNS, "reclaims") \
+    T(17, sample, SAMPLE_COLUMNS, "sample_rows")
+
+/* clang-format on */
+
+enum frame_kind {
+    FRAME_JAVA, /* compiled */
+    FRAME_INLINED,
+    FRAME_INTERPRETED,
+    FRAME_NATIVE,
+    FRAME_KERNEL,
+    FRAME_KIND_COUNT,
+};
+
+enum stack_state {
+    STACK_WHOLE,  /* it reaches the root of its thread */
+    STACK_CUT,    /* it was deeper than what is copied or kept */
+    STACK_BROKEN, /* a frame could not be unwound or named */
+    STACK_STATE_COUNT,
+};
+
+extern const char *const frame_kind_names[FRAME_KIND_COUNT];
+extern const char *const stack_state_names[STACK_STATE_COUNT];
+
+enum {
+    MAX_COLUMNS = 24,
+    MAX_BLOCK_ID = 63
+};
+
+struct column {
+    const char *name;
+    enum column_kind kind;
+};
+
+/* A row's struct is laid out as one of these for each column. */
+union field {
+    int64_t number;
+    const char *text;
+};
+
+struct row_type {
+    unsigned id;
+    const char *name, *table;
+    const struct column *columns;
+    size_t column_count;
+};
+
+/* NULL for a block id that this version does not know. */
+const struct row_type *row_type_by_id(uint64_t id);
+
+/* The position of a column in its block: COLUMN_AT(fault, dur). */
+#define COLUMN_AT(type, name) offsetof(struct type##_positions, name)
+
+/* In a row's struct, texts are C strings (or NULL), and all else is a number. */
+#define FIELD_NUMBER int64_t
+#define FIELD_DELTA int64_t
+#define FIELD_OPTIONAL int64_t
+#define FIELD_TIME int64_t
+#define FIELD_STACK int64_t
+#define FIELD_THREAD int64_t
+#define FIELD_TEXT const char *
+#define FIELD_LABEL const char *
+#define FIELD_BYTES const char *
+#define DECLARE_FIELD(name, kind) FIELD_##kind name;
+#define DECLARE_POSITION(name, kind) char name;
+#define DECLARE_TYPE(id, name, columns, table) \
+    struct name##_row { \
+        columns(DECLARE_FIELD) \
+    }; \
+    struct name##_positions { \
+        columns(DECLARE_POSITION) \
+    }; \
+    extern const struct row_type name##_type;
+ROW_TYPES(DECLARE_TYPE)

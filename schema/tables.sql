@@ -1,0 +1,203 @@
+-- The tables and views of a stallview database.
+--
+-- `ts` is the start of a span, in nanoseconds since the Unix epoch: monotonic time plus one offset
+-- per recording. `dur` is nanoseconds. Every `id` is unique across the database. `pid` and `tid`
+-- are as the recorder saw them.
+--
+-- An event row has `recording_id, ts, pid, tid, cpu`, and
+--   thread_id  its row in `threads`; unlike a tid, never reused
+--   stack_id   its row in `stacks`, or NULL
+--   vthread    Thread.threadId() of the mounted virtual thread; NULL if none, -1 if unreadable
+
+CREATE TABLE recordings (
+    id       INTEGER PRIMARY KEY,
+    host     TEXT,
+    kernel   TEXT,
+    ts       INTEGER,
+    dur      INTEGER,
+    complete INTEGER  -- 1 if the recorder stopped in good order and no part is missing
+);
+
+-- The wall clock as it was read at `ts`. They differ once the clock has been stepped.
+CREATE TABLE clocks (
+    recording_id INTEGER,
+    ts           INTEGER,
+    wall_ts      INTEGER
+);
+
+-- Settings of the host (pid is NULL) and of each process. docs/recorder.md lists the keys.
+CREATE TABLE facts (
+    recording_id INTEGER,
+    pid          INTEGER,
+    key          TEXT,
+    value        TEXT
+);
+CREATE UNIQUE INDEX facts_key ON facts (recording_id, ifnull(pid, 0), key);
+
+-- What was watched, and when. A row without a pid holds for every process.
+CREATE TABLE sources (
+    recording_id INTEGER,
+    pid          INTEGER,
+    source       TEXT,
+    state        TEXT,     -- on, partial or unavailable
+    reason       TEXT,     -- why it is partial or unavailable
+    from_ts      INTEGER,
+    to_ts        INTEGER,
+    threshold    INTEGER   -- nanoseconds, for a source that has one
+);
+CREATE UNIQUE INDEX sources_key ON sources (recording_id, ifnull(pid, 0), source, from_ts);
+
+-- Events that happened in the span and are not in their table. Under the source `stacks`, the
+-- events are there, but without the stack that was due to them.
+CREATE TABLE losses (
+    recording_id INTEGER,
+    ts           INTEGER,
+    dur          INTEGER,
+    source       TEXT,
+    count        INTEGER,
+    reason       TEXT
+);
+
+-- One row for each thread, under the last name that it had.
+CREATE TABLE threads (
+    id           INTEGER PRIMARY KEY,
+    recording_id INTEGER,
+    pid          INTEGER,
+    tid          INTEGER,
+    ns_tid       INTEGER,  -- as the process itself sees it, inside a container
+    name         TEXT,     -- the whole Java name, or else the kernel's
+    pool         TEXT,     -- the name without its counter
+    from_ts      INTEGER,
+    to_ts        INTEGER
+);
+
+-- Compiled code, from when it was first seen until it was seen gone (NULL if it never was).
+CREATE TABLE jit_code (
+    recording_id INTEGER,
+    pid          INTEGER,
+    address      INTEGER,
+    size         INTEGER,
+    name         TEXT,
+    from_ts      INTEGER,
+    to_ts        INTEGER
+);
+CREATE UNIQUE INDEX jit_code_key ON jit_code (recording_id, pid, address, from_ts);
+
+-- Texts that many event rows share. The views below look them up.
+CREATE TABLE labels (
+    id   INTEGER PRIMARY KEY,
+    text TEXT
+);
+
+CREATE TABLE frames (
+    id   INTEGER PRIMARY KEY,
+    name TEXT,
+    kind TEXT,    -- java (compiled), inlined, interpreted, native or kernel
+    file TEXT,    -- the Java source file, or the library of a native frame
+    line INTEGER  -- NULL where it is not known for certain
+);
+
+CREATE TABLE stack_rows (
+    id        INTEGER PRIMARY KEY,
+    frame_ids TEXT,    -- a JSON array, leaf first
+    method    TEXT,    -- the innermost frame of the application's own code
+    line      INTEGER,
+    state     TEXT     -- whole, cut (too deep) or broken (could not be unwound)
+);
+
+-- Depth 0 is the leaf.
+CREATE VIEW stack_frames AS
+SELECT s.id AS stack_id, each.key AS depth, f.name, f.kind, f.file, f.line
+FROM stack_rows AS s
+CROSS JOIN json_each(s.frame_ids) AS each
+CROSS JOIN frames AS f ON f.id = each.value;
+
+-- `text` has the names, root first, joined by ';'.
+CREATE VIEW stacks AS
+SELECT id,
+       (SELECT group_concat(name, ';')
+        FROM (SELECT name FROM stack_frames WHERE stack_id = stack_rows.id ORDER BY depth DESC))
+           AS text,
+       method, line, state = 'whole' AS complete, state
+FROM stack_rows;
+
+-- The kernel's own count of faults in each second, by duration, for all recorded processes.
+-- It is true even when events were lost.
+CREATE TABLE fault_totals (
+    recording_id INTEGER,
+    ts           INTEGER,
+    dur          INTEGER,
+    major        INTEGER,
+    min_ns       INTEGER,  -- the faults took from min_ns to max_ns; both 0 if they were not timed
+    max_ns       INTEGER,
+    count        INTEGER,
+    total_ns     INTEGER
+);
+
+CREATE TABLE fault_rows (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    dur          INTEGER,
+    major        INTEGER,  -- 1 if it waited for a disk
+    huge         INTEGER,  -- 1 if it got a huge page
+    address      INTEGER,
+    region_id    INTEGER,  -- heap, code, metaspace, stack, anon or file; NULL if unknown
+    path_id      INTEGER,
+    -- The fault time that this row's stack stands for, and the number of faults in it. A fault
+    -- at or over the threshold stands for itself. A faster one stands for the fast faults of its
+    -- thread and kind (huge, else major, else minor) since the last such row, or is NULL.
+    weight       INTEGER,
+    weight_count INTEGER
+);
+
+-- Every page fault. Sum `dur` for totals and `weight` for stacks, never both.
+CREATE VIEW faults AS
+SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, dur, major, huge, address,
+       (SELECT text FROM labels WHERE id = region_id) AS region,
+       (SELECT text FROM labels WHERE id = path_id) AS path,
+       weight, weight_count
+FROM fault_rows;
+
+-- A thread moved pages around to make a large free block, usually inside a huge-page fault.
+CREATE TABLE compactions (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    dur    INTEGER,
+    result TEXT  -- the kernel's word for it, such as success, complete or contended
+);
+
+-- A thread had to free memory before it could have any. One inside a fault has no stack of its
+-- own unless it passed the fault threshold.
+CREATE TABLE reclaims (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    dur    INTEGER,
+    result INTEGER,  -- pages freed
+    scope  TEXT      -- host (the machine was short of memory) or cgroup (its limit was reached)
+);
+
+CREATE TABLE sample_rows (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    event_id INTEGER,
+    period   INTEGER  -- what one sample stands for; nanoseconds for cpu
+);
+
+CREATE VIEW samples AS
+SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread,
+       (SELECT text FROM labels WHERE id = event_id) AS event, period
+FROM sample_rows;
+
+-- Everything that stopped a thread, counted once. Spans nest, and `self_dur` is what is left of
+-- `dur` after the spans inside it. Fast faults enter as one row for each stack that was taken.
+CREATE TABLE stalls (
+    id INTEGER PRIMARY KEY,
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    parent_id INTEGER,
+    cause     TEXT,
+    dur       INTEGER,
+    self_dur  INTEGER,
+    count     INTEGER,
+    detail    TEXT      -- for a fault, the file's path or the region
+);
