@@ -48,7 +48,8 @@ CREATE TABLE sources (
 CREATE UNIQUE INDEX sources_key ON sources (recording_id, ifnull(pid, 0), source, from_ts);
 
 -- Events that happened in the span and are not in their table. Under the source `stacks`, the
--- events are there, but without the stack that was due to them.
+-- events are there, but without the stack that was due to them. Under `recording`, a part of the
+-- files is damaged or missing, and `count` is of chunks, whose events nobody counted.
 CREATE TABLE losses (
     recording_id INTEGER,
     ts           INTEGER,
@@ -100,9 +101,13 @@ CREATE TABLE frames (
 CREATE TABLE stack_rows (
     id        INTEGER PRIMARY KEY,
     frame_ids TEXT,    -- a JSON array, leaf first
-    method    TEXT,    -- the innermost frame of the application's own code
+    method    TEXT,    -- the innermost frame of the application's own code, or NULL
     line      INTEGER,
-    state     TEXT     -- whole, cut (too deep) or broken (could not be unwound)
+    state     TEXT,    -- whole, cut (too deep) or broken (could not be unwound)
+    -- What reports call the stack: `method`, else the innermost Java frame outside the JDK, else
+    -- any Java frame, else the innermost native frame with a name.
+    place      TEXT,
+    place_line INTEGER
 );
 
 -- Depth 0 is the leaf.
@@ -118,7 +123,7 @@ SELECT id,
        (SELECT group_concat(name, ';')
         FROM (SELECT name FROM stack_frames WHERE stack_id = stack_rows.id ORDER BY depth DESC))
            AS text,
-       method, line, state = 'whole' AS complete, state
+       method, line, state = 'whole' AS complete, state, place, place_line
 FROM stack_rows;
 
 -- The kernel's own count of faults in each second, by duration, for all recorded processes.
@@ -189,7 +194,8 @@ SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread,
 FROM sample_rows;
 
 -- Everything that stopped a thread, counted once. Spans nest, and `self_dur` is what is left of
--- `dur` after the spans inside it. Fast faults enter as one row for each stack that was taken.
+-- `dur` after the spans inside it. Fast faults enter as one row for each stack that was taken,
+-- at the `ts` of the last of them; those that no stack stands for, as rows without one.
 CREATE TABLE stalls (
     id INTEGER PRIMARY KEY,
     recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
@@ -199,5 +205,6 @@ CREATE TABLE stalls (
     dur       INTEGER,
     self_dur  INTEGER,
     count     INTEGER,
-    detail    TEXT      -- for a fault, the file's path or the region
+    detail    TEXT,     -- for a fault, the file's path or the region
+    longest   INTEGER   -- the longest single stall in the row: `dur`, unless it sums fast faults
 );

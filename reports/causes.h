@@ -1,0 +1,22 @@
+/* Every cause that a stall, a request or a finding can have, and how to say it to a person. */
+#pragma once
+
+#include <stddef.h>
+
+struct cause {
+    const char *name;    /* as in the database: "major_fault" */
+    const char *title;   /* "Major page faults" */
+    const char *meaning; /* one plain sentence */
+    const char *source;  /* the source that records it, or NULL if it is derived */
+    int rank;            /* where two stalls of a thread overlap, the lower rank takes the time */
+};
+
+/* In the order of their ranks. */
+extern const struct cause causes[];
+extern const size_t cause_count;
+
+/* NULL for a name that this version does not know. */
+const struct cause *cause_find(const char *name);
+
+/* The title, or else `name` itself. */
+const char *cause_title(const char *name);

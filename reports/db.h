@@ -1,0 +1,87 @@
+/*
+ * Queries on a stallview database, with the user's filter applied.
+ *
+ * SQL lives in embedded files, where a line "-- name: NAME" starts each query. In a query,
+ * IN_FILTER(e) is true for the rows of the event table or alias `e` that pass the filter. The
+ * filter's parts are bound too: :from and :to (never NULL), :pid, :thread and :vthread.
+ *
+ * A query remembers its first failure, and query_end() returns it:
+ *
+ *     struct query *query = db_query(db, "reports/latency.sql", "faults");
+ *     query_bind_text(query, ":cause", cause);
+ *     while (query_next(query))
+ *         use(query_int(query, 0), query_text(query, 1));
+ *     return query_end(query);
+ */
+#pragma once
+
+#include <sqlite3.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/alloc.h"
+#include "common/error.h"
+
+struct filter {
+    int64_t from, to;   /* events that start in [from, to), as Unix time */
+    int64_t pid;        /* 0 for all */
+    const char *thread; /* a glob of thread names; NULL for all */
+    int64_t vthread;    /* 0 for all */
+};
+
+#define NO_FILTER ((struct filter){.from = INT64_MIN, .to = INT64_MAX})
+
+struct db {
+    sqlite3 *sqlite;
+    struct filter filter;
+};
+
+bool filter_is_set(const struct filter *filter);
+
+struct query;
+
+/* The query `name` of an embedded file, or the whole file for NULL. */
+NEVER_NULL struct query *db_query(struct db *db, const char *file, const char *name);
+
+/* Likewise for a short query that is given as text. */
+NEVER_NULL struct query *db_query_text(struct db *db, const char *sql);
+
+/* Runs every statement under `name`, or of the whole file for NULL. */
+int db_run(struct db *db, const char *file, const char *name);
+
+/* A parameter that the query lacks is ignored. Text is copied, and NULL binds NULL. */
+void query_bind_int(struct query *query, const char *parameter, int64_t value);
+void query_bind_text(struct query *query, const char *parameter, const char *text);
+
+/* Moves to the next row. False at the end or on failure. */
+bool query_next(struct query *query);
+
+/* Goes back to before the first row, so that it can run with other parameters. */
+void query_rewind(struct query *query);
+
+bool query_is_null(struct query *query, int column);
+int64_t query_int(struct query *query, int column); /* 0 for NULL */
+double query_real(struct query *query, int column);
+
+/* Untrusted bytes, valid until the next row. For NULL, one gives NULL and the other "". */
+const char *query_text_or_null(struct query *query, int column);
+NEVER_NULL const char *query_text(struct query *query, int column);
+
+/* A copy that the caller frees, or NULL for NULL. */
+char *query_copy(struct query *query, int column);
+
+/* For what this interface lacks. NULL if the query could not be prepared. */
+sqlite3_stmt *query_statement(struct query *query);
+
+/* Frees the query. Returns 0 or its first failure. */
+int query_end(struct query *query);
+
+/* The recorded time that passes the filter, as [from, to]; both 0 if there is none. */
+int db_span(struct db *db, int64_t *from, int64_t *to);
+
+/* Sums of untrusted numbers stop at the limits rather than wrap. */
+static inline int64_t add_saturating(int64_t a, int64_t b)
+{
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? (b < 0 ? INT64_MIN : INT64_MAX) : sum;
+}

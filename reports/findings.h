@@ -1,0 +1,31 @@
+/* What stalled the process, by cause and method, worst first, with advice. Texts are untrusted. */
+#pragma once
+
+#include "common/buffer.h"
+#include "reports/db.h"
+
+struct finding {
+    char *cause;
+    char *method;  /* `stacks.place`; NULL for stalls without a stack */
+    int64_t line;  /* the one with the most time; 0 if unknown */
+    char *detail;  /* the one with the most time: a file's path, a region; or NULL */
+    char *threads; /* "http-nio-exec (12 threads), main"; or NULL */
+    int64_t count, total_ns;
+    int64_t max_ns;   /* the longest single stall */
+    int64_t stack_id; /* the stack with the most time, or 0 */
+    double share;     /* of all stalled time, from 0 to 1 */
+    ARRAY(char *) advice;
+};
+
+struct findings {
+    ARRAY(struct finding) list;
+    int64_t total_ns;   /* of all stalls */
+    int64_t omitted_ns; /* of those that are too small to be findings */
+};
+
+/* Fills `findings`, which must be freed even on failure. */
+int findings_compute(struct db *db, struct findings *findings);
+void findings_free(struct findings *findings);
+
+/* Appends "Shop.checkout:42", "Shop.checkout" or "(no stack)", as printable text. */
+void finding_append_place(struct buffer *out, const struct finding *finding);

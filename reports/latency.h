@@ -1,0 +1,48 @@
+/*
+ * Exact percentiles and log histograms of stalls, by group. Every fault counts, with its whole
+ * duration. Compactions and reclaims lie inside faults, so they are groups only by cause.
+ */
+#pragma once
+
+#include "reports/db.h"
+#include "reports/table.h"
+
+enum latency_by {
+    LATENCY_BY_CAUSE,
+    LATENCY_BY_THREAD,
+    LATENCY_BY_POOL,
+    LATENCY_BY_METHOD,
+    LATENCY_BY_REGION,
+    LATENCY_BY_COUNT,
+};
+
+/* "cause", "thread" and so on, then NULL. */
+extern const char *const latency_by_names[LATENCY_BY_COUNT + 1];
+
+enum {
+    LATENCY_BUCKETS = 64
+};
+
+struct latency_group {
+    char *key;
+    int64_t count, total_ns, p50_ns, p90_ns, p99_ns, p999_ns, max_ns;
+    int64_t threshold_ns; /* shorter ones were not recorded; 0 for faults, which all are */
+    int64_t lost;         /* events that its source lost, which may belong to any group */
+    int64_t buckets[LATENCY_BUCKETS]; /* [N] counts 2^N to 2^(N+1) - 1 ns; [0] also counts 0 */
+};
+
+struct latency {
+    enum latency_by by;
+    ARRAY(struct latency_group) groups; /* the largest total first */
+};
+
+/* Fills `latency`, which must be freed even on failure. */
+int latency_compute(struct db *db, enum latency_by by, struct latency *latency);
+void latency_free(struct latency *latency);
+
+/* Fill an empty table: a row for each of the first `limit` groups, or for each of their buckets. */
+void latency_table(const struct latency *latency, size_t limit, struct table *table);
+void latency_histogram_table(const struct latency *latency, size_t limit, struct table *table);
+
+/* What a reader must know to read this grouping rightly, as a sentence, or NULL. */
+const char *latency_note(enum latency_by by);

@@ -1,0 +1,83 @@
+/*
+ * A table of typed cells, and its renderings as text. Cells keep raw values and untrusted bytes:
+ * each rendering escapes for itself. All zeroes is an empty table.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "common/alloc.h"
+#include "common/buffer.h"
+
+enum format {
+    FORMAT_TABLE, /* aligned text, for people */
+    FORMAT_CSV,
+    FORMAT_JSON,
+    FORMAT_MARKDOWN,
+};
+
+enum cell_type {
+    CELL_NULL,
+    CELL_TEXT,
+    CELL_INTEGER,  /* shown as it is: an id */
+    CELL_COUNT,    /* people see 1,000 */
+    CELL_DURATION, /* nanoseconds; people see 5.02 ms */
+    CELL_TIME,     /* Unix nanoseconds; a string in JSON */
+    CELL_REAL,
+    CELL_SHARE, /* `real`, from 0 to 1; people see 12.5% */
+};
+
+struct cell {
+    enum cell_type type;
+    int64_t integer;
+    double real;
+    const char *text;
+    size_t size; /* of `text`; 0 means up to its NUL */
+};
+
+#define NULL_CELL ((struct cell){.type = CELL_NULL})
+#define TEXT_CELL(value) ((struct cell){.type = CELL_TEXT, .text = (value)}) /* may be NULL */
+#define INTEGER_CELL(value) ((struct cell){.type = CELL_INTEGER, .integer = (value)})
+#define COUNT_CELL(value) ((struct cell){.type = CELL_COUNT, .integer = (value)})
+#define DURATION_CELL(value) ((struct cell){.type = CELL_DURATION, .integer = (value)})
+#define TIME_CELL(value) ((struct cell){.type = CELL_TIME, .integer = (value)})
+#define REAL_CELL(value) ((struct cell){.type = CELL_REAL, .real = (value)})
+#define SHARE_CELL(value) ((struct cell){.type = CELL_SHARE, .real = (value)})
+
+struct table_column {
+    char *name;  /* for CSV and JSON: "p99_ns" */
+    char *title; /* for people: "p99" */
+};
+
+struct table {
+    ARRAY(struct table_column) columns;
+    ARRAY(struct cell) cells; /* row after row */
+};
+
+/* Columns come first, then cells, row after row. Texts are copied. `title` may be NULL. */
+void table_add_column(struct table *table, const char *name, const char *title);
+void table_add(struct table *table, struct cell cell);
+void table_free(struct table *table);
+
+size_t table_row_count(const struct table *table);
+const struct cell *table_cell(const struct table *table, size_t row, size_t column);
+
+/* Whether the column holds numbers only, and so is aligned to the right. */
+bool table_column_is_numeric(const struct table *table, size_t column);
+
+/* Appends the cell as people read it: printable UTF-8, not yet escaped for any markup. */
+void cell_append_readable(struct buffer *out, const struct cell *cell);
+
+/* The caller checks `out` for errors. */
+void table_write(const struct table *table, enum format format, FILE *out);
+
+/*
+ * The same in parts, for CSV and JSON of any length: write the head, then write and drop the rows
+ * as often as needed, then the tail. `written` counts the rows so far.
+ */
+void table_write_head(const struct table *table, enum format format, FILE *out);
+void table_write_rows(const struct table *table, enum format format, size_t written, FILE *out);
+void table_write_tail(enum format format, size_t written, FILE *out);
+void table_drop_rows(struct table *table);

@@ -1,0 +1,37 @@
+/* How far a recording can be trusted: what it lost, what it could not watch, what it cost. */
+#pragma once
+
+#include "reports/db.h"
+
+struct source_gap {
+    char *source, *reason;
+    int64_t pid;  /* 0 for every process */
+    bool partial; /* else unavailable */
+};
+
+struct loss {
+    char *source, *reason;
+    int64_t count;
+};
+
+struct trust {
+    bool complete;             /* every recording was stopped in good order and is all there */
+    int64_t lost;              /* events; lost stacks and damaged parts are only in `losses` */
+    ARRAY(struct loss) losses; /* by source and reason */
+    ARRAY(struct source_gap) gaps;
+    int64_t stacks, incomplete_stacks; /* events with a stack, and those where it is not whole */
+    int64_t recorded_ns;
+    int64_t recorder_cpu_ns, recorder_rss_bytes; /* -1 if the recording does not say */
+    int64_t untimed_pages; /* faulted in by system calls such as MAP_POPULATE */
+
+    /* All of the above as printable sentences: what is wrong, and what is merely worth knowing. */
+    ARRAY(char *) warnings;
+    ARRAY(char *) notes;
+};
+
+/* Fills `trust`, which must be freed even on failure. */
+int trust_compute(struct db *db, struct trust *trust);
+void trust_free(struct trust *trust);
+
+/* 0 if `source` was recorded. Else fails with -ENOENT and a message that says why it was not. */
+int trust_require_source(struct db *db, const char *source);
