@@ -39,9 +39,9 @@ RECORD_OBJECTS := $(call objects,$(RECORD_SOURCES) $(SHARED_SOURCES)) $(BUILD)/r
 
 .PHONY: all stallrec stallview static clean
 .DELETE_ON_ERROR:
-all: stallrec stallview
-stallrec: $(BUILD)/stallrec
-stallview: $(BUILD)/stallview
+all: $(BUILD)/needs-view+record stallrec stallview
+stallrec: $(BUILD)/needs-record $(BUILD)/stallrec
+stallview: $(BUILD)/needs-view $(BUILD)/stallview
 static: $(BUILD)/stallrec-static
 
 COMPILE = $(CC) $(PART_FLAGS) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
@@ -74,6 +74,15 @@ $(BUILD)/view_assets.o $(BUILD)/record_assets.o: scripts/embed.sh
 	@mkdir -p $(@D)
 	@scripts/embed.sh $(BUILD)/ $(filter-out %.sh,$^) >$(@:.o=.c)
 	$(COMPILE) -c -o $@ $(@:.o=.c)
+
+# A missing library is named before the compiler trips over it.
+$(call objects,$(VIEW_SOURCES)): | $(BUILD)/needs-view
+$(call objects,$(RECORD_SOURCES) $(BPF_SOURCES)): | $(BUILD)/needs-record
+$(BUILD)/stallrec-static: | $(BUILD)/needs-static
+$(BUILD)/needs-%:
+	@CC='$(CC)' CLANG='$(CLANG)' PKG_CONFIG='$(PKG_CONFIG)' CPPFLAGS='$(CPPFLAGS)' \
+	    scripts/needs.sh $(subst +, ,$*)
+	@mkdir -p $(@D) && touch $@
 
 clean:
 	rm -rf $(BUILD)

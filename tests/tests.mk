@@ -52,3 +52,73 @@ $(TEST_OUT)/workloads/classes21.stamp: $(JAVA21_WORKLOADS) $(TEST_OUT)/workloads
 	    "$$home/bin/javac" -encoding UTF-8 -g -Xlint:all $(WERROR) -cp $(@D)/classes \
 	        -d $(@D)/classes $(JAVA21_WORKLOADS) && touch $@; \
 	fi
+
+# The targets below install what they lack, and only then build, in a make of their own.
+.PHONY: test test-full demo lint linters format
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+SUBMAKE_FLAGS = --no-print-directory --silent $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
+SANITIZED_BUILD := $(BUILD)/sanitized
+STRICT_BUILD := $(BUILD)/strict
+NODE_MODULES := node_modules/.package-lock.json
+
+$(NODE_MODULES): package-lock.json
+	npm ci --no-audit --no-fund
+
+test-full: TEST_FULL = 1
+test test-full:
+	@scripts/needs.sh --install view record static java node lint test browser
+	@scripts/install-jdks.sh
+	@$(MAKE) $(SUBMAKE_FLAGS) $(if $(ONLY),$(NODE_MODULES),linters)
+	@echo "Building with sanitizers, and statically"
+	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(SANITIZED_BUILD) WERROR=-Werror SANITIZE=1 test-programs
+	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(STRICT_BUILD) WERROR=-Werror SANITIZE= static
+	@$(if $(shell command -v sudo),scripts/as-root.sh) env "PATH=$$PATH" BUILD=$(SANITIZED_BUILD) \
+	    STATIC_BUILD=$(STRICT_BUILD) $(foreach name,$(TEST_SETTINGS),$(if $($(name)),"$(name)=$($(name))")) \
+	    node tests/main.js $(ONLY)
+# What the tests read from the environment, which sudo would drop.
+TEST_SETTINGS := TEST_FULL CI JAVA_HOME JDK_CACHE CHROMIUM TEST_TMPDIR KEEP_SCRATCH
+
+demo:
+	@scripts/needs.sh --install view record java
+	@echo "Building stallrec and stallview"
+	@$(MAKE) $(SUBMAKE_FLAGS) all
+	@demo/run.sh $(BUILD) $(BUILD)/demo
+
+C_FOLDERS := $(wildcard analyze bpf common record reports schema tests)
+C_FILES = $(shell find $(C_FOLDERS) -name '*.[ch]')
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.stamp,$(SHARED_SOURCES) $(VIEW_SOURCES) $(RECORD_SOURCES))
+
+lint:
+	@scripts/needs.sh --install view record node lint
+	@$(MAKE) $(SUBMAKE_FLAGS) --keep-going linters
+
+.PHONY: lint-format lint-shell lint-scripts
+linters: lint-format lint-shell lint-scripts $(TIDY_STAMPS)
+
+lint-format:
+	@echo clang-format
+	clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	@echo shellcheck
+	shellcheck .ci/run $(shell find demo scripts tests -name '*.sh')
+
+lint-scripts: $(NODE_MODULES)
+	@echo eslint, tsc
+	node_modules/.bin/eslint --max-warnings 0 .
+	node_modules/.bin/tsc
+
+# A file is checked again only when it, a header that it includes or the checks have changed.
+$(BUILD)/tidy/analyze/%.stamp $(BUILD)/tidy/reports/%.stamp: PART_FLAGS = $(VIEW_FLAGS)
+$(BUILD)/tidy/record/%.stamp: PART_FLAGS = $(RECORD_FLAGS)
+$(BUILD)/tidy/%.stamp: %.c .clang-tidy
+	@echo clang-tidy $<
+	@mkdir -p $(@D)
+	$(CC) $(PART_FLAGS) $(CPPFLAGS) -MM -MP -MT $@ -MF $@.deps $<
+	clang-tidy --quiet $< -- $(PART_FLAGS) $(CPPFLAGS) -fno-caret-diagnostics
+	@touch $@
+-include $(wildcard $(TIDY_STAMPS:=.deps))
+
+format:
+	clang-format -i $(C_FILES)
+	$(if $(wildcard $(NODE_MODULES)),node_modules/.bin/eslint --fix .)

@@ -1,0 +1,28 @@
+package com.example.shop;
+
+/** What the shop serves, and how often the load asks for it. A planted stall is one more row. */
+enum Route {
+    /** Planted: major faults in a mapped file that is not in the page cache. */
+    INVOICE("/invoice", 100),
+    /** Planted: minor faults in heap that has never been touched. */
+    EXPORT("/export", 401),
+    /** Harmless, though it uses the most CPU. It takes every request that the others leave. */
+    SEARCH("/search", 1);
+
+    final String path;
+    private final int everyNth;
+
+    Route(String path, int everyNth) {
+        this.path = path;
+        this.everyNth = everyNth;
+    }
+
+    static Route ofRequest(long number) {
+        for (Route route : values()) {
+            if (number % route.everyNth == 0) {
+                return route;
+            }
+        }
+        return SEARCH;
+    }
+}

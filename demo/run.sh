@@ -1,0 +1,89 @@
+#!/bin/sh
+# Usage: run.sh BUILD OUTPUT [SECONDS]
+# Starts the shop, records it under load, and leaves OUTPUT/recording and OUTPUT/report.html.
+set -eu
+
+build=$1 output=$2 seconds=${3:-10}
+demo=$(dirname "$0")
+as_root=$demo/../scripts/as-root.sh
+ARCHIVE_MIB=256
+
+# Prints the first of these folders that is on a disk: pages of a tmpfs cannot be evicted.
+folder_on_disk() {
+    for folder; do
+        case $(stat -f -c %T "$folder" 2>/dev/null) in
+        tmpfs | ramfs | '') ;;
+        *) [ -w "$folder" ] && echo "$folder" && return ;;
+        esac
+    done
+    echo "The demo needs a folder on a disk, and these are not: $*" >&2
+    return 1
+}
+
+# Usage: wait_for_line PID FILE PATTERN
+wait_for_line() {
+    until grep -qs "$3" "$2"; do
+        if [ ! -d "/proc/$1" ]; then
+            cat "$2" >&2
+            exit 1
+        fi
+        sleep 0.1
+    done
+}
+
+# Stands in for a host whose page cache is in demand. Read-ahead is dropped again each time.
+keep_evicting() {
+    while dd if="$archive" iflag=nocache count=0 2>/dev/null; do
+        sleep 0.1
+    done
+}
+
+load() {
+    java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -cp "$work/classes" com.example.shop.Load "$port" "$1"
+}
+
+clean_up() {
+    [ -z "$shop" ] || kill "$shop" 2>/dev/null || true
+    rm -rf "$work" # This ends keep_evicting, as the shop's exit ends the recorder.
+    wait
+}
+
+"$as_root" true # Any password is asked for now, not in the background.
+mkdir -p "$output"
+parent=$(folder_on_disk /var/tmp "$output" "${HOME:-/}")
+work=$(mktemp -d "$parent/shop.XXXX")
+archive=$work/invoices.dat
+shop=
+trap clean_up EXIT
+trap 'exit 1' HUP INT TERM
+
+echo "Starting the shop, and warming it up"
+javac --release 11 -g -d "$work/classes" "$demo"/com/example/shop/*.java
+dd if=/dev/urandom of="$archive" bs=1M count=$ARCHIVE_MIB iflag=fullblock conv=fsync 2>/dev/null
+java -XX:+UseG1GC -Xms256m -Xmx256m -Xmn16m -cp "$work/classes" com.example.shop.Shop "$archive" \
+    >"$work/shop.log" 2>&1 &
+shop=$!
+wait_for_line $shop "$work/shop.log" '^listening'
+port=$(sed -n 's/^listening on port //p' "$work/shop.log")
+load warm-up
+
+echo "Recording it under $seconds s of load: stallrec -p $shop -o $output/recording"
+rm -rf "$output/recording"
+keep_evicting &
+"$as_root" "$build/stallrec" -p $shop -o "$output/recording" 2>"$work/stallrec.log" &
+recorder=$!
+wait_for_line $recorder "$work/stallrec.log" '^stallrec: recording'
+load "$seconds"
+kill $shop
+shop=
+if ! wait $recorder; then
+    cat "$work/stallrec.log" >&2
+    exit 1
+fi
+"$as_root" chown -R "$(id -u):$(id -g)" "$output/recording"
+
+echo
+"$build/stallview" report "$output/recording" -o "$output/report.html"
+"$build/stallview" summary "$output/recording"
+echo
+echo "The report is in $output/report.html"

@@ -1,0 +1,90 @@
+// Runs the unit and end-to-end tests, one file at a time since many of them measure, and prints
+// one total. Arguments pick the files whose path holds one of them.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import path from 'node:path';
+import readline from 'node:readline';
+import { build, root } from './lib/run.js';
+
+const FILE_TIMEOUT_MS = 30 * 60_000;
+/** Skips that a CI machine has no excuse for. */
+const REQUIRED_IN_CI = / -- .*\b(JDK|root|privilege)/i;
+
+const KINDS = [
+  {
+    suffix: '_test.c',
+    command: (file) => [path.join(build, file.replace(/\.c$/, ''))],
+    translate: fromTap,
+  },
+  {
+    suffix: '.test.js',
+    command: (file) => [process.execPath, `--test-reporter=${root}tests/lib/reporter.js`, file],
+    translate: (line) => line,
+  },
+];
+
+/** A line of cmocka's TAP in the form of lib/reporter.js, or null for one that says nothing. */
+function fromTap(line) {
+  if (/^(\d+\.\.\d+|# (not )?ok - .*|TAP version.*)$/.test(line)) return null;
+  return line
+    .replace(/^(?:not )?ok \d+ # SKIP /, '  skip  ')
+    .replace(/^not ok \d+ - /, '  FAIL  ')
+    .replace(/^ok \d+ - /, '  ok    ');
+}
+
+function filesBelow(folder) {
+  return fs.readdirSync(path.join(root, folder), { withFileTypes: true }).flatMap((entry) => {
+    const name = path.join(folder, entry.name);
+    return entry.isDirectory() ? filesBelow(name) : [name];
+  });
+}
+
+/** Runs one file, echoing its lines, and gives its results: { outcome, text }. */
+async function runFile(file, kind) {
+  const [program, ...args] = kind.command(file);
+  const child = spawn(program, args, {
+    cwd: root,
+    env: { ...process.env, CMOCKA_MESSAGE_OUTPUT: 'TAP' },
+    stdio: ['ignore', 'pipe', 'inherit'],
+    timeout: FILE_TIMEOUT_MS,
+  });
+  const results = [];
+  const take = (line) => {
+    if (line === null) return;
+    console.log(line);
+    const [, outcome, text] = line.match(/^ {2}(ok|FAIL|skip) +(.*)/) ?? [];
+    if (!outcome) return;
+    const refused = outcome === 'skip' && process.env.CI === 'true' && REQUIRED_IN_CI.test(text);
+    results.push({ outcome: refused ? 'FAIL' : outcome, text: `${file}: ${text}` });
+  };
+  readline.createInterface(child.stdout).on('line', (line) => take(kind.translate(line)));
+  const [status, signal] = await once(child, 'close').catch((error) => [error.message]);
+
+  const failed = results.some((result) => result.outcome === 'FAIL');
+  if (status !== 0 && !failed) take(`  FAIL  ended with ${signal ?? status}`);
+  else if (results.length === 0) take('  FAIL  ran no test');
+  return results;
+}
+
+const wanted = process.argv.slice(2);
+const files = filesBelow('tests')
+  .filter((file) => wanted.length === 0 || wanted.some((word) => file.includes(word)))
+  .sort();
+const results = [];
+for (const kind of KINDS) {
+  for (const file of files.filter((each) => each.endsWith(kind.suffix))) {
+    console.log(file);
+    results.push(...(await runFile(file, kind)));
+  }
+}
+
+const [passed, failed, skipped] = ['ok', 'FAIL', 'skip'].map((outcome) =>
+  results.filter((result) => result.outcome === outcome),
+);
+console.log();
+for (const { text } of skipped) console.log(`Skipped: ${text}`);
+for (const { text } of failed) console.log(`Failed: ${text}`);
+if (results.length === 0) console.log(`No test file matches: ${wanted.join(' ')}`);
+console.log(`${passed.length} passed, ${failed.length} failed, ${skipped.length} skipped`);
+process.exitCode = failed.length > 0 || results.length === 0 ? 1 : 0;
