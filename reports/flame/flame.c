@@ -1,0 +1,111 @@
+#include "reports/flame/flame.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "reports/flame/profile.h"
+#include "reports/flame/svg.h"
+#include "reports/scope.h"
+#include "reports/trust.h"
+
+const struct flame_kind flame_kinds[] = {
+    {"cpu", "CPU", "the share of CPU samples", "sample", "cpu"},
+    {"fault", "Page faults", "the time spent in page faults", "ns", "faults"},
+    {"stall", "All stalls", "the time that threads were stopped, for any cause", "ns", NULL},
+};
+const size_t flame_kind_count = COUNT_OF(flame_kinds);
+
+const struct flame_kind *flame_kind_find(const char *name)
+{
+    for (size_t i = 0; i < flame_kind_count; i++)
+        if (strcmp(flame_kinds[i].name, name) == 0)
+            return &flame_kinds[i];
+    return NULL;
+}
+
+int flame_kind_require(struct db *db, const struct flame_kind *kind)
+{
+    return kind->source ? trust_require_source(db, kind->source) : scope_require_stalls(db);
+}
+
+static int choose_kind(struct db *db, const struct flame_kind **kind)
+{
+    if (*kind)
+        return flame_kind_require(db, *kind);
+    for (size_t i = 0; i < flame_kind_count; i++) {
+        *kind = &flame_kinds[i];
+        int error = flame_kind_require(db, *kind);
+        if (error != -ENOENT)
+            return error;
+    }
+    return flame_kind_require(db, &flame_kinds[0]);
+}
+
+/* Names are printable already, which leaves only the separator to escape. */
+static void write_folded_name(const char *name, FILE *out)
+{
+    for (const char *end; (end = strchr(name, ';')); name = end + 1) {
+        fwrite(name, 1, (size_t)(end - name), out);
+        fputs("\\x3b", out);
+    }
+    fputs(name, out);
+}
+
+static void write_folded(const struct profile *profile, FILE *out)
+{
+    int64_t weight = 0;
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        const struct profile_stack *stack = &profile->stacks.items[i];
+        weight = add_saturating(weight, stack->weight);
+        if (i + 1 < profile->stacks.count && stack[1].depth == stack->depth &&
+            profile_shared_depth(stack, stack + 1) == stack->depth)
+            continue;
+        for (uint32_t depth = 0; depth < stack->depth; depth++) {
+            if (depth)
+                fputc(';', out);
+            write_folded_name(profile_name(profile, stack->frames[depth].name), out);
+        }
+        fprintf(out, " %" PRId64 "\n", weight);
+        weight = 0;
+    }
+}
+
+static int write_svg(struct db *db, const struct profile *profile, FILE *out)
+{
+    struct buffer scope = {0};
+    int error = scope_describe(db, &scope);
+    if (!error) {
+        struct markup *markup = markup_new(out, MARKUP_XML);
+        flame_svg_standalone(markup, profile, buffer_text(&scope));
+        error = markup_finish(markup);
+    }
+    buffer_free(&scope);
+    return error;
+}
+
+int flame_write(struct db *db, const struct flame_kind *kind, enum flame_format format, FILE *out)
+{
+    struct profile profile = {0};
+    int error = choose_kind(db, &kind);
+    if (!error)
+        error = profile_load(db, kind, &profile);
+    if (!error && format == FLAME_SVG)
+        error = write_svg(db, &profile, out);
+    if (!error && format == FLAME_FOLDED) {
+        write_folded(&profile, out);
+        if (profile.lost)
+            notice("%" PRId64 " events were lost, and are not in these stacks", profile.lost);
+    }
+    profile_free(&profile);
+    return error;
+}
+
+int flame_embed(struct db *db, const struct flame_kind *kind, struct markup *page)
+{
+    struct profile profile = {0};
+    int error = profile_load(db, kind, &profile);
+    if (!error)
+        flame_svg_embedded(page, &profile);
+    profile_free(&profile);
+    return error;
+}

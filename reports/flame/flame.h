@@ -1,0 +1,39 @@
+/* Flame graphs: as a standalone SVG, as folded text, or inside the page. */
+#pragma once
+
+#include <stdio.h>
+
+#include "reports/db.h"
+#include "reports/markup.h"
+
+#define FLAME_STYLE "reports/flame/flame.css"
+#define FLAME_SCRIPT "reports/flame/flame.js"
+
+struct flame_kind {
+    const char *name; /* for --kind, and of its query in flame.sql */
+    const char *title;
+    const char *meaning; /* what the width of a frame is */
+    const char *unit;    /* "ns", or the singular of what is counted */
+    const char *source;  /* what must have been recorded; NULL for any source of stalls */
+};
+
+/* Without --kind, the first that was recorded is drawn. */
+extern const struct flame_kind flame_kinds[];
+extern const size_t flame_kind_count;
+
+/* NULL if there is none of that name. */
+const struct flame_kind *flame_kind_find(const char *name);
+
+/* 0 if the kind was recorded. Else fails with -ENOENT and a message that says why it was not. */
+int flame_kind_require(struct db *db, const struct flame_kind *kind);
+
+enum flame_format {
+    FLAME_SVG,
+    FLAME_FOLDED,
+};
+
+/* Writes a whole file. `kind` may be NULL for the default. */
+int flame_write(struct db *db, const struct flame_kind *kind, enum flame_format format, FILE *out);
+
+/* Writes a graph into a page, which must embed FLAME_STYLE and then FLAME_SCRIPT once. */
+int flame_embed(struct db *db, const struct flame_kind *kind, struct markup *page);

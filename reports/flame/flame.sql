@@ -1,0 +1,25 @@
+-- Each kind of flame graph is a query of (stack_id, weight). Rows are summed by the caller, which
+-- is several times quicker than the sort behind GROUP BY.
+
+-- name: cpu
+SELECT stack_id, 1
+FROM sample_rows AS s
+WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND IN_FILTER(s);
+
+-- name: fault
+SELECT stack_id, weight FROM fault_rows AS f WHERE weight > 0 AND IN_FILTER(f);
+
+-- name: stall
+SELECT stack_id, self_dur FROM stalls AS s WHERE IN_FILTER(s);
+
+-- name: stack
+SELECT frame_ids, state = 'whole' FROM stack_rows WHERE id = :id;
+
+-- name: frame
+SELECT name, kind FROM frames WHERE id = :id;
+
+-- name: lost
+SELECT total(count)
+FROM losses
+WHERE ifnull(source = :source, source NOT IN ('cpu', 'stacks', 'recording'))
+  AND ts < :to AND ts + dur >= :from;

@@ -1,0 +1,205 @@
+#include "reports/flame/profile.h"
+
+#include <string.h>
+
+#include "common/idmap.h"
+#include "common/text.h"
+
+#define QUERIES "reports/flame/flame.sql"
+
+const struct frame_style frame_styles[KIND_COUNT] = {
+    [KIND_COMPILED] = {"java", "Java, compiled"},
+    [KIND_INLINED] = {"inlined", "Java, inlined"},
+    [KIND_INTERPRETED] = {"interpreted", "Java, interpreted"},
+    [KIND_NATIVE] = {"native", "Native"},
+    [KIND_KERNEL] = {"kernel", "Kernel"},
+    [KIND_OTHER] = {"other", "Not code"},
+};
+
+enum frame_kind frame_kind_find(const char *name)
+{
+    enum frame_kind kind = 0;
+    while (kind < KIND_OTHER && strcmp(frame_styles[kind].name, name) != 0)
+        kind++;
+    return kind;
+}
+
+const char *name_without_package(const char *name)
+{
+    const char *class = name, *method = name;
+    for (const char *dot = name; (dot = strchr(dot, '.'));) {
+        class = method;
+        method = ++dot;
+    }
+    return class;
+}
+
+/* Until sort_profile(), a frame's `name` is its id in the profile's `names`. */
+struct loader {
+    struct profile *profile;
+    struct query *stack, *frame;
+    struct idmap known_frames; /* frame id -> name * KIND_COUNT + kind */
+    ARRAY(struct profile_frame) leaf_first;
+    struct buffer printable;
+};
+
+static struct profile_frame make_frame(struct loader *loader, const char *name,
+                                       enum frame_kind kind)
+{
+    loader->printable.size = 0;
+    text_append_printable(&loader->printable, name, strlen(name));
+    const char *text = *name ? buffer_text(&loader->printable) : "[unknown]";
+    return (struct profile_frame){intern_add_text(&loader->profile->names, text), kind};
+}
+
+static struct profile_frame load_frame(struct loader *loader, int64_t id)
+{
+    uint64_t known = idmap_get(&loader->known_frames, (uint64_t)id);
+    if (known)
+        return (struct profile_frame){known / KIND_COUNT, known % KIND_COUNT};
+
+    struct query *query = loader->frame;
+    query_rewind(query);
+    query_bind_int(query, ":id", id);
+    struct profile_frame frame =
+        query_next(query)
+            ? make_frame(loader, query_text(query, 0), frame_kind_find(query_text(query, 1)))
+            : make_frame(loader, "", KIND_OTHER);
+    idmap_set(&loader->known_frames, (uint64_t)id, (uint64_t)frame.name * KIND_COUNT + frame.kind);
+    return frame;
+}
+
+static void load_stack(struct loader *loader, int64_t id, int64_t weight)
+{
+    loader->leaf_first.count = 0;
+    query_rewind(loader->stack);
+    query_bind_int(loader->stack, ":id", id);
+    bool whole = false;
+    if (query_next(loader->stack)) {
+        whole = query_int(loader->stack, 1);
+        const char *ids = query_text(loader->stack, 0);
+        for (char *end; *(ids += strcspn(ids, "0123456789")); ids = end) {
+            struct profile_frame frame = load_frame(loader, strtoll(ids, &end, 10));
+            *ARRAY_PUSH(loader->leaf_first) = frame;
+        }
+    }
+    if (!whole || !loader->leaf_first.count) {
+        const char *root = loader->leaf_first.count ? "[incomplete]" : "[no stack]";
+        *ARRAY_PUSH(loader->leaf_first) = make_frame(loader, root, KIND_OTHER);
+    }
+
+    struct profile_stack stack = {.depth = (uint32_t)loader->leaf_first.count, .weight = weight};
+    stack.frames = xcalloc(stack.depth, sizeof *stack.frames);
+    for (uint32_t i = 0; i < stack.depth; i++)
+        stack.frames[i] = loader->leaf_first.items[stack.depth - 1 - i];
+    *ARRAY_PUSH(loader->profile->stacks) = stack;
+    loader->profile->total = add_saturating(loader->profile->total, weight);
+}
+
+uint32_t profile_shared_depth(const struct profile_stack *a, const struct profile_stack *b)
+{
+    uint32_t depth = 0;
+    while (depth < a->depth && depth < b->depth && a->frames[depth].name == b->frames[depth].name)
+        depth++;
+    return depth;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct profile_name *)a)->text, ((const struct profile_name *)b)->text);
+}
+
+static int compare_stacks(const void *left, const void *right)
+{
+    const struct profile_stack *a = left, *b = right;
+    uint32_t shared = profile_shared_depth(a, b);
+    if (shared < a->depth && shared < b->depth)
+        return a->frames[shared].name < b->frames[shared].name ? -1 : 1;
+    return (a->depth > b->depth) - (a->depth < b->depth);
+}
+
+static void sort_profile(struct profile *profile)
+{
+    uint32_t count = (uint32_t)intern_count(&profile->names);
+    if (!count)
+        return;
+    profile->sorted_names = xcalloc(count, sizeof *profile->sorted_names);
+    for (uint32_t id = 1; id <= count; id++)
+        profile->sorted_names[id - 1] =
+            (struct profile_name){intern_get(&profile->names, id)->bytes, id};
+    qsort(profile->sorted_names, count, sizeof *profile->sorted_names, compare_names);
+
+    uint32_t *places = xcalloc(count + 1, sizeof *places);
+    for (uint32_t place = 0; place < count; place++)
+        places[profile->sorted_names[place].id] = place;
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        struct profile_stack *stack = &profile->stacks.items[i];
+        for (uint32_t depth = 0; depth < stack->depth; depth++)
+            stack->frames[depth].name = places[stack->frames[depth].name];
+    }
+    free(places);
+    qsort(profile->stacks.items, profile->stacks.count, sizeof *profile->stacks.items,
+          compare_stacks);
+}
+
+static int sum_weights(struct db *db, const struct flame_kind *kind, struct idmap *weights)
+{
+    struct query *query = db_query(db, QUERIES, kind->name);
+    while (query_next(query)) {
+        uint64_t stack = (uint64_t)query_int(query, 0);
+        int64_t weight = query_int(query, 1);
+        if (weight > 0)
+            idmap_set(weights, stack,
+                      (uint64_t)add_saturating((int64_t)idmap_get(weights, stack), weight));
+    }
+    return query_end(query);
+}
+
+static int load_stacks(struct db *db, const struct idmap *weights, struct profile *profile)
+{
+    struct loader loader = {
+        .profile = profile,
+        .stack = db_query(db, QUERIES, "stack"),
+        .frame = db_query(db, QUERIES, "frame"),
+    };
+    IDMAP_FOR_EACH (entry, weights)
+        load_stack(&loader, (int64_t)entry->key, (int64_t)entry->number);
+    sort_profile(profile);
+
+    idmap_free(&loader.known_frames);
+    free(loader.leaf_first.items);
+    buffer_free(&loader.printable);
+    int stack_error = query_end(loader.stack), frame_error = query_end(loader.frame);
+    return frame_error ? frame_error : stack_error;
+}
+
+static int count_lost(struct db *db, struct profile *profile)
+{
+    struct query *query = db_query(db, QUERIES, "lost");
+    query_bind_text(query, ":source", profile->kind->source);
+    if (query_next(query))
+        profile->lost = query_int(query, 0);
+    return query_end(query);
+}
+
+int profile_load(struct db *db, const struct flame_kind *kind, struct profile *profile)
+{
+    profile->kind = kind;
+    struct idmap weights = {0};
+    int error = sum_weights(db, kind, &weights);
+    if (!error)
+        error = load_stacks(db, &weights, profile);
+    if (!error)
+        error = count_lost(db, profile);
+    idmap_free(&weights);
+    return error;
+}
+
+void profile_free(struct profile *profile)
+{
+    for (size_t i = 0; i < profile->stacks.count; i++)
+        free(profile->stacks.items[i].frames);
+    free(profile->stacks.items);
+    free(profile->sorted_names);
+    intern_free(&profile->names);
+}

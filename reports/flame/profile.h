@@ -1,0 +1,70 @@
+/*
+ * The stacks behind a flame graph, with their weights. They are sorted by name, root first, so
+ * that stacks with the same callers are neighbours. One that is not whole starts at the frame
+ * "[incomplete]", and weight without a stack is under "[no stack]": the total is always true.
+ */
+#pragma once
+
+#include "common/intern.h"
+#include "reports/flame/flame.h"
+
+/* flame.js has the same order. */
+enum frame_kind {
+    KIND_COMPILED,
+    KIND_INLINED,
+    KIND_INTERPRETED,
+    KIND_NATIVE,
+    KIND_KERNEL,
+    KIND_OTHER,
+    KIND_COUNT,
+};
+
+struct frame_style {
+    const char *name;  /* in the database, and as a CSS class */
+    const char *title; /* in a legend */
+};
+
+extern const struct frame_style frame_styles[KIND_COUNT];
+
+/* KIND_OTHER for a name that is not known. */
+enum frame_kind frame_kind_find(const char *name);
+
+/* Where the class starts in the name of a Java method. */
+const char *name_without_package(const char *name);
+
+struct profile_frame {
+    unsigned name : 29; /* its place in `sorted_names`: one for all lines and kinds of a method */
+    unsigned kind : 3;
+};
+
+struct profile_stack {
+    struct profile_frame *frames; /* root first; at least one */
+    uint32_t depth;
+    int64_t weight; /* positive */
+};
+
+struct profile_name {
+    const char *text; /* printable */
+    uint32_t id;      /* in `names` */
+};
+
+struct profile {
+    const struct flame_kind *kind;
+    ARRAY(struct profile_stack) stacks; /* neighbours may differ only in kinds or lines */
+    struct intern names;
+    struct profile_name *sorted_names;
+    int64_t total;
+    int64_t lost; /* events that the recorder dropped */
+};
+
+/* Fills a zeroed `profile`, which must be freed even on failure. */
+int profile_load(struct db *db, const struct flame_kind *kind, struct profile *profile);
+void profile_free(struct profile *profile);
+
+/* How many frames, from the root, have the same names. */
+uint32_t profile_shared_depth(const struct profile_stack *a, const struct profile_stack *b);
+
+static inline const char *profile_name(const struct profile *profile, uint32_t name)
+{
+    return profile->sorted_names[name].text;
+}

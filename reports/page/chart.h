@@ -1,0 +1,56 @@
+/*
+ * Charts over time. All have the same columns, so that what lines up happened together.
+ *
+ *     chart_open()
+ *         chart_open_lane(), its label, chart_open_plot(), marks, chart_close_lane()    repeated
+ *     chart_close()
+ *
+ * A mark with the attribute data-tip can be read by pointer and keyboard (page.js).
+ */
+#pragma once
+
+#include "common/units.h"
+#include "reports/db.h"
+#include "reports/markup.h"
+
+enum {
+    MAX_COLUMNS = 160
+};
+
+/* Times are offsets from `origin`, the start of the recording, as --from and --to take them. */
+struct time_axis {
+    int64_t origin;
+    int64_t first;     /* the offset of the first column, in columns */
+    int64_t column_ns; /* a round number */
+    int columns;
+    int decimals;           /* of an offset in seconds, to tell columns apart */
+    bool lost[MAX_COLUMNS]; /* whether the recorder dropped events in each */
+};
+
+int time_axis_load(struct db *db, struct time_axis *axis);
+
+/* The offset of a Unix time, in nanoseconds; 0 for one before the recording. */
+int64_t time_axis_offset(const struct time_axis *axis, int64_t ts);
+
+/* Where a Unix time lies, in columns; it may be outside the axis. */
+double time_axis_position(const struct time_axis *axis, int64_t ts);
+
+/* The column that is nearest to a Unix time. */
+int time_axis_column(const struct time_axis *axis, int64_t ts);
+
+/* "12.4–12.6 s" */
+struct short_text time_axis_label(const struct time_axis *axis, int column);
+
+void chart_open(struct markup *markup, const char *description);
+
+/* Adds a lane of lost events, if there were any, and the axis. */
+void chart_close(struct markup *markup, const struct time_axis *axis);
+
+void chart_open_lane(struct markup *markup);
+
+/* Ends the label. In the plot, x is in columns and y in pixels from its top. */
+void chart_open_plot(struct markup *markup, const struct time_axis *axis, int height);
+void chart_close_lane(struct markup *markup);
+
+/* Gives the open <rect> its place: one column wide. */
+void chart_place(struct markup *markup, int column, double y, double height);

@@ -1,0 +1,39 @@
+/* A flame graph of each kind. */
+#include "reports/flame/flame.h"
+#include "reports/page/section.h"
+
+static int write_flame(struct page *page, const struct flame_kind *kind)
+{
+    page_open_tab(page->markup, kind->title);
+    int error = flame_kind_require(page->db, kind);
+    if (error == -ENOENT) {
+        page_write_not_recorded(page->markup);
+        error = 0;
+    } else if (!error) {
+        error = flame_embed(page->db, kind, page->markup);
+    }
+    markup_close(page->markup);
+    return error;
+}
+
+static int write_flames(struct page *page)
+{
+    /* The page is about stalls, so their graph leads. */
+    const struct flame_kind *first = flame_kind_find("stall");
+    markup_open(page->markup, "div.card.tabs");
+    int error = write_flame(page, first);
+    for (size_t i = 0; i < flame_kind_count && !error; i++)
+        if (&flame_kinds[i] != first)
+            error = write_flame(page, &flame_kinds[i]);
+    markup_close(page->markup);
+    return error;
+}
+
+const struct section flames_section = {
+    .id = "flames",
+    .link = "Flame graphs",
+    .title = "Where in the code",
+    .intro = "Each box is a method, under the one that called it. The wider it is, the more time "
+             "went there; left to right is by name, not by time. Click a box to zoom in.",
+    .write = write_flames,
+};

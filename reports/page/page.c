@@ -1,0 +1,138 @@
+#include "reports/page/page.h"
+
+#include "common/version.h"
+#include "reports/flame/flame.h"
+#include "reports/page/digest.h"
+#include "reports/page/section.h"
+#include "reports/scope.h"
+
+static const struct section *const sections[] = {
+    &findings_section, &heat_map_section, &timeline_section, &latency_section,
+    &flames_section,   &slowest_section,  &trust_section,    &facts_section,
+};
+
+static const char *const styles[] = {"reports/page/page.css", "reports/page/charts.css",
+                                     FLAME_STYLE};
+static const char *const scripts[] = {"reports/page/page.js", FLAME_SCRIPT};
+
+static void write_meta(struct markup *markup, const char *attribute, const char *name,
+                       const char *content)
+{
+    markup_open(markup, "meta");
+    markup_attribute(markup, attribute, "%s", name);
+    if (content)
+        markup_attribute(markup, "content", "%s", content);
+    markup_close(markup);
+}
+
+/* Even if escaping failed, no other script could run and nothing could be fetched. */
+static void write_policy(struct markup *markup)
+{
+    struct buffer policy = {0};
+    buffer_append_text(&policy, "default-src 'none'; base-uri 'none'; form-action 'none'");
+    buffer_append_text(&policy, "; style-src");
+    for (size_t i = 0; i < COUNT_OF(styles); i++)
+        digest_append_source(&policy, styles[i]);
+    buffer_append_text(&policy, "; script-src");
+    for (size_t i = 0; i < COUNT_OF(scripts); i++)
+        digest_append_source(&policy, scripts[i]);
+    write_meta(markup, "http-equiv", "Content-Security-Policy", buffer_text(&policy));
+    buffer_free(&policy);
+}
+
+static void write_head(struct markup *markup, const char *scope)
+{
+    markup_open(markup, "head");
+    write_meta(markup, "charset", "utf-8", NULL);
+    write_policy(markup);
+    write_meta(markup, "name", "viewport", "width=device-width, initial-scale=1");
+    write_meta(markup, "name", "generator", "stallview " STALLREC_VERSION);
+    markup_element(markup, "title", "Stall report · %s", scope);
+    for (size_t i = 0; i < COUNT_OF(styles); i++)
+        markup_embed(markup, "style", styles[i]);
+    markup_close(markup);
+}
+
+static void write_header(struct markup *markup, const char *scope)
+{
+    markup_open(markup, "header");
+    markup_element(markup, "h1", "Stall report");
+    markup_element(markup, "p", "%s", scope);
+    markup_close(markup);
+
+    markup_open(markup, "nav");
+    markup_attribute(markup, "aria-label", "Sections");
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        markup_open(markup, "a");
+        markup_attribute(markup, "href", "#%s", sections[i]->id);
+        markup_text(markup, "%s", sections[i]->link);
+        markup_close(markup);
+    }
+    markup_close(markup);
+}
+
+static int write_section(struct page *page, const struct section *section)
+{
+    struct markup *markup = page->markup;
+    markup_newline(markup);
+    markup_open(markup, "section");
+    markup_attribute(markup, "id", "%s", section->id);
+    markup_element(markup, "h2", "%s", section->title);
+
+    int error = section->require ? section->require(page->db) : 0;
+    if (error == -ENOENT) {
+        page_write_not_recorded(markup);
+        error = 0;
+    } else if (!error) {
+        if (section->intro)
+            markup_element(markup, "p.intro", "%s", section->intro);
+        error = section->write(page);
+    }
+    markup_close(markup);
+    return error;
+}
+
+static int write_document(struct page *page, const char *scope)
+{
+    struct markup *markup = page->markup;
+    markup_open(markup, "html");
+    markup_attribute(markup, "lang", "en");
+    write_head(markup, scope);
+    markup_open(markup, "body");
+    write_header(markup, scope);
+
+    markup_open(markup, "main");
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        int error = write_section(page, sections[i]);
+        if (error)
+            return error;
+    }
+    markup_close(markup);
+
+    markup_element(markup, "footer",
+                   "Made by stallview %s. All that is shown can be queried with stallview sql.",
+                   STALLREC_VERSION);
+    for (size_t i = 0; i < COUNT_OF(scripts); i++)
+        markup_embed(markup, "script", scripts[i]);
+    return 0;
+}
+
+int page_write(struct db *db, FILE *out)
+{
+    struct page page = {.db = db};
+    struct buffer scope = {0};
+    int error = scope_describe(db, &scope);
+    if (!error)
+        error = time_axis_load(db, &page.axis);
+    if (!error)
+        error = trust_compute(db, &page.trust);
+    if (!error) {
+        page.markup = markup_new(out, MARKUP_HTML);
+        error = write_document(&page, buffer_text(&scope));
+        int unwritten = markup_finish(page.markup);
+        error = unwritten ? unwritten : error;
+    }
+    trust_free(&page.trust);
+    buffer_free(&scope);
+    return error;
+}

@@ -1,0 +1,63 @@
+-- Queries of the page. Those that feed a chart give raw rows, which one pass sorts into columns.
+
+-- name: origin
+SELECT min(ts) FROM recordings;
+
+-- name: losses
+SELECT ts, dur FROM losses WHERE source <> 'stacks' AND count > 0 AND ts < :to AND ts + dur >= :from;
+
+-- name: faults
+SELECT ts, dur FROM fault_rows AS f WHERE IN_FILTER(f);
+
+-- name: threads
+SELECT id, coalesce(pool, name, '(unnamed)') FROM threads;
+
+-- A row that sums fast faults is dated at the last of them. Any other starts at its `ts`.
+-- name: stalls
+SELECT thread_id, ts, dur, self_dur, cause, count > 1 FROM stalls AS s WHERE IN_FILTER(s);
+
+-- name: cpu
+SELECT thread_id, ts, period
+FROM sample_rows AS s
+WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND IN_FILTER(s);
+
+-- name: totals
+SELECT max(longest), count(DISTINCT thread_id) FROM stalls AS s WHERE IN_FILTER(s);
+
+-- name: slowest
+SELECT s.id, s.ts, s.dur, s.cause, s.detail, s.pid, s.tid, t.name, s.stack_id, k.place, k.place_line
+FROM (SELECT *
+      FROM stalls AS e
+      WHERE count = 1 AND parent_id IS NULL AND IN_FILTER(e)
+      ORDER BY dur DESC, id
+      LIMIT :limit) AS s
+LEFT JOIN threads AS t ON t.id = s.thread_id
+LEFT JOIN stack_rows AS k ON k.id = s.stack_id
+ORDER BY s.dur DESC, s.id;
+
+-- name: nested
+SELECT cause, total(dur) FROM stalls WHERE parent_id = :id GROUP BY cause ORDER BY cause;
+
+-- name: frames
+SELECT f.name, f.kind, f.file, f.line, k.state = 'whole'
+FROM stack_rows AS k
+JOIN stack_frames AS f ON f.stack_id = k.id
+WHERE k.id = :id
+ORDER BY f.depth;
+
+-- name: sources
+SELECT source, state, reason, max(threshold), count(DISTINCT pid), min(pid)
+FROM sources
+WHERE pid IS NULL OR ifnull(:pid, 0) IN (0, pid)
+GROUP BY source, state, reason
+ORDER BY state = 'unavailable', source, state, reason;
+
+-- name: facts
+SELECT f.recording_id, f.pid, r.host, f.key, f.value
+FROM (SELECT recording_id, pid, key, value FROM facts
+      UNION ALL
+      SELECT id, NULL, 'kernel', kernel FROM recordings
+      WHERE kernel IS NOT NULL AND NOT EXISTS (SELECT 1 FROM facts WHERE value = kernel)) AS f
+LEFT JOIN recordings AS r ON r.id = f.recording_id
+WHERE f.pid IS NULL OR ifnull(:pid, 0) IN (0, f.pid)
+ORDER BY f.recording_id, f.pid, f.key;

@@ -1,0 +1,107 @@
+#include "reports/page/section.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "reports/causes.h"
+#include "reports/flame/profile.h"
+
+enum {
+    MAX_STACK_FRAMES = 80
+};
+
+void page_open_cause(struct markup *markup, const char *element, const char *cause)
+{
+    markup_open(markup, element);
+    markup_attribute(markup, "data-cause", "%s", markup_clip(cause).text);
+}
+
+void page_write_cause(struct markup *markup, const char *cause)
+{
+    page_open_cause(markup, "span.cause", cause);
+    markup_text(markup, "%s", markup_clip(cause_title(cause)).text);
+    markup_close(markup);
+}
+
+void page_write_method(struct markup *markup, const char *method, int64_t line)
+{
+    struct clipped name = markup_clip(method);
+    const char *class = strpbrk(name.text, " :(/") ? name.text : name_without_package(name.text);
+    markup_open(markup, "code");
+    if (class > name.text) {
+        markup_element(markup, "span.package", "%.*s", (int)(class - name.text), name.text);
+        markup_open(markup, "wbr");
+        markup_close(markup);
+    }
+    markup_text(markup, "%s", class);
+    if (line > 0)
+        markup_text(markup, ":%" PRId64, line);
+    markup_close(markup);
+}
+
+static void write_frame(struct markup *markup, struct query *frame, const char *place)
+{
+    const char *name = query_text(frame, 0), *file = query_text(frame, 2);
+    enum frame_kind kind = frame_kind_find(query_text(frame, 1));
+    markup_open(markup, place && strcmp(name, place) == 0 ? "li.place" : "li");
+    markup_open(markup, "span.kind");
+    markup_attribute(markup, "data-kind", "%s", frame_styles[kind].name);
+    markup_text(markup, "%s", frame_styles[kind].name);
+    markup_close(markup);
+
+    markup_open(markup, "span");
+    markup_text(markup, "%s", markup_clip(name).text);
+    markup_open(markup, "span.dim");
+    markup_text(markup, " %s", markup_clip(file).text);
+    if (query_int(frame, 3) > 0)
+        markup_text(markup, ":%" PRId64, query_int(frame, 3));
+    markup_close(markup);
+    markup_close(markup);
+    markup_close(markup);
+}
+
+int page_write_stack(struct page *page, int64_t stack_id, const char *place)
+{
+    struct markup *markup = page->markup;
+    struct query *query = db_query(page->db, PAGE_QUERIES, "frames");
+    query_bind_int(query, ":id", stack_id);
+    int64_t depth = 0;
+    bool whole = true;
+    markup_open(markup, "ol.stack");
+    for (; query_next(query); depth++) {
+        whole = query_int(query, 4);
+        if (depth < MAX_STACK_FRAMES)
+            write_frame(markup, query, place);
+    }
+    if (!depth)
+        markup_element(markup, "li.dim", "No stack was recorded.");
+    if (depth > MAX_STACK_FRAMES)
+        markup_element(markup, "li.dim", "Callers not shown: %s.",
+                       format_count(depth - MAX_STACK_FRAMES).text);
+    if (!whole)
+        markup_element(markup, "li.dim", "Incomplete: the callers beyond this are unknown.");
+    markup_close(markup);
+    return query_end(query);
+}
+
+void page_write_term(struct markup *markup, const char *term, const char *value)
+{
+    markup_open(markup, "div");
+    markup_element(markup, "dt", "%s", term);
+    markup_element(markup, "dd", "%s", markup_clip(value).text);
+    markup_close(markup);
+}
+
+void page_write_not_recorded(struct markup *markup)
+{
+    markup_open(markup, "p.absent");
+    markup_element(markup, "strong", "Not recorded");
+    markup_text(markup, " · %s", error_message());
+    markup_close(markup);
+}
+
+void page_open_tab(struct markup *markup, const char *title)
+{
+    markup_open(markup, "div.tab");
+    markup_element(markup, "h3", "%s", title);
+}

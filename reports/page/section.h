@@ -1,0 +1,57 @@
+/*
+ * What the sections of the page share. A section is a file that defines one `struct section`,
+ * listed in page.c. Each bounds its own size, and says what it left out.
+ */
+#pragma once
+
+#include "common/units.h"
+#include "reports/findings.h"
+#include "reports/markup.h"
+#include "reports/page/chart.h"
+#include "reports/trust.h"
+
+#define PAGE_QUERIES "reports/page/page.sql"
+
+struct page {
+    struct db *db;
+    struct markup *markup;
+    struct time_axis axis;
+    struct trust trust;
+};
+
+struct section {
+    const char *id;
+    const char *link; /* in the page's menu */
+    const char *title;
+    const char *intro; /* how to read it; may be NULL */
+
+    /* May be NULL. If it fails with -ENOENT, its message is shown in place of the section. */
+    int (*require)(struct db *db);
+
+    /* On failure it may leave elements open. */
+    int (*write)(struct page *page);
+};
+
+extern const struct section findings_section, heat_map_section, timeline_section, latency_section,
+    flames_section, slowest_section, trust_section, facts_section;
+
+/* Opens an element that is coloured as that cause. */
+void page_open_cause(struct markup *markup, const char *element, const char *cause);
+
+/* The cause's title after its colour. */
+void page_write_cause(struct markup *markup, const char *cause);
+
+/* "Shop.checkout:42", with the package dimmed. `line` may be 0. */
+void page_write_method(struct markup *markup, const char *method, int64_t line);
+
+/* The frames of a stack, leaf first, with those named `place` marked. `place` may be NULL. */
+int page_write_stack(struct page *page, int64_t stack_id, const char *place);
+
+/* A term and its value, inside a <dl>. */
+void page_write_term(struct markup *markup, const char *term, const char *value);
+
+/* The current error message, as the reason why something was not recorded. */
+void page_write_not_recorded(struct markup *markup);
+
+/* Opens a panel inside "div.tabs". Without script, panels follow each other under their titles. */
+void page_open_tab(struct markup *markup, const char *title);

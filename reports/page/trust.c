@@ -1,0 +1,93 @@
+/* What the recording lost or could not watch, and what it cost. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "reports/page/section.h"
+
+enum {
+    MAX_ROWS = 40
+};
+
+static void write_sentences(struct markup *markup, const char *element, char *const *sentences,
+                            size_t count)
+{
+    for (size_t i = 0; i < count && i < MAX_ROWS; i++)
+        markup_element(markup, element, "%s", sentences[i]);
+    if (count > MAX_ROWS)
+        markup_element(markup, element, "And %zu more, which stallview summary lists.",
+                       count - MAX_ROWS);
+}
+
+static void write_source(struct markup *markup, struct query *source)
+{
+    const char *state = query_text(source, 1);
+    markup_open(markup, "div");
+    markup_element(markup, "dt", "%s", markup_clip(query_text(source, 0)).text);
+    markup_open(markup, "dd");
+    if (strcmp(state, "on") == 0)
+        markup_text(markup, "recorded");
+    else
+        markup_element(markup, "strong.bad",
+                       strcmp(state, "partial") == 0 ? "partly recorded" : "not recorded");
+    if (query_int(source, 4) == 1)
+        markup_text(markup, " for process %" PRId64, query_int(source, 5));
+    else if (query_int(source, 4))
+        markup_text(markup, " for %" PRId64 " processes", query_int(source, 4));
+    if (query_int(source, 3) > 0)
+        markup_text(markup, ", with a stack for each over %s",
+                    format_duration(query_int(source, 3)).text);
+    if (*query_text(source, 2))
+        markup_text(markup, ": %s", markup_clip(query_text(source, 2)).text);
+    markup_close(markup);
+    markup_close(markup);
+}
+
+static int write_sources(struct page *page)
+{
+    struct markup *markup = page->markup;
+    struct query *query = db_query(page->db, PAGE_QUERIES, "sources");
+    int64_t count = 0;
+    markup_open(markup, "div");
+    markup_element(markup, "h3", "Sources");
+    markup_open(markup, "dl.terms");
+    while (query_next(query))
+        if (count++ < MAX_ROWS)
+            write_source(markup, query);
+    markup_close(markup);
+    if (!count)
+        markup_element(markup, "p.note", "The recording names none.");
+    if (count > MAX_ROWS)
+        markup_element(markup, "p.note", "And %" PRId64 " more, in the table sources.",
+                       count - MAX_ROWS);
+    markup_close(markup);
+    return query_end(query);
+}
+
+static int write_trust(struct page *page)
+{
+    struct markup *markup = page->markup;
+    const struct trust *trust = &page->trust;
+    markup_open(markup, "div.card.columns");
+    markup_open(markup, "div");
+    markup_element(markup, "h3", "The recording");
+    markup_open(markup, "ul.checks");
+    write_sentences(markup, "li.failed", trust->warnings.items, trust->warnings.count);
+    if (trust->complete)
+        markup_element(markup, "li.passed", "It was stopped in good order, and is all there.");
+    if (trust->complete && !trust->losses.count)
+        markup_element(markup, "li.passed", "No event was lost.");
+    write_sentences(markup, "li", trust->notes.items, trust->notes.count);
+    markup_close(markup);
+    markup_close(markup);
+    int error = write_sources(page);
+    markup_close(markup);
+    return error;
+}
+
+const struct section trust_section = {
+    .id = "trust",
+    .link = "Trust",
+    .title = "How far to trust this",
+    .intro = "A cause that was not recorded cannot be a finding, however much time it took.",
+    .write = write_trust,
+};

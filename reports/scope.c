@@ -1,0 +1,62 @@
+#include "reports/scope.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "reports/causes.h"
+#include "reports/markup.h"
+#include "reports/trust.h"
+
+struct short_text format_date(int64_t ts)
+{
+    struct short_text date = {{0}};
+    time_t seconds = (time_t)(ts / SECOND);
+    struct tm parts;
+    if (gmtime_r(&seconds, &parts))
+        strftime(date.text, sizeof date.text, "%Y-%m-%d %H:%M:%S", &parts);
+    return date;
+}
+
+static void append_filter(const struct filter *filter, struct buffer *out)
+{
+    if (filter->from != INT64_MIN || filter->to != INT64_MAX)
+        buffer_append_text(out, " · only this part of the recording");
+    if (filter->pid)
+        buffer_printf(out, " · only process %" PRId64, filter->pid);
+    if (filter->thread)
+        buffer_printf(out, " · only threads named %s", markup_clip(filter->thread).text);
+    if (filter->vthread)
+        buffer_printf(out, " · only virtual thread %" PRId64, filter->vthread);
+}
+
+int scope_describe(struct db *db, struct buffer *out)
+{
+    int64_t from, to;
+    int error = db_span(db, &from, &to);
+    if (error)
+        return error;
+
+    struct query *query =
+        db_query_text(db, "SELECT count(DISTINCT host), min(host) FROM recordings");
+    if (query_next(query) && query_int(query, 0) > 1)
+        buffer_printf(out, "%" PRId64 " hosts · ", query_int(query, 0));
+    else if (*query_text(query, 1))
+        buffer_printf(out, "%s · ", markup_clip(query_text(query, 1)).text);
+
+    if (to > from)
+        buffer_printf(out, "%s UTC · %s", format_date(from).text, format_duration(to - from).text);
+    else
+        buffer_append_text(out, "no recorded time");
+    append_filter(&db->filter, out);
+    return query_end(query);
+}
+
+int scope_require_stalls(struct db *db)
+{
+    for (size_t i = 0; i < cause_count; i++) {
+        int error = causes[i].source ? trust_require_source(db, causes[i].source) : -ENOENT;
+        if (error != -ENOENT)
+            return error;
+    }
+    return trust_require_source(db, "faults");
+}
