@@ -209,7 +209,7 @@
       const found = `Matched ${pruned ? 'at least ' : ''}${this.share(matched)}`;
       const missed = pruned ? 'No match among the frames kept' : 'No match';
       this.result.textContent = !query ? '' : matched ? found : missed;
-      this.svg.classList.toggle('searching', query !== '');
+      this.svg.classList.toggle('searching', matched > 0);
       this.draw();
     }
 

@@ -6,7 +6,7 @@
 
 enum {
     MAX_TICKS = 7,
-    LOSS_HEIGHT = 12,
+    LOSS_HEIGHT = 22,
 };
 
 /* The least of 1, 2, 5, 10, 20... times `unit` of which `count` cover `span`. */
@@ -157,7 +157,7 @@ static void write_losses(struct markup *markup, const struct time_axis *axis)
         if (!axis->lost[column])
             continue;
         markup_open(markup, "rect.lost");
-        chart_place(markup, column, 3, LOSS_HEIGHT - 6);
+        chart_place(markup, column, 7, LOSS_HEIGHT - 14);
         markup_attribute(markup, "data-tip", "%s · events were lost, so the chart shows too few",
                          time_axis_label(axis, column).text);
         markup_close(markup);

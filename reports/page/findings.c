@@ -59,8 +59,7 @@ static int write_totals(struct page *page, const struct findings *findings)
     struct query *query = db_query(page->db, PAGE_QUERIES, "totals");
     if (query_next(query) && !query_is_null(query, 0)) {
         markup_open(markup, "dl.totals");
-        page_write_term(markup, "Stalled, over all threads",
-                        format_duration(findings->total_ns).text);
+        page_write_term(markup, "Stalled in total", format_duration(findings->total_ns).text);
         page_write_term(markup, "Longest stall", format_duration(query_int(query, 0)).text);
         page_write_term(markup, "Threads that stalled", format_count(query_int(query, 1)).text);
         page_write_term(markup, "Events lost", format_count(page->trust.lost).text);
@@ -100,8 +99,10 @@ static void write_evidence(struct markup *markup, const struct finding *finding)
         page_write_term(markup, finding->detail[0] == '/' ? "File" : "Where", finding->detail);
     if (finding->threads)
         page_write_term(markup, "Threads", finding->threads);
-    page_write_term(markup, "Stalls", format_count(finding->count).text);
-    page_write_term(markup, "Longest", format_duration(finding->max_ns).text);
+    char stalls[96];
+    snprintf(stalls, sizeof stalls, "%s, of up to %s", format_count(finding->count).text,
+             format_duration(finding->max_ns).text);
+    page_write_term(markup, "Stalls", stalls);
     markup_close(markup);
     markup_close(markup);
 }

@@ -9,7 +9,7 @@ enum {
     LEAST_DECADE = 2, /* the lowest row starts at 0 rather than at 100 ns */
     DECADES = 10,     /* and the highest has no end */
     ROWS = DECADES * ROWS_PER_DECADE,
-    ROW_HEIGHT = 10,
+    ROW_HEIGHT = 11,
     SHADES = 6, /* charts.css has a colour for each */
 };
 

@@ -54,7 +54,7 @@ static void write_frame(struct markup *markup, struct query *frame, const char *
     markup_open(markup, "span.dim");
     markup_text(markup, " %s", markup_clip(file).text);
     if (query_int(frame, 3) > 0)
-        markup_text(markup, ":%" PRId64, query_int(frame, 3));
+        markup_text(markup, "%s%" PRId64, *file ? ":" : "line ", query_int(frame, 3));
     markup_close(markup);
     markup_close(markup);
     markup_close(markup);

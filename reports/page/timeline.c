@@ -9,7 +9,7 @@
 
 enum {
     MAX_LANES = 12, /* the last takes all other pools, if there are more */
-    BAR_HEIGHT = 34,
+    BAR_HEIGHT = 38,
     CPU_HEIGHT = 4,
     LANE_HEIGHT = BAR_HEIGHT + CPU_HEIGHT + 4,
 };

@@ -73,7 +73,7 @@ static int write_trust(struct page *page)
     markup_open(markup, "ul.checks");
     write_sentences(markup, "li.failed", trust->warnings.items, trust->warnings.count);
     if (trust->complete)
-        markup_element(markup, "li.passed", "It was stopped in good order, and is all there.");
+        markup_element(markup, "li.passed", "It was stopped in good order, and is undamaged.");
     if (trust->complete && !trust->losses.count)
         markup_element(markup, "li.passed", "No event was lost.");
     write_sentences(markup, "li", trust->notes.items, trust->notes.count);

@@ -1,0 +1,172 @@
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { after, test } from 'node:test';
+import { closeBrowser, hostileNames, inBrowser } from '../lib/browser.js';
+import { assertRefused, full, output, run, scratch, sqlValue, stallview, view } from '../lib/run.js';
+import { MS, Recording, US, java, kernel, native } from '../lib/synthetic.js';
+
+after(closeBrowser);
+
+const folded = (input, ...args) => view('flame', input, '--format', 'folded', ...args).split('\n').slice(0, -1);
+const total = (lines) => lines.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+
+function svg(input, ...args) {
+  const file = path.join(scratch(), 'flame.svg');
+  view('flame', input, '-o', file, ...args);
+  output('xmllint', ['--noout', '--nonet', file]);
+  return file;
+}
+
+/** 100 samples, of which Shop.pay has 60. */
+function shop() {
+  const recording = new Recording();
+  const web = recording.thread('web-1');
+  const batch = recording.thread('batch');
+  let ts = 0;
+  const samples = (count, thread, stack, stackState) => {
+    for (let i = 0; i < count; i++) recording.sample(thread, { ts: (ts += MS), stack, stackState });
+  };
+  samples(30, web, ['app.Shop.pay:10', 'app.Main.run:1']);
+  samples(10, web, [java('app.Shop.pay', 11, 'interpreted'), 'app.Main.run:2']);
+  samples(20, web, [kernel('sys_read'), native('read'), 'app.Shop.pay:12', 'app.Main.run:1']);
+  samples(25, batch, ['app.Tree.walk', 'app.Tree.walk', 'app.Main.run:3']);
+  samples(10, batch, ['app.Tree.walk'], 'broken');
+  samples(5, batch, []);
+
+  const load = ['app.Index.load', 'app.Main.run'];
+  recording.fault(web, { ts: 200 * MS, dur: 5 * MS, major: 1, stack: load });
+  recording.fault(web, { ts: 210 * MS, dur: 60 * US });
+  recording.fault(web, { ts: 211 * MS, dur: 60 * US, weight: 120 * US, weight_count: 2, stack: ['app.Main.run'] });
+  recording.fault(batch, { ts: 220 * MS, dur: 1 * MS });
+  return recording.write();
+}
+const input = shop();
+
+test('folded text merges lines and kinds, and keeps every sample', () => {
+  assert.deepEqual(folded(input), [
+    '[incomplete];app.Tree.walk 10',
+    '[no stack] 5',
+    'app.Main.run;app.Shop.pay 40',
+    'app.Main.run;app.Shop.pay;read;sys_read 20',
+    'app.Main.run;app.Tree.walk;app.Tree.walk 25',
+  ]);
+});
+
+test('faults and stalls are weighed by time', () => {
+  assert.deepEqual(folded(input, '--kind', 'fault'), [
+    '[no stack] 1000000',
+    'app.Main.run 120000',
+    'app.Main.run;app.Index.load 5000000',
+  ]);
+  assert.equal(total(folded(input, '--kind', 'stall')), sqlValue(input, 'SELECT sum(self_dur) FROM stalls'));
+});
+
+test('filters apply', () => {
+  assert.equal(total(folded(input, '--thread', 'web-*')), 60);
+  assert.equal(total(folded(input, '--from', '11ms', '--to', '21ms')), 10);
+  assert.match(fs.readFileSync(svg(input, '--from', '150ms'), 'utf8'), /Nothing to draw/);
+});
+
+test('a kind that was not recorded is refused, and is not the default', () => {
+  const recording = new Recording({ sources: ['faults'] });
+  recording.fault(recording.thread('main'), { ts: 0, dur: MS, stack: ['app.A.b'] });
+  const faultsOnly = recording.write();
+  assert.deepEqual(folded(faultsOnly), ['app.A.b 1000000']);
+
+  const file = path.join(scratch(), 'cpu.svg');
+  assertRefused(run(stallview, ['flame', faultsOnly, '--kind', 'cpu', '-o', file]), /cpu.*not recorded/);
+  assert.deepEqual(fs.readdirSync(path.dirname(file)), []);
+  assertRefused(run(stallview, ['flame', faultsOnly, '--kind', 'heat']), /heat.*cpu, fault, stall/, 2);
+});
+
+test('any name stays text, in SVG and in folded lines', async () => {
+  const recording = new Recording({ host: '<host>&' });
+  const thread = recording.thread('main');
+  hostileNames.forEach(([bytes], i) => {
+    recording.sample(thread, { ts: i * MS, stack: [bytes] });
+    recording.fault(thread, { ts: i * MS, dur: 200 * US, stack: [bytes] });
+  });
+  const hostile = recording.write();
+  const shown = hostileNames.map(([, text]) => text);
+  assert.deepEqual(folded(hostile).sort(), shown.map((name) => `${name.replaceAll(';', '\\x3b')} 1`).sort());
+  svg(hostile, '--kind', 'fault');
+  svg(hostile, '--kind', 'stall', '--thread', '[m<&>]*');
+
+  await inBrowser(svg(hostile), {}, async (page) => {
+    const tips = [];
+    for (const frame of await page.locator('.frame.java rect').all()) {
+      await frame.hover();
+      tips.push(await page.locator('.tooltip text').first().textContent());
+    }
+    assert.deepEqual(tips.sort(), shown.sort());
+  });
+});
+
+const frame = (page, name) => page.locator('.frame', { hasText: name }).first().locator('rect');
+const width = async (page, name) => Number(await frame(page, name).getAttribute('width')) + 1;
+
+test('the picture is there without script', async () => {
+  await inBrowser(svg(input), { javaScriptEnabled: false }, async (page) => {
+    assert.ok(Math.abs((await width(page, 'Shop.pay')) / (await width(page, 'all')) - 0.6) < 0.001);
+    assert.ok((await page.locator('.frame title').allTextContents()).includes('app.Shop.pay (60 samples, 60.00%)'));
+    const fills = await page.locator('.key rect').evaluateAll((keys) => keys.map((key) => getComputedStyle(key).fill));
+    assert.equal(new Set(fills).size, 5);
+  });
+});
+
+test('zoom, search and tooltips work by pointer and by keyboard', async () => {
+  await inBrowser(svg(input), {}, async (page) => {
+    const whole = await width(page, 'all');
+    const tip = async () => (await page.locator('.tooltip text').allTextContents()).join('|');
+    await frame(page, 'Shop.pay').hover();
+    assert.equal(await tip(), 'app.Shop.pay|60 samples, 60.00% · itself 40 samples · Java, compiled (83%)');
+
+    await frame(page, 'Shop.pay').click();
+    assert.equal(Math.round(await width(page, 'Shop.pay')), whole);
+    assert.equal(await page.locator('.frame', { hasText: 'Tree.walk' }).count(), 0);
+    await page.locator('button').click();
+    assert.equal(Math.round(await width(page, 'Shop.pay')), Math.round(0.6 * whole));
+
+    const searches = [
+      ['walk', 'Matched 35 samples, 35.00%', 3], // The recursion counts once.
+      ['^(sys_)?read$', 'Matched 20 samples, 20.00%', 2],
+      ['[no stack]', 'Matched 5 samples, 5.00%', 1],
+      ['(', 'No match', 0],
+    ];
+    for (const [query, result, matches] of searches) {
+      await page.locator('input').evaluate((field) => field.blur());
+      await page.keyboard.press('/');
+      await page.keyboard.type(query);
+      assert.equal(await page.locator('output').textContent(), result);
+      assert.equal(await page.locator('.match').count(), matches);
+      await page.keyboard.press('Escape');
+    }
+
+    for (const key of ['Tab', 'ArrowDown', 'ArrowDown', 'ArrowRight', 'Enter']) await page.keyboard.press(key);
+    assert.match(await tip(), /^app.Tree.walk\|25 samples/);
+    assert.equal(Math.round(await width(page, 'Tree.walk')), whole);
+    await page.keyboard.press('Escape');
+    assert.equal(Math.round(await width(page, 'Shop.pay')), Math.round(0.6 * whole));
+  });
+});
+
+test('a huge profile is pruned, says so, and keeps its total', async () => {
+  const count = full ? 100_000 : 20_000;
+  const recording = new Recording();
+  const thread = recording.thread('main');
+  for (let i = 0; i < count; i++) {
+    const stack = [1, 1, 1, 7, 49, 343, 2401].map((size, depth) => `com.example.deep.Layer${depth}.call${Math.floor(i / size)}`);
+    recording.sample(thread, { ts: i * US, stack });
+  }
+  const huge = recording.write();
+  assert.equal(folded(huge).length, count);
+  const file = svg(huge);
+  assert.ok(fs.statSync(file).size < 5e6);
+  await inBrowser(file, {}, async (page) => {
+    const caption = await page.locator('.caption').textContent();
+    assert.match(caption, new RegExp(`${count.toLocaleString('en-US')} samples in all. Frames under 2 samples are left out`));
+    await page.locator('input').fill('Layer6');
+    assert.match(await page.locator('output').textContent(), /at least .* 100.00%/);
+  });
+});
