@@ -37,7 +37,7 @@ void text_append_utf8(struct buffer *out, uint32_t code_point)
     bytes[0] = (uint8_t)(lead[length] | code_point);
 }
 
-static bool is_printable(uint32_t c)
+bool text_is_printable(uint32_t c)
 {
     bool control = c < 0x20 || (c >= 0x7f && c < 0xa0);
     bool reorders = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
@@ -50,7 +50,7 @@ void text_append_printable(struct buffer *out, const char *bytes, size_t size)
     for (size_t at = 0; at < size;) {
         uint32_t code_point;
         size_t length = text_decode_utf8(bytes + at, size - at, &code_point);
-        if (length && is_printable(code_point)) {
+        if (length && text_is_printable(code_point)) {
             at += length;
             continue;
         }

@@ -10,6 +10,7 @@
  * characters (line breaks and tabs too), direction overrides and broken UTF-8 become \xNN.
  */
 void text_append_printable(struct buffer *out, const char *bytes, size_t size);
+bool text_is_printable(uint32_t c);
 
 /* The length of the valid UTF-8 sequence at `bytes`, with its code point, or 0 if it is broken. */
 size_t text_decode_utf8(const char *bytes, size_t size, uint32_t *code_point);

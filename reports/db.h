@@ -48,6 +48,7 @@ NEVER_NULL struct query *db_query_text(struct db *db, const char *sql);
 
 /* Runs every statement under `name`, or of the whole file for NULL. */
 int db_run(struct db *db, const char *file, const char *name);
+int db_run_text(struct db *db, const char *sql);
 
 /* A parameter that the query lacks is ignored. Text is copied, and NULL binds NULL. */
 void query_bind_int(struct query *query, const char *parameter, int64_t value);

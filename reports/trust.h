@@ -1,6 +1,7 @@
 /* How far a recording can be trusted: what it lost, what it could not watch, what it cost. */
 #pragma once
 
+#include "common/buffer.h"
 #include "reports/db.h"
 
 struct source_gap {
@@ -35,3 +36,6 @@ void trust_free(struct trust *trust);
 
 /* 0 if `source` was recorded. Else fails with -ENOENT and a message that says why it was not. */
 int trust_require_source(struct db *db, const char *source);
+
+/* Appends what is damaged or missing in the files, as a phrase, or nothing if they are whole. */
+int trust_describe_damage(struct db *db, struct buffer *out);

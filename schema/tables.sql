@@ -15,7 +15,8 @@ CREATE TABLE recordings (
     kernel   TEXT,
     ts       INTEGER,
     dur      INTEGER,
-    complete INTEGER  -- 1 if the recorder stopped in good order and no part is missing
+    complete INTEGER,  -- 1 if the recorder stopped in good order and no part is missing
+    fault_threshold INTEGER  -- as in `sources`; a fault that took less is called fast
 );
 
 -- The wall clock as it was read at `ts`. They differ once the clock has been stepped.
@@ -163,6 +164,17 @@ SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, dur, major
        weight, weight_count
 FROM fault_rows;
 
+-- Faults with their cause. A `weight` stands for fast faults of one `series`: a thread and a cause.
+CREATE VIEW fault_causes AS
+SELECT f.rowid AS fault_id, f.*,
+       CASE WHEN huge THEN 'thp_fault' WHEN major THEN 'major_fault' ELSE 'minor_fault' END
+           AS cause,
+       ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)) << 2
+           | CASE WHEN huge THEN 2 WHEN major THEN 1 ELSE 0 END AS series,
+       f.dur < r.fault_threshold AS fast
+FROM fault_rows AS f
+CROSS JOIN recordings AS r ON r.id = f.recording_id;
+
 -- A thread moved pages around to make a large free block, usually inside a huge-page fault.
 CREATE TABLE compactions (
     recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
@@ -205,6 +217,6 @@ CREATE TABLE stalls (
     dur       INTEGER,
     self_dur  INTEGER,
     count     INTEGER,
-    detail    TEXT,     -- for a fault, the file's path or the region
+    detail    TEXT,     -- a fault's path or region, a reclaim's scope, a compaction's result
     longest   INTEGER   -- the longest single stall in the row: `dur`, unless it sums fast faults
 );

@@ -1,0 +1,11 @@
+/*
+ * Imports that are kept between runs, in a private folder of bounded size. An entry is named after
+ * the state of its files and never changes, so concurrent runs need no locks.
+ */
+#pragma once
+
+#include "analyze/segments.h"
+#include "reports/db.h"
+
+/* Opens the import of `segments`. Where nothing can be cached, it is made in a temporary file. */
+int cache_open(const struct segments *segments, struct db *db);

@@ -1,0 +1,211 @@
+#include "analyze/import/import.h"
+
+#include <string.h>
+
+#include "analyze/database.h"
+#include "analyze/import/names.h"
+#include "analyze/import/rows.h"
+#include "analyze/import/stalls.h"
+#include "analyze/progress.h"
+
+#define READING_SHARE 0.8 /* of an import's time, for the progress bar */
+
+struct import {
+    struct db db;
+    struct stacks *stacks;
+    struct rows *rows;
+    ARRAY(struct recording *) recordings;
+    struct idmap recordings_by_key;
+
+    /* Of the last chunk. */
+    struct recording *recording;
+    uint64_t segment;
+    struct definitions *definitions;
+
+    uint64_t unclaimed_damage; /* bytes, in the current input */
+    bool input_has_chunks;
+    struct progress progress;
+    uint64_t done_bytes, total_bytes;
+};
+
+static struct recording *find_recording(struct import *import, const struct chunk_header *header)
+{
+    struct recording *recording = idmap_get_pointer(&import->recordings_by_key, header->recording);
+    if (recording)
+        return recording;
+    recording = xcalloc(1, sizeof *recording);
+    *ARRAY_PUSH(import->recordings) = recording;
+    recording->id = (int64_t)import->recordings.count;
+    recording->wall_offset = header->wall_offset;
+    idmap_set_pointer(&import->recordings_by_key, header->recording, recording);
+    return recording;
+}
+
+static void keep_text(char **field, const char *text)
+{
+    if (!*field && text)
+        *field = xstrdup(text);
+}
+
+static void read_start(struct import *import, const struct block *block)
+{
+    struct recording *recording = import->recording;
+    int64_t ts = block->columns[COLUMN_AT(start, ts)][0];
+    recording->start_ts = ts ? recording_time(recording, ts) : 0;
+    keep_text(&recording->host,
+              definitions_text(import->definitions, block->columns[COLUMN_AT(start, host)][0]));
+    keep_text(&recording->kernel,
+              definitions_text(import->definitions, block->columns[COLUMN_AT(start, kernel)][0]));
+}
+
+static int read_chunk(struct import *import, struct decoder *decoder,
+                      const struct chunk_header *header)
+{
+    struct recording *recording = find_recording(import, header);
+    if (recording != import->recording || header->segment != import->segment) {
+        definitions_free(import->definitions);
+        import->definitions = definitions_new(import->stacks);
+        import->recording = recording;
+        import->segment = header->segment;
+    }
+    /* A chunk that comes twice still defines what the new ones after it use. */
+    bool is_new = recording_add_chunk(recording, header);
+    struct block_origin origin = {recording, import->definitions, header->sequence};
+    struct block block;
+    int error = 0;
+    while (!error && decoder_next_block(decoder, &block)) {
+        if (block.type == &start_type && block.row_count)
+            read_start(import, &block);
+        else if (block.type == &end_type)
+            recording->ended = true;
+        else if (!block.type->table)
+            error = definitions_add(import->definitions, &block);
+        else if (is_new)
+            error = rows_add(import->rows, &block, &origin);
+    }
+    return error ? error : rows_flush(import->rows);
+}
+
+/* Damage counts against the recording before it, or at the start of an input, the one after. */
+static void claim_damage(struct import *import)
+{
+    if (!import->unclaimed_damage || !import->input_has_chunks)
+        return;
+    recording_add_damage(import->recording, import->unclaimed_damage);
+    import->unclaimed_damage = 0;
+}
+
+static int read_file(struct import *import, const struct segment_file *segment)
+{
+    FILE *file = fopen(segment->path, "rb");
+    if (!file)
+        return fail_errno("cannot read %s", segment->path);
+    struct decoder *decoder = decoder_new(file, segment->path);
+    struct decoder_progress before = {0};
+    struct chunk_header header;
+    int status;
+    while ((status = decoder_next_chunk(decoder, &header)) >= 0) {
+        struct decoder_progress now = decoder_progress(decoder);
+        import->unclaimed_damage += now.damaged_bytes - before.damaged_bytes;
+        import->done_bytes += now.read_bytes - before.read_bytes;
+        before = now;
+        claim_damage(import);
+        if (!status)
+            break;
+        if ((status = read_chunk(import, decoder, &header))) {
+            error_set("cannot import %s: %s", segment->path, error_message());
+            break;
+        }
+        import->input_has_chunks = true;
+        progress_show(&import->progress, "importing",
+                      READING_SHARE * (double)import->done_bytes /
+                          (double)MAX_OF(import->total_bytes, import->done_bytes));
+    }
+    decoder_free(decoder);
+    fclose(file);
+    return status;
+}
+
+static int read_files(struct import *import, const struct segments *segments)
+{
+    const struct segment_file *files = segments->files.items;
+    size_t count = segments->files.count;
+    for (size_t i = 0; i < count; i++)
+        import->total_bytes += (uint64_t)files[i].status.st_size;
+    for (size_t i = 0; i < count; i++) {
+        int error = read_file(import, &files[i]);
+        if (error)
+            return error;
+        if (i + 1 < count && files[i + 1].input == files[i].input)
+            continue;
+        if (!import->input_has_chunks)
+            return fail(-EINVAL, "%s is not a recording: %s; give the folder that stallrec wrote",
+                        files[i].input,
+                        import->unclaimed_damage ? "no part of it can be read as one"
+                                                 : "it is empty");
+        import->input_has_chunks = false;
+    }
+    return 0;
+}
+
+static void pool_name(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    const char *thread = count ? (const char *)sqlite3_value_text(values[0]) : NULL;
+    if (!thread)
+        return;
+    struct buffer pool = {0};
+    append_pool_name(&pool, thread);
+    sqlite3_result_text(context, buffer_text(&pool), -1, free);
+}
+
+static int show_derivation(void *argument)
+{
+    struct import *import = argument;
+    progress_show(&import->progress, "working out the stalls", READING_SHARE);
+    return 0;
+}
+
+static int derive(struct import *import)
+{
+    enum {
+        STEPS_PER_UPDATE = 100000
+    };
+    struct db *db = &import->db;
+    sqlite3_progress_handler(db->sqlite, STEPS_PER_UPDATE, show_derivation, import);
+    sqlite3_create_function(db->sqlite, "pool_name", 1, SQLITE_UTF8, NULL, pool_name, NULL, NULL);
+    int error = rows_finish(import->rows);
+    for (size_t i = 0; i < import->recordings.count && !error; i++)
+        error = recording_store(import->recordings.items[i], db);
+    if (!error)
+        error = db_run(db, "analyze/import/import.sql", "name_pools");
+    if (!error)
+        error = stalls_derive(db);
+    return error ? error : database_commit(db);
+}
+
+int import_segments(const struct segments *segments, const char *path)
+{
+    struct import import = {.progress = progress_start()};
+    const char *name = segments->files.items[0].input;
+    int error = database_create(path, &import.db);
+    if (error) {
+        error_set("cannot import %s: %s", name, error_message());
+        goto done;
+    }
+    import.stacks = stacks_new(&import.db);
+    import.rows = rows_new(&import.db);
+    error = read_files(&import, segments);
+    if (!error && (error = derive(&import)))
+        error_set("cannot import %s: %s", name, error_message());
+done:
+    progress_end(&import.progress);
+    definitions_free(import.definitions);
+    rows_free(import.rows);
+    stacks_free(import.stacks);
+    for (size_t i = 0; i < import.recordings.count; i++)
+        recording_free(import.recordings.items[i]);
+    free(import.recordings.items);
+    idmap_free(&import.recordings_by_key);
+    database_close(&import.db);
+    return error;
+}

@@ -1,0 +1,10 @@
+/*
+ * Segments in, a whole database out. The input is untrusted, and what is damaged is skipped and
+ * noted in `losses`. Memory grows with the distinct stacks and texts, not with the events.
+ */
+#pragma once
+
+#include "analyze/segments.h"
+
+/* `path` is an empty file. After a failure its content is of no use. */
+int import_segments(const struct segments *segments, const char *path);

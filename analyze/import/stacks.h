@@ -1,0 +1,27 @@
+/*
+ * The frames and stacks of a database, each stored once whichever input it came from. A stack is
+ * built from its root, as a path of nodes. An id of 0 means unknown, and what is built on it is 0.
+ */
+#pragma once
+
+#include "reports/db.h"
+#include "schema/events.h"
+
+struct stacks;
+
+NEVER_NULL struct stacks *stacks_new(struct db *db);
+void stacks_free(struct stacks *stacks);
+
+/* `file` may be NULL and `line` 0. */
+uint32_t stacks_frame(struct stacks *stacks, const char *name, enum frame_kind kind,
+                      const char *file, int64_t line);
+
+/* The node for `frame` called from `caller`, which is STACKS_ROOT for the outermost frame. */
+#define STACKS_ROOT UINT32_MAX
+uint32_t stacks_node(struct stacks *stacks, uint32_t caller, uint32_t frame);
+
+/* The id of the row in `stack_rows`. */
+int64_t stacks_stack(struct stacks *stacks, uint32_t leaf, enum stack_state state);
+
+/* Writes what is pending. Returns the first failure so far. */
+int stacks_flush(struct stacks *stacks);

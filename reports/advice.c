@@ -1,0 +1,175 @@
+#include "reports/advice.h"
+
+#include <string.h>
+
+#include "common/units.h"
+
+struct rule {
+    const char *causes;  /* separated by spaces */
+    const char *details; /* likewise, where "file" is any path too; NULL for all */
+    bool (*applies)(const struct facts *facts); /* NULL for always */
+    const char *advice;
+};
+
+void facts_add(struct facts *facts, const char *key, const char *value)
+{
+    struct fact fact = {xstrdup(key), xstrdup(value)};
+    *ARRAY_PUSH(facts->list) = fact;
+}
+
+void facts_free(struct facts *facts)
+{
+    for (size_t i = 0; i < facts->list.count; i++) {
+        free(facts->list.items[i].key);
+        free(facts->list.items[i].value);
+    }
+    free(facts->list.items);
+    *facts = (struct facts){0};
+}
+
+/* "" if it is not known. */
+static const char *fact(const struct facts *facts, const char *key)
+{
+    for (size_t i = 0; i < facts->list.count; i++)
+        if (strcmp(facts->list.items[i].key, key) == 0)
+            return facts->list.items[i].value;
+    return "";
+}
+
+/* -1 if it is not known, or no number, as "max" is. */
+static int64_t number(const struct facts *facts, const char *key)
+{
+    int64_t value;
+    return parse_integer(fact(facts, key), 0, INT64_MAX, &value) ? -1 : value;
+}
+
+static bool is_among(const char *word, const char *words)
+{
+    for (size_t length; *words; words += length + (words[length] == ' ')) {
+        length = strcspn(words, " ");
+        if (strlen(word) == length && strncmp(words, word, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_jvm(const struct facts *facts)
+{
+    return *fact(facts, "jvm.version") || *fact(facts, "jvm.flag.MaxHeapSize");
+}
+
+static bool is_not_jvm(const struct facts *facts)
+{
+    return !is_jvm(facts);
+}
+
+static bool lacks_pretouch(const struct facts *facts)
+{
+    return strcmp(fact(facts, "jvm.flag.AlwaysPreTouch"), "false") == 0;
+}
+
+static bool heap_can_grow(const struct facts *facts)
+{
+    int64_t initial = number(facts, "jvm.flag.InitialHeapSize");
+    return initial >= 0 && initial < number(facts, "jvm.flag.MaxHeapSize");
+}
+
+static bool heap_is_prepared(const struct facts *facts)
+{
+    return strcmp(fact(facts, "jvm.flag.AlwaysPreTouch"), "true") == 0 && !heap_can_grow(facts);
+}
+
+static bool has_swap(const struct facts *facts)
+{
+    return number(facts, "host.swap_bytes") > 0;
+}
+
+static bool has_memory_limit(const struct facts *facts)
+{
+    return number(facts, "cgroup.memory_limit_bytes") > 0;
+}
+
+static bool heap_fills_limit(const struct facts *facts)
+{
+    return has_memory_limit(facts) && number(facts, "jvm.flag.MaxHeapSize") >
+                                          number(facts, "cgroup.memory_limit_bytes") / 4 * 3;
+}
+
+static bool faults_compact(const struct facts *facts)
+{
+    return is_among(fact(facts, "thp.defrag"), "always madvise defer+madvise");
+}
+
+static bool huge_pages_everywhere(const struct facts *facts)
+{
+    return strcmp(fact(facts, "thp.enabled"), "always") == 0;
+}
+
+static bool kswapd_starts_late(const struct facts *facts)
+{
+    int64_t factor = number(facts, "vm.watermark_scale_factor");
+    return factor >= 0 && factor < 100;
+}
+
+static const struct rule rules[] = {
+    {"minor_fault thp_fault", "heap", lacks_pretouch,
+     "Start the JVM with -XX:+AlwaysPreTouch, so that heap pages are touched when they are "
+     "committed and not by the first thread that allocates in them."},
+    {"minor_fault thp_fault", "heap", heap_can_grow,
+     "Set -Xms equal to -Xmx, so that the heap does not grow into new pages under load."},
+    {"minor_fault thp_fault", "heap", heap_is_prepared,
+     "The heap is already touched at startup and cannot grow. Unless these faults are that "
+     "startup, the kernel is unmapping its pages, as NUMA balancing and page migration do."},
+    {"minor_fault thp_fault", "anon", is_jvm,
+     "This is new memory outside the heap, such as direct buffers or malloc. Allocate it once, "
+     "touch it at startup and reuse it."},
+    {"minor_fault thp_fault", "anon", is_not_jvm,
+     "This is the first touch of new memory. Allocate it once, touch it at startup and reuse it."},
+    {"thp_fault", "anon stack", huge_pages_everywhere,
+     "Set /sys/kernel/mm/transparent_hugepage/enabled to madvise, so that only memory that asks "
+     "for huge pages pays for clearing them."},
+    {"minor_fault", "stack", NULL,
+     "New threads and deep calls touch new stack pages. Keep threads in a pool and start them "
+     "before the load."},
+    {"minor_fault thp_fault", "code metaspace", NULL,
+     "Classes are still being loaded or compiled. Warm the service up before it takes traffic."},
+    {"minor_fault thp_fault", "file", NULL,
+     "The file's pages were not mapped yet, or were written for the first time since they were "
+     "last saved. Map it once, keep the mapping, and touch it ahead of use."},
+    {"major_fault", "file", NULL,
+     "The file was not in the page cache. Read it ahead of use (MappedByteBuffer.load() in Java), "
+     "and leave enough free memory for it to stay there, or lock it with mlock."},
+    {"major_fault", "file", has_memory_limit,
+     "The page cache counts against the cgroup's memory limit. Make the limit cover the mapped "
+     "files as well as the process."},
+    {"major_fault", "heap anon stack code metaspace", has_swap,
+     "This memory has no file behind it, so it most likely came back from swap. Give the host "
+     "more memory, or keep the service out of swap (memory.swap.max=0 in its cgroup)."},
+    {"compaction", NULL, faults_compact,
+     "Set /sys/kernel/mm/transparent_hugepage/defrag to defer, so that a fault takes a small page "
+     "at once and the kernel compacts in the background."},
+    {"compaction", NULL, lacks_pretouch,
+     "If this is the heap, -XX:+AlwaysPreTouch gets its huge pages when it is committed, and not "
+     "under load."},
+    {"reclaim", "cgroup", NULL,
+     "The cgroup is at its memory limit, which the page cache counts against too. Raise the "
+     "limit, or use less memory."},
+    {"reclaim", "cgroup", heap_fills_limit,
+     "The heap may take over three quarters of that limit. Lower -Xmx to leave room for the rest."},
+    {"reclaim", "host", NULL, "The host is short of free memory. Add memory, or run less on it."},
+    {"reclaim", "host", kswapd_starts_late,
+     "Raise vm.watermark_scale_factor to 100 or more, so that the kernel frees memory in the "
+     "background before threads have to."},
+};
+
+void advice_add(struct finding *finding, const struct facts *facts)
+{
+    const char *detail = !finding->detail            ? ""
+                         : finding->detail[0] == '/' ? "file"
+                                                     : finding->detail;
+    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
+        if (is_among(finding->cause, rule->causes) &&
+            (!rule->details || is_among(detail, rule->details)) &&
+            (!rule->applies || rule->applies(facts)))
+            *ARRAY_PUSH(finding->advice) = xstrdup(rule->advice);
+}

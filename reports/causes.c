@@ -1,0 +1,71 @@
+#include "reports/causes.h"
+
+#include <string.h>
+
+#include "common/alloc.h"
+
+const struct cause causes[] = {
+    {"compaction", "Memory compaction",
+     "The thread had to move pages around to make a free block, usually for a huge page.", "faults",
+     1},
+    {"reclaim", "Memory reclaim",
+     "Memory was short, so the thread had to free some before it could have any.", "faults", 2},
+    {"major_fault", "Major page faults",
+     "The thread touched a page that was not in memory, and waited for it to be read.", "faults",
+     3},
+    {"thp_fault", "Huge-page faults",
+     "The thread touched new memory, and waited for the kernel to find and clear a huge page.",
+     "faults", 3},
+    {"minor_fault", "Minor page faults",
+     "The thread touched a page that was not mapped yet, and waited for the kernel to map it.",
+     "faults", 3},
+    {"safepoint", "Safepoints",
+     "The JVM stopped every Java thread, for a collection or another operation.", "jvm", 4},
+    {"pinned", "Pinned virtual threads",
+     "A virtual thread blocked without letting go of its carrier thread.", "waits", 5},
+    {"sql", "Database calls", "The thread waited for a database to answer.", "sql", 6},
+    {"dns", "Name lookups", "The thread waited for a host name to be resolved.", "dns", 6},
+    {"alloc_stall", "Allocation stalls",
+     "The heap was full, so the thread waited for the collector to free some of it.", "jvm", 7},
+    {"monitor", "Monitor waits", "The thread waited for a synchronized block or in Object.wait.",
+     "waits", 7},
+    {"park", "Lock and queue waits",
+     "The thread was parked on a lock, a queue or a future of java.util.concurrent.", "waits", 7},
+    {"sleep", "Sleeps", "The thread slept of its own accord.", "waits", 7},
+    {"file_io", "File I/O", "The thread waited for a file to be read, written or synced.", "waits",
+     7},
+    {"net_wait", "Network waits", "The thread waited for the other end of a connection.", "waits",
+     7},
+    {"starved", "Starved virtual threads",
+     "A virtual thread was ready to run, but no carrier thread was free.", "mounts", 7},
+    {"throttled", "CPU throttling",
+     "The cgroup had used up its CPU quota, so the thread was held until the next period.", "waits",
+     8},
+    {"run_queue", "Waits for a CPU", "The thread was ready to run, but others had the CPUs.",
+     "waits", 9},
+    {"queued", "Queueing", "The request had arrived, but no thread had taken it up yet.",
+     "requests", 10},
+    {"on_cpu", "Running", "The thread was running on a CPU.", NULL, 10},
+    {"unexplained", "Unexplained", "Nothing that was recorded accounts for this time.", NULL, 10},
+    {"low_ipc", "Few instructions per cycle",
+     "The CPU spent most of its cycles waiting rather than finishing instructions.", "pmu", 10},
+    {"cache_miss", "Cache misses", "The code often waited for data that was in no CPU cache.",
+     "pmu", 10},
+    {"tlb_miss", "TLB misses", "The code often waited for an address to be translated.", "pmu", 10},
+};
+
+const size_t cause_count = COUNT_OF(causes);
+
+const struct cause *cause_find(const char *name)
+{
+    for (size_t i = 0; i < cause_count; i++)
+        if (strcmp(causes[i].name, name) == 0)
+            return &causes[i];
+    return NULL;
+}
+
+const char *cause_title(const char *name)
+{
+    const struct cause *cause = cause_find(name);
+    return cause ? cause->title : name;
+}

@@ -1,0 +1,227 @@
+#include "reports/db.h"
+
+#include <string.h>
+
+#include "common/asset.h"
+#include "common/buffer.h"
+
+#define NAME_MARK "-- name: "
+#define FILTER_MARK "IN_FILTER("
+
+struct query {
+    struct db *db;
+    sqlite3_stmt *statement;
+    int error;
+    bool done;
+};
+
+bool filter_is_set(const struct filter *filter)
+{
+    return filter->from != INT64_MIN || filter->to != INT64_MAX || filter->pid || filter->thread ||
+           filter->vthread;
+}
+
+/* Only the parts that are set, so that a scan without a filter pays nothing for it. */
+static void append_filter(struct buffer *sql, const struct filter *filter, const char *alias,
+                          int length)
+{
+    const struct {
+        bool set;
+        const char *test;
+    } parts[] = {
+        {filter->from != INT64_MIN, "ts >= :from"},
+        {filter->to != INT64_MAX, "ts < :to"},
+        {filter->pid != 0, "pid = :pid"},
+        {filter->thread != NULL, "thread_id IN (SELECT id FROM threads WHERE name GLOB :thread)"},
+        {filter->vthread != 0, "vthread = :vthread"},
+    };
+    buffer_append_text(sql, "(1");
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].set)
+            buffer_printf(sql, " AND %.*s.%s", length, alias, parts[i].test);
+    buffer_append_text(sql, ")");
+}
+
+static void expand(struct buffer *sql, const struct filter *filter, const char *at, const char *end)
+{
+    for (const char *mark; (mark = strstr(at, FILTER_MARK)) && mark < end;) {
+        const char *alias = mark + strlen(FILTER_MARK);
+        size_t length = strcspn(alias, ")");
+        buffer_append(sql, at, (size_t)(mark - at));
+        append_filter(sql, filter, alias, (int)length);
+        at = MIN_OF(alias + length + 1, end);
+    }
+    buffer_append(sql, at, (size_t)(end - at));
+}
+
+/* Asking for a query that does not exist is a bug, and aborts. */
+static void load(struct buffer *sql, const struct db *db, const char *file, const char *name)
+{
+    const char *start = asset(file)->bytes, *end = NULL;
+    if (name) {
+        struct buffer mark = {0};
+        buffer_printf(&mark, NAME_MARK "%s\n", name);
+        start = strstr(start, buffer_text(&mark));
+        buffer_free(&mark);
+        if (!start) {
+            notice("bug: %s has no query %s", file, name);
+            abort();
+        }
+        end = strstr(start, "\n" NAME_MARK);
+    }
+    expand(sql, &db->filter, start, end ? end : start + strlen(start));
+}
+
+static void check(struct query *query, int status)
+{
+    if (status != SQLITE_OK && !query->error)
+        query->error = fail(-EIO, "database error: %s", sqlite3_errmsg(query->db->sqlite));
+}
+
+static struct query *prepare(struct db *db, const char *sql, const char **rest)
+{
+    struct query *query = xcalloc(1, sizeof *query);
+    query->db = db;
+    check(query, sqlite3_prepare_v2(db->sqlite, sql, -1, &query->statement, rest));
+    query_bind_int(query, ":from", db->filter.from);
+    query_bind_int(query, ":to", db->filter.to);
+    query_bind_text(query, ":thread", db->filter.thread);
+    if (db->filter.pid)
+        query_bind_int(query, ":pid", db->filter.pid);
+    if (db->filter.vthread)
+        query_bind_int(query, ":vthread", db->filter.vthread);
+    return query;
+}
+
+struct query *db_query(struct db *db, const char *file, const char *name)
+{
+    struct buffer sql = {0};
+    load(&sql, db, file, name);
+    struct query *query = prepare(db, buffer_text(&sql), NULL);
+    buffer_free(&sql);
+    return query;
+}
+
+struct query *db_query_text(struct db *db, const char *text)
+{
+    struct buffer sql = {0};
+    expand(&sql, &db->filter, text, text + strlen(text));
+    struct query *query = prepare(db, buffer_text(&sql), NULL);
+    buffer_free(&sql);
+    return query;
+}
+
+int db_run_text(struct db *db, const char *sql)
+{
+    int error = 0;
+    while (*sql && !error) {
+        struct query *query = prepare(db, sql, &sql);
+        while (query_next(query))
+            continue;
+        error = query_end(query);
+    }
+    return error;
+}
+
+int db_run(struct db *db, const char *file, const char *name)
+{
+    struct buffer sql = {0};
+    load(&sql, db, file, name);
+    int error = db_run_text(db, buffer_text(&sql));
+    buffer_free(&sql);
+    return error;
+}
+
+static int position(struct query *query, const char *parameter)
+{
+    return query->statement ? sqlite3_bind_parameter_index(query->statement, parameter) : 0;
+}
+
+void query_bind_int(struct query *query, const char *parameter, int64_t value)
+{
+    int at = position(query, parameter);
+    if (at)
+        check(query, sqlite3_bind_int64(query->statement, at, value));
+}
+
+void query_bind_text(struct query *query, const char *parameter, const char *text)
+{
+    int at = position(query, parameter);
+    if (at) /* NOLINTNEXTLINE(performance-no-int-to-ptr): SQLite's own constant */
+        check(query, sqlite3_bind_text(query->statement, at, text, -1, SQLITE_TRANSIENT));
+}
+
+bool query_next(struct query *query)
+{
+    if (query->error || query->done || !query->statement)
+        return false;
+    int status = sqlite3_step(query->statement);
+    query->done = status != SQLITE_ROW;
+    if (query->done && status != SQLITE_DONE)
+        check(query, status);
+    return !query->done;
+}
+
+void query_rewind(struct query *query)
+{
+    sqlite3_reset(query->statement);
+    query->done = false;
+}
+
+bool query_is_null(struct query *query, int column)
+{
+    return sqlite3_column_type(query->statement, column) == SQLITE_NULL;
+}
+
+int64_t query_int(struct query *query, int column)
+{
+    return sqlite3_column_int64(query->statement, column);
+}
+
+double query_real(struct query *query, int column)
+{
+    return sqlite3_column_double(query->statement, column);
+}
+
+const char *query_text_or_null(struct query *query, int column)
+{
+    return (const char *)sqlite3_column_text(query->statement, column);
+}
+
+const char *query_text(struct query *query, int column)
+{
+    const char *text = query_text_or_null(query, column);
+    return text ? text : "";
+}
+
+char *query_copy(struct query *query, int column)
+{
+    const char *text = query_text_or_null(query, column);
+    return text ? xstrdup(text) : NULL;
+}
+
+sqlite3_stmt *query_statement(struct query *query)
+{
+    return query->statement;
+}
+
+int query_end(struct query *query)
+{
+    int error = query->error;
+    sqlite3_finalize(query->statement);
+    free(query);
+    return error;
+}
+
+int db_span(struct db *db, int64_t *from, int64_t *to)
+{
+    struct query *query = db_query_text(db, "SELECT min(ts), max(ts + dur) FROM recordings");
+    *from = *to = 0;
+    if (query_next(query)) {
+        *from = MAX_OF(MAX_OF(query_int(query, 0), 0), db->filter.from);
+        *to = MIN_OF(query_int(query, 1), db->filter.to);
+    }
+    if (*to < *from)
+        *from = *to = 0;
+    return query_end(query);
+}

@@ -1,0 +1,137 @@
+#include "reports/findings.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "common/units.h"
+#include "reports/advice.h"
+
+#define SQL "reports/findings.sql"
+#define NOTICEABLE_NS MILLISECOND
+
+enum {
+    MAX_FINDINGS = 25,
+    MAX_NAMED_POOLS = 3,
+};
+
+/* One stall that a request would notice, or many that add up to a part of the whole. */
+static bool matters(const struct finding *finding, int64_t all_ns, int64_t recorded_ns)
+{
+    return finding->max_ns >= NOTICEABLE_NS ||
+           (finding->total_ns >= NOTICEABLE_NS && finding->total_ns >= all_ns / 100 &&
+            finding->total_ns >= recorded_ns / 10000);
+}
+
+static struct query *query_about(struct db *db, const char *name, const struct finding *finding)
+{
+    struct query *query = db_query(db, SQL, name);
+    query_bind_text(query, ":cause", finding->cause);
+    query_bind_text(query, ":method", finding->method);
+    return query;
+}
+
+static int name_threads(struct db *db, struct finding *finding)
+{
+    struct buffer text = {0};
+    struct query *pools = query_about(db, "pools", finding);
+    int64_t others = 0;
+    for (int i = 0; query_next(pools); i++) {
+        int64_t threads = query_int(pools, 1);
+        if (i >= MAX_NAMED_POOLS)
+            others += threads;
+        else if (threads == 1)
+            buffer_printf(&text, "%s%s", i ? ", " : "", query_text(pools, 2));
+        else
+            buffer_printf(&text, "%s%s (%" PRId64 " threads)", i ? ", " : "", query_text(pools, 0),
+                          threads);
+    }
+    if (others)
+        buffer_printf(&text, " and %" PRId64 " more", others);
+    finding->threads = text.size ? xstrdup(buffer_text(&text)) : NULL;
+    buffer_free(&text);
+    return query_end(pools);
+}
+
+static int advise(struct db *db, struct finding *finding, int64_t recording, int64_t pid)
+{
+    struct facts facts = {0};
+    struct query *query = db_query(db, SQL, "facts");
+    query_bind_int(query, ":recording", recording);
+    query_bind_int(query, ":process", pid);
+    while (query_next(query))
+        facts_add(&facts, query_text(query, 0), query_text(query, 1));
+    advice_add(finding, &facts);
+    facts_free(&facts);
+    return query_end(query);
+}
+
+static int describe(struct db *db, struct finding *finding)
+{
+    int64_t recording = 0, pid = 0;
+    struct query *worst = query_about(db, "worst", finding);
+    if (query_next(worst)) {
+        finding->line = query_int(worst, 0);
+        finding->detail = query_copy(worst, 1);
+        finding->stack_id = query_int(worst, 2);
+        recording = query_int(worst, 3);
+        pid = query_int(worst, 4);
+    }
+    int error = query_end(worst);
+    if (!error)
+        error = name_threads(db, finding);
+    return error ? error : advise(db, finding, recording, pid);
+}
+
+int findings_compute(struct db *db, struct findings *findings)
+{
+    *findings = (struct findings){0};
+    int64_t from, to;
+    int error = db_span(db, &from, &to);
+    if (error || (error = db_run(db, SQL, "gather")))
+        return error;
+    struct query *query = db_query(db, SQL, "findings");
+    while (query_next(query)) {
+        struct finding finding = {.count = query_int(query, 2),
+                                  .total_ns = query_int(query, 3),
+                                  .max_ns = query_int(query, 4)};
+        findings->total_ns = query_int(query, 5);
+        if (findings->list.count == MAX_FINDINGS ||
+            !matters(&finding, findings->total_ns, to - from)) {
+            findings->omitted_ns = add_saturating(findings->omitted_ns, finding.total_ns);
+            continue;
+        }
+        finding.cause = xstrdup(query_text(query, 0));
+        finding.method = query_copy(query, 1);
+        finding.share = query_real(query, 3) / MAX_OF(query_real(query, 5), 1);
+        *ARRAY_PUSH(findings->list) = finding;
+    }
+    error = query_end(query);
+    for (size_t i = 0; i < findings->list.count && !error; i++)
+        error = describe(db, &findings->list.items[i]);
+    return error;
+}
+
+void findings_free(struct findings *findings)
+{
+    for (size_t i = 0; i < findings->list.count; i++) {
+        struct finding *finding = &findings->list.items[i];
+        free(finding->cause);
+        free(finding->method);
+        free(finding->detail);
+        free(finding->threads);
+        for (size_t j = 0; j < finding->advice.count; j++)
+            free(finding->advice.items[j]);
+        free(finding->advice.items);
+    }
+    free(findings->list.items);
+    *findings = (struct findings){0};
+}
+
+void finding_append_place(struct buffer *out, const struct finding *finding)
+{
+    const char *method = finding->method ? finding->method : "(no stack)";
+    text_append_printable(out, method, strlen(method));
+    if (finding->line)
+        buffer_printf(out, ":%" PRId64, finding->line);
+}

@@ -1,0 +1,188 @@
+#include "reports/trust.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "common/units.h"
+
+#define SQL "reports/trust.sql"
+#define WORRYING_INCOMPLETE_SHARE 0.2
+
+/* Empties `text` into a printable sentence. */
+static void add_sentence(struct trust *trust, bool warning, struct buffer *text)
+{
+    struct buffer printable = {0};
+    const char *bytes = buffer_text(text);
+    text_append_printable(&printable, bytes, text->size);
+    buffer_append_text(&printable, text_ends_with(bytes, ".") ? "" : ".");
+    if (warning)
+        *ARRAY_PUSH(trust->warnings) = buffer_text(&printable);
+    else
+        *ARRAY_PUSH(trust->notes) = buffer_text(&printable);
+    text->size = 0;
+}
+
+int trust_describe_damage(struct db *db, struct buffer *out)
+{
+    struct query *query = db_query(db, SQL, "damage");
+    for (bool first = true; query_next(query); first = false)
+        buffer_printf(out, "%s%s", first ? "the recording is incomplete: " : "; ",
+                      query_text(query, 0));
+    return query_end(query);
+}
+
+static int read_damage(struct db *db, struct trust *trust, struct buffer *text)
+{
+    int error = trust_describe_damage(db, text);
+    if (text->size) {
+        text->bytes[0] = 'T';
+        add_sentence(trust, true, text);
+    }
+    return error;
+}
+
+static int read_losses(struct db *db, struct trust *trust, struct buffer *text)
+{
+    struct query *query = db_query(db, SQL, "losses");
+    while (query_next(query)) {
+        struct loss loss = {xstrdup(query_text(query, 0)), xstrdup(query_text(query, 1)),
+                            query_int(query, 2)};
+        *ARRAY_PUSH(trust->losses) = loss;
+        if (strcmp(loss.source, "recording") == 0 || !loss.count)
+            continue;
+        if (strcmp(loss.source, "stacks") == 0) {
+            buffer_printf(text, "Events that lost their stack: %s", format_count(loss.count).text);
+        } else {
+            trust->lost = add_saturating(trust->lost, loss.count);
+            buffer_printf(text, "Events lost by the source %s: %s", loss.source,
+                          format_count(loss.count).text);
+        }
+        if (*loss.reason)
+            buffer_printf(text, " (%s)", loss.reason);
+        add_sentence(trust, true, text);
+    }
+    return query_end(query);
+}
+
+static int read_gaps(struct db *db, struct trust *trust, struct buffer *text)
+{
+    struct query *query = db_query(db, SQL, "gaps");
+    while (query_next(query)) {
+        struct source_gap gap = {xstrdup(query_text(query, 0)), xstrdup(query_text(query, 1)),
+                                 query_int(query, 2), query_int(query, 3)};
+        *ARRAY_PUSH(trust->gaps) = gap;
+        buffer_printf(text, "The source %s was %s", gap.source,
+                      gap.partial ? "only partly available" : "unavailable");
+        if (gap.pid)
+            buffer_printf(text, " for process %" PRId64, gap.pid);
+        buffer_printf(text, ": %s", gap.reason);
+        add_sentence(trust, true, text);
+    }
+    return query_end(query);
+}
+
+static int read_stacks(struct db *db, struct trust *trust, struct buffer *text)
+{
+    struct query *query = db_query(db, SQL, "stacks");
+    if (query_next(query)) {
+        trust->stacks = query_int(query, 0);
+        trust->incomplete_stacks = query_int(query, 1);
+    }
+    if (trust->incomplete_stacks) {
+        double share = (double)trust->incomplete_stacks / (double)trust->stacks;
+        buffer_printf(text, "Stacks that are cut short or broken: %s of %s (%.1f%%)",
+                      format_count(trust->incomplete_stacks).text, format_count(trust->stacks).text,
+                      100 * share);
+        add_sentence(trust, share >= WORRYING_INCOMPLETE_SHARE, text);
+    }
+    return query_end(query);
+}
+
+static void describe_cost(struct trust *trust, struct buffer *text)
+{
+    if (trust->recorder_cpu_ns < 0)
+        return;
+    buffer_printf(text, "The recorder's own process used %s of CPU time",
+                  format_duration(trust->recorder_cpu_ns).text);
+    if (trust->recorded_ns > 0)
+        buffer_printf(text, " (%.1f%% of one CPU)",
+                      100 * (double)trust->recorder_cpu_ns / (double)trust->recorded_ns);
+    if (trust->recorder_rss_bytes >= 0)
+        buffer_printf(text, " and %s of memory", format_size(trust->recorder_rss_bytes).text);
+    add_sentence(trust, false, text);
+}
+
+static int read_totals(struct db *db, struct trust *trust, struct buffer *text)
+{
+    struct query *query = db_query(db, SQL, "totals");
+    if (!query_next(query))
+        return query_end(query);
+    trust->complete = query_int(query, 0);
+    trust->recorded_ns = query_int(query, 1);
+    trust->recorder_cpu_ns = query_is_null(query, 2) ? -1 : query_int(query, 2);
+    trust->recorder_rss_bytes = query_is_null(query, 3) ? -1 : query_int(query, 3);
+    trust->untimed_pages = query_int(query, 4);
+    if (trust->untimed_pages > 0) {
+        buffer_printf(text,
+                      "Pages faulted in by system calls (MAP_POPULATE, mlock), which cannot "
+                      "be timed: %s",
+                      format_count(trust->untimed_pages).text);
+        add_sentence(trust, false, text);
+    }
+    if (query_int(query, 5) > 0) {
+        buffer_printf(text, "CPU sampling ticks that the kernel skipped: %s",
+                      format_count(query_int(query, 5)).text);
+        add_sentence(trust, false, text);
+    }
+    describe_cost(trust, text);
+    return query_end(query);
+}
+
+int trust_compute(struct db *db, struct trust *trust)
+{
+    static int (*const readers[])(struct db *, struct trust *, struct buffer *) = {
+        read_damage, read_losses, read_gaps, read_stacks, read_totals};
+    *trust = (struct trust){.recorder_cpu_ns = -1, .recorder_rss_bytes = -1};
+    struct buffer text = {0};
+    int error = 0;
+    for (size_t i = 0; i < COUNT_OF(readers) && !error; i++)
+        error = readers[i](db, trust, &text);
+    buffer_free(&text);
+    return error;
+}
+
+void trust_free(struct trust *trust)
+{
+    for (size_t i = 0; i < trust->losses.count; i++) {
+        free(trust->losses.items[i].source);
+        free(trust->losses.items[i].reason);
+    }
+    for (size_t i = 0; i < trust->gaps.count; i++) {
+        free(trust->gaps.items[i].source);
+        free(trust->gaps.items[i].reason);
+    }
+    for (size_t i = 0; i < trust->warnings.count; i++)
+        free(trust->warnings.items[i]);
+    for (size_t i = 0; i < trust->notes.count; i++)
+        free(trust->notes.items[i]);
+    free(trust->losses.items);
+    free(trust->gaps.items);
+    free(trust->warnings.items);
+    free(trust->notes.items);
+    *trust = (struct trust){0};
+}
+
+int trust_require_source(struct db *db, const char *source)
+{
+    struct query *query = db_query(db, SQL, "source");
+    query_bind_text(query, ":source", source);
+    int missing = 0;
+    if (!query_next(query))
+        missing = fail(-ENOENT, "the source %s was not recorded; record with stallrec -e %s",
+                       source, source);
+    else if (!query_int(query, 0))
+        missing = fail(-ENOENT, "the source %s was unavailable: %s", source, query_text(query, 1));
+    int error = query_end(query);
+    return error ? error : missing;
+}
