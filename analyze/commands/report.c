@@ -1,9 +1,18 @@
 #include "analyze/command.h"
+#include "analyze/progress.h"
 #include "reports/page/page.h"
+
+static void advance(void *progress, double done)
+{
+    progress_show(progress, "writing the report", done);
+}
 
 static int run(struct invocation *call)
 {
-    return page_write(call->db, call->out);
+    struct progress progress = progress_start();
+    int error = page_write(call->db, (struct page_watcher){advance, &progress}, call->out);
+    progress_end(&progress);
+    return error;
 }
 
 const struct command report_command = {

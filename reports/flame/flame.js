@@ -210,7 +210,7 @@
       const missed = pruned ? 'No match among the frames kept' : 'No match';
       this.result.textContent = !query ? '' : matched ? found : missed;
       this.svg.classList.toggle('searching', matched > 0);
-      this.draw();
+      for (const [group, frame] of this.drawn) group.classList.toggle('match', frame.matches);
     }
 
     /** Lays the legend and the tools out for the width that there is. */
@@ -258,7 +258,8 @@
         group.classList.toggle('ancestor', ancestor);
         group.classList.toggle('match', frame.matches);
         group.classList.toggle('current', frame === this.current);
-        add(group, 'rect', { x, y, width: width > 3 ? width - 1 : width, height: ROW - 1, rx: 2 });
+        const shape = width > 3 ? { width: width - 1, rx: 2 } : { width, rx: 0 };
+        add(group, 'rect', { x, y, height: ROW - 1, ...shape });
         const text = label(frame, width);
         if (text) add(group, 'text', { x: x + 4, y: y + 12.5 }, text);
         this.drawn.set(group, frame);

@@ -92,7 +92,7 @@ static int write_section(struct page *page, const struct section *section)
     return error;
 }
 
-static int write_document(struct page *page, const char *scope)
+static int write_document(struct page *page, const char *scope, struct page_watcher watcher)
 {
     struct markup *markup = page->markup;
     markup_open(markup, "html");
@@ -102,7 +102,9 @@ static int write_document(struct page *page, const char *scope)
     write_header(markup, scope);
 
     markup_open(markup, "main");
-    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+    const size_t count = COUNT_OF(sections);
+    for (size_t i = 0; i < count; i++) {
+        watcher.advance(watcher.context, (double)i / (double)count);
         int error = write_section(page, sections[i]);
         if (error)
             return error;
@@ -117,7 +119,7 @@ static int write_document(struct page *page, const char *scope)
     return 0;
 }
 
-int page_write(struct db *db, FILE *out)
+int page_write(struct db *db, struct page_watcher watcher, FILE *out)
 {
     struct page page = {.db = db};
     struct buffer scope = {0};
@@ -128,7 +130,7 @@ int page_write(struct db *db, FILE *out)
         error = trust_compute(db, &page.trust);
     if (!error) {
         page.markup = markup_new(out, MARKUP_HTML);
-        error = write_document(&page, buffer_text(&scope));
+        error = write_document(&page, buffer_text(&scope), watcher);
         int unwritten = markup_finish(page.markup);
         error = unwritten ? unwritten : error;
     }

@@ -5,4 +5,10 @@
 
 #include "reports/db.h"
 
-int page_write(struct db *db, FILE *out);
+/* Told, between the parts of the work, how much of it is done: from 0 to 1. */
+struct page_watcher {
+    void (*advance)(void *context, double done);
+    void *context;
+};
+
+int page_write(struct db *db, struct page_watcher watcher, FILE *out);
