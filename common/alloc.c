@@ -4,12 +4,16 @@
 #include <stdio.h>
 #include <string.h>
 
+void out_of_memory(void)
+{
+    fputs("out of memory\n", stderr);
+    exit(1);
+}
+
 static void *checked(void *memory)
 {
-    if (!memory) {
-        fputs("out of memory\n", stderr);
-        exit(1);
-    }
+    if (!memory)
+        out_of_memory();
     return memory;
 }
 
@@ -21,7 +25,7 @@ void *xcalloc(size_t count, size_t size)
 void *xrealloc(void *old, size_t count, size_t size)
 {
     if (size && count > SIZE_MAX / size)
-        return checked(NULL);
+        out_of_memory();
     return checked(realloc(old, MAX_OF(count * size, 1)));
 }
 

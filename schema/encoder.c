@@ -45,6 +45,11 @@ struct encoder *encoder_new(uint64_t recording, int64_t wall_offset, int64_t sta
     return encoder;
 }
 
+void encoder_begin(struct encoder *encoder, int64_t start_ts)
+{
+    encoder->header.to_ts = start_ts;
+}
+
 static void forget_definitions(struct encoder *encoder)
 {
     intern_free(&encoder->texts);

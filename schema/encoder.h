@@ -16,6 +16,9 @@ struct encoder;
 struct encoder *encoder_new(uint64_t recording, int64_t wall_offset, int64_t start_ts);
 void encoder_free(struct encoder *encoder);
 
+/* Moves the start of the first chunk, for a recording that begins later than its encoder. */
+void encoder_begin(struct encoder *encoder, int64_t start_ts);
+
 /* `row` points to the struct of `type`. Its texts are copied, up to MAX_TEXT_SIZE. */
 void encoder_add(struct encoder *encoder, const struct row_type *type, const void *row);
 
