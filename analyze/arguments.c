@@ -60,7 +60,7 @@ static int find_choice(const struct command_option *option, const char *value)
 /* Reads the option at `words`, and returns how many words it took. */
 static int parse_option(char **words, struct invocation *call, struct filter_options *filter)
 {
-    const char *word = words[0], *value = NULL;
+    const char *command = call->command->name, *word = words[0], *value = NULL;
     struct slot slot = {0};
     if (word[1] == '-') {
         size_t length = strcspn(word + 2, "=");
@@ -70,9 +70,9 @@ static int parse_option(char **words, struct invocation *call, struct filter_opt
         slot = (struct slot){&output_option, &call->output_path};
         value = word[2] ? word + 2 : NULL;
     }
-    if (!slot.option)
-        return fail(USAGE_ERROR, "%s has no option %s; see stallview %s --help",
-                    call->command->name, word, call->command->name);
+    if (!slot.value)
+        return fail(USAGE_ERROR, "%s has no option %s; see stallview %s --help", command, word,
+                    command);
     const struct command_option *option = slot.option;
     if (!option->value) {
         *slot.value = "";

@@ -22,8 +22,8 @@ static const struct grouping {
     [LATENCY_BY_POOL] = {"by_thread", "name_pool", "(unknown)",
                          "Page faults. A pool is a thread's name without its counter."},
     [LATENCY_BY_METHOD] = {"by_method", "name_method", "(no stack)",
-                           "Page faults. One under the fault threshold has no stack of its own, "
-                           "and counts under the next stack that was sampled in its thread."},
+                           "Page faults. A fast one has no stack of its own, "
+                           "and counts under the next one sampled in its thread."},
     [LATENCY_BY_REGION] = {"by_region", "name_region", "(unknown)",
                            "Page faults, by the kind of memory that they touched."},
 };

@@ -14,7 +14,7 @@ struct import {
     struct db db;
     struct stacks *stacks;
     struct rows *rows;
-    ARRAY(struct recording *) recordings;
+    struct recording *first, *last; /* in the order of their ids */
     struct idmap recordings_by_key;
 
     /* Of the last chunk. */
@@ -34,8 +34,9 @@ static struct recording *find_recording(struct import *import, const struct chun
     if (recording)
         return recording;
     recording = xcalloc(1, sizeof *recording);
-    *ARRAY_PUSH(import->recordings) = recording;
-    recording->id = (int64_t)import->recordings.count;
+    *(import->last ? &import->last->next : &import->first) = recording;
+    import->last = recording;
+    recording->id = (int64_t)import->recordings_by_key.count + 1;
     recording->wall_offset = header->wall_offset;
     idmap_set_pointer(&import->recordings_by_key, header->recording, recording);
     return recording;
@@ -174,8 +175,8 @@ static int derive(struct import *import)
     sqlite3_progress_handler(db->sqlite, STEPS_PER_UPDATE, show_derivation, import);
     sqlite3_create_function(db->sqlite, "pool_name", 1, SQLITE_UTF8, NULL, pool_name, NULL, NULL);
     int error = rows_finish(import->rows);
-    for (size_t i = 0; i < import->recordings.count && !error; i++)
-        error = recording_store(import->recordings.items[i], db);
+    for (struct recording *each = import->first; each && !error; each = each->next)
+        error = recording_store(each, db);
     if (!error)
         error = db_run(db, "analyze/import/import.sql", "name_pools");
     if (!error)
@@ -202,9 +203,10 @@ done:
     definitions_free(import.definitions);
     rows_free(import.rows);
     stacks_free(import.stacks);
-    for (size_t i = 0; i < import.recordings.count; i++)
-        recording_free(import.recordings.items[i]);
-    free(import.recordings.items);
+    for (struct recording *each = import.first, *next; each; each = next) {
+        next = each->next;
+        recording_free(each);
+    }
     idmap_free(&import.recordings_by_key);
     database_close(&import.db);
     return error;

@@ -21,6 +21,7 @@ struct recording {
     ARRAY(struct chunk_span) chunks;
     uint64_t damaged_bytes;
     int64_t damage_ts;
+    struct recording *next; /* the importer's list */
 };
 
 /* Accepts NULL. */

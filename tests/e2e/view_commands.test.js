@@ -155,7 +155,7 @@ test('bad input gets one line, and leaves nothing behind', () => {
     [['summary', file('empty', '')], /is empty/, 1],
     [['summary', file('text', 'hello')], /not a recording/, 1],
     [['summary', file('db', `SQLite format 3\0${'x'.repeat(200)}`)], /cannot read/, 1],
-    [['sql', shop, 'SELECT nothing FROM faults'], /no such column/, 1],
+    [['sql', shop, 'SELECT mood FROM faults'], /no such column/, 1],
     [['latency', shop, '--thread', 'typo'], /no recorded thread/, 1],
     [['latency', shop, '--from', '1h'], /leave nothing/, 1],
     [['latency', shop, '--from', '2s', '--to', '1s'], /earlier/, 2],

@@ -134,6 +134,8 @@ test('hostile ids, times and cycles break no command', () => {
   }
   const folder = recording.write();
   for (const by of ['cause', 'method', 'pool']) view('latency', folder, '--by', by, '--histogram');
+  view('report', folder);
+  view('flame', folder, '--kind', 'fault');
   assert.ok(JSON.parse(view('summary', folder, '--format', 'json')).findings.length > 0);
   assert.equal(sqlValue(folder, 'SELECT count(*) FROM faults'), extremes.length ** 2);
   assert.equal(sqlValue(folder, 'SELECT count(*) FROM stalls WHERE self_dur NOT BETWEEN 0 AND dur'), 0);
