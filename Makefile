@@ -23,7 +23,7 @@ RECORD_LIBS = $(shell $(PKG_CONFIG) --libs $(RECORD_PACKAGES)) -liberty -pthread
 RECORD_STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(RECORD_PACKAGES)) -liberty -pthread
 TRIPLE = $(shell $(CC) -dumpmachine)
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I. -idirafter /usr/include/$(TRIPLE) \
-    -D__TARGET_ARCH_$(if $(filter aarch64%,$(TRIPLE)),arm64,x86) -Wall -Wextra $(WERROR)
+    -D__TARGET_ARCH_$(if $(filter aarch64%,$(TRIPLE)),arm64,x86) -Wall -Wextra -Wno-unused-parameter $(WERROR)
 
 SHARED_SOURCES := $(wildcard common/*.c schema/*.c)
 VIEW_SOURCES := $(wildcard analyze/*.c analyze/*/*.c reports/*.c reports/*/*.c)

@@ -1,0 +1,217 @@
+/*
+ * What every program starts with: the shared maps, the filter to the target, the state of a
+ * thread, and sending an event.
+ *
+ *     struct probe probe;
+ *     if (!probe_begin(&probe, SOURCE_X))
+ *         return 0;
+ *     struct ring_event event = probe_event(&probe, EVENT_X, ts);    (in hotspot.h)
+ *     probe_send(&probe, &event);
+ */
+#pragma once
+
+#include "bpf/kernel.h"
+
+/* Fault time that no stack stands for yet. */
+struct fault_debt {
+    __u64 ns;
+    __u32 count;
+};
+
+struct thread_state {
+    __u32 pid, tid, ns_tid, serial;
+    __u32 jvm_generation, jvm_slot; /* its JVM's place in settings.jvms, plus one */
+    __u64 vm_thread;                /* its HotSpot Thread, checked against ns_tid */
+    bool is_java_thread;
+    bool announced;
+
+    bool fault_is_huge;
+    __u64 fault_start, fault_address;
+    __u64 fault_count; /* the task's own count, at its last exit event */
+    struct fault_debt fault_debts[3];
+    __u64 compaction_start, reclaim_start;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct settings));
+} shared_settings SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1); /* set to the number of CPUs */
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct cpu_counters));
+} shared_counters SEC(".maps");
+
+/* For each group of CPUs, a ring of events and then a ring of events with stacks. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __uint(max_entries, 1); /* set to the number of rings */
+    __uint(key_size, sizeof(__u32));
+    __array(
+        values, struct {
+            __uint(type, BPF_MAP_TYPE_RINGBUF);
+            __uint(max_entries, 65536);
+        });
+} shared_rings SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct thread_state);
+} shared_threads SEC(".maps");
+
+struct probe {
+    struct settings *settings;
+    struct cpu_counters *counters;
+    struct task_struct *task;
+    struct thread_state *thread;
+    __u32 cpu, source;
+};
+
+/* The number that `pid` has in the namespace at `level`; 0 if that is not `namespace`. */
+static __always_inline __u32 pid_number(struct pid *pid, __u32 level, __u32 namespace)
+{
+    struct upid *at = (void *)pid + bpf_core_field_offset(pid->numbers) +
+                      (__u64)level * bpf_core_type_size(struct upid);
+    if (level > BPF_CORE_READ(pid, level) ||
+        (namespace && BPF_CORE_READ(at, ns, ns.inum) != namespace))
+        return 0;
+    return BPF_CORE_READ(at, nr);
+}
+
+static __always_inline __u32 pid_of(const struct settings *settings, struct task_struct *task)
+{
+    if (!settings->pid_level)
+        return task->tgid;
+    return pid_number(BPF_CORE_READ(task, group_leader, thread_pid), settings->pid_level,
+                      settings->pid_namespace);
+}
+
+static __always_inline __u64 *followed_word(struct settings *settings, __u32 pid)
+{
+    return &settings->followed[pid / 64 % (MAX_PIDS / 64)];
+}
+
+static __always_inline __u64 followed_bit(__u32 pid)
+{
+    return 1ULL << pid % 64;
+}
+
+static __always_inline void probe_count_loss(const struct probe *probe, enum loss_reason reason)
+{
+    if (probe->source < SOURCE_COUNT)
+        __sync_fetch_and_add(&probe->counters->lost[probe->source][reason], 1);
+}
+
+/* Finds the maps. False while the recorder is not recording. */
+static __always_inline bool probe_open(struct probe *probe, enum source_id source)
+{
+    __u32 first = 0, cpu = bpf_get_smp_processor_id();
+    probe->cpu = cpu;
+    probe->source = source;
+    probe->settings = bpf_map_lookup_elem(&shared_settings, &first);
+    if (!probe->settings)
+        return false;
+    probe->counters = bpf_map_lookup_elem(&shared_counters, &cpu);
+    return probe->counters && probe->settings->on;
+}
+
+static __always_inline void number_thread(const struct probe *probe, __u32 pid)
+{
+    struct thread_state *thread = probe->thread;
+    struct task_struct *task = probe->task;
+    struct pid *own = BPF_CORE_READ(task, thread_pid);
+    thread->pid = pid;
+    thread->tid = pid_number(own, probe->settings->pid_level, 0);
+    thread->ns_tid = pid_number(own, BPF_CORE_READ(own, level), 0);
+    thread->serial = __sync_fetch_and_add(&probe->settings->last_serial, 1) + 1;
+    thread->announced = false;
+}
+
+/* Makes `task` the subject of the probe. False unless it belongs to the target. */
+static __always_inline bool probe_focus(struct probe *probe, struct task_struct *task)
+{
+    __u32 pid = pid_of(probe->settings, task);
+    if (!(*followed_word(probe->settings, pid) & followed_bit(pid)))
+        return false;
+    probe->task = task;
+    probe->thread = bpf_task_storage_get(&shared_threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!probe->thread) {
+        probe_count_loss(probe, LOSS_NO_THREAD_STATE);
+        return false;
+    }
+    if (!probe->thread->serial)
+        number_thread(probe, pid);
+    return true;
+}
+
+static __always_inline bool probe_begin(struct probe *probe, enum source_id source)
+{
+    return probe_open(probe, source) && probe_focus(probe, bpf_get_current_task_btf());
+}
+
+static __always_inline void *probe_ring(const struct probe *probe, bool for_stacks)
+{
+    __u32 index = probe->cpu / probe->settings->cpus_per_ring * 2 + for_stacks;
+    return bpf_map_lookup_elem(&shared_rings, &index);
+}
+
+/* A wake-up costs several times a fault, so only the record that takes a ring past `mark` pays. */
+static __always_inline __u64 wake_flag(__u64 used_after, __u64 size, __u64 mark)
+{
+    return used_after >= mark && used_after < mark + size + BPF_RINGBUF_HDR_SZ ? BPF_RB_FORCE_WAKEUP
+                                                                               : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline bool probe_try_send(const struct probe *probe, struct ring_event *event,
+                                           bool urgent)
+{
+    void *ring = probe_ring(probe, false);
+    if (!ring)
+        return false;
+    __u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) + sizeof *event + BPF_RINGBUF_HDR_SZ;
+    __u64 wake = wake_flag(used, sizeof *event, probe->settings->event_wake_size);
+    return bpf_ringbuf_output(ring, event, sizeof *event, urgent ? BPF_RB_FORCE_WAKEUP : wake) == 0;
+}
+
+static __always_inline void probe_send(const struct probe *probe, struct ring_event *event)
+{
+    if (!probe_try_send(probe, event, false))
+        probe_count_loss(probe, LOSS_RING_FULL);
+}
+
+/* An event of the probe's thread, which need not be the current one. */
+static __always_inline struct ring_event probe_bare_event(const struct probe *probe,
+                                                          enum event_kind kind, __u64 ts)
+{
+    struct ring_event event;
+    __builtin_memset(&event, 0, sizeof event);
+    event.ts = ts;
+    event.pid = probe->thread->pid;
+    event.tid = probe->thread->tid;
+    event.serial = probe->thread->serial;
+    event.source = probe->source;
+    event.kind = kind;
+    event.cpu = probe->cpu;
+    return event;
+}
+
+/* Tells the recorder who the thread is. If the ring is full, its next event tries again. */
+static __always_inline void probe_announce(const struct probe *probe, __u64 ts,
+                                           const char *new_name, bool urgent)
+{
+    struct ring_event event = probe_bare_event(probe, EVENT_THREAD, ts);
+    event.source = SOURCE_THREADS;
+    event.thread.vm_thread = probe->thread->vm_thread;
+    event.thread.ns_tid = probe->thread->ns_tid;
+    bpf_probe_read_kernel_str(event.thread.name, sizeof event.thread.name,
+                              new_name ? new_name : probe->task->comm);
+    probe->thread->announced = probe_try_send(probe, &event, urgent);
+}

@@ -1,0 +1,151 @@
+/* What the kernel programs and the recorder agree on: ring records, settings and counters. */
+#pragma once
+
+#include <linux/types.h>
+
+/* Who sent a record. `threads` is no source that users choose; it always runs. */
+enum source_id {
+    SOURCE_THREADS,
+    SOURCE_FAULTS,
+    SOURCE_CPU,
+    SOURCE_COUNT,
+};
+
+enum event_kind {
+    EVENT_THREAD, /* first seen, renamed, or now known to the JVM */
+    EVENT_THREAD_EXIT,
+    EVENT_FAULT,
+    EVENT_COMPACTION,
+    EVENT_RECLAIM,
+    EVENT_SAMPLE,
+};
+
+enum {
+    FAULT_MAJOR = 1,
+    FAULT_HUGE = 2,
+    FAULT_OWN_STACK = 4,
+};
+
+struct ring_event {
+    __u64 ts; /* the start of a span */
+    __s64 vthread;
+    __u32 pid, tid;
+    __u32 serial; /* tells apart threads that had the same tid */
+    __u8 source, kind;
+    __u16 cpu;
+    union {
+        struct {
+            char name[16];
+            __u64 vm_thread;
+            __u32 ns_tid;
+        } thread;
+        struct {
+            __u64 dur, address, weight;
+            __u32 weight_count, flags;
+        } fault;
+        struct {
+            __u64 dur, result;
+            __u32 in_cgroup;
+        } span; /* a compaction or reclaim */
+        struct {
+            __u64 period;
+        } sample;
+    };
+};
+
+enum {
+    STACK_PAGE_SIZE = 4096,
+    MAX_STACK_PAGES = 80,
+    MAX_KERNEL_FRAMES = 96,
+    SPARE_REGISTERS = 3,
+};
+
+/* Memory is copied page by page, since one page that is not resident fails a whole read. */
+struct ring_page {
+    __u64 address;
+    __u64 size; /* 0 if it could not be read */
+    __u8 bytes[STACK_PAGE_SIZE];
+};
+
+enum {
+    STACK_IS_CUT = 1,       /* the thread's stack goes on beyond the last page */
+    STACK_HAS_EPOCH = 2,    /* the JVM was known, and `epoch` is set */
+    STACK_AT_EXCEPTION = 4, /* the innermost kernel frame is an instruction, not a return address */
+};
+
+/* A record of a stack ring. */
+struct ring_stack {
+    struct ring_event event;
+    __u64 ts; /* when it was taken */
+    __u64 pc, sp, fp;
+    __u64 spare[SPARE_REGISTERS];          /* x86-64: rax, rbx, r13; arm64: the link register */
+    __u64 anchor_sp, anchor_pc, anchor_fp; /* the last Java frame, if the thread has left Java */
+    __u32 epoch;                           /* see `epoch_address` */
+    __u32 flags;
+    __u32 kernel_count, page_count;
+    __u64 kernel[MAX_KERNEL_FRAMES];
+    struct ring_page pages[];
+};
+
+/* How to read one JVM. `pid` is written last. */
+struct jvm_config {
+    __u32 pid;
+    __s32 thread_slot;    /* of the Thread pointer, from the thread-local base */
+    __u64 thread_vtable;  /* of a plain JavaThread */
+    __u64 epoch_address;  /* of a counter that moves whenever classes may have been unloaded */
+    __u32 os_thread;      /* Thread::_osthread */
+    __u32 os_thread_id;   /* OSThread::_thread_id */
+    __u32 anchor;         /* JavaThread::_anchor */
+    __u32 unwind_at_once; /* its code changes fast, so wake the recorder for each stack */
+};
+
+enum {
+    MAX_PIDS = 1 << 22, /* the kernel's PID_MAX_LIMIT */
+    MAX_JVMS = 64,
+};
+
+/* The one element of a memory-mapped array: a map system call would make the kernel skip events. */
+struct settings {
+    __u32 on;
+    __u32 follow_children;
+    __u32 pid_level;     /* the depth of the recorder's PID namespace */
+    __u32 pid_namespace; /* and its inode */
+    __u32 cpus_per_ring;
+    __u32 huge_order;
+    __u64 event_wake_size, stack_wake_size; /* a ring that fills to here wakes the recorder */
+    __u64 page_cost_ns; /* the stack budget: time that one copied page uses up */
+    __u64 fault_threshold;
+    __u32 jvm_generation; /* moves when `jvms` changes */
+    __u32 padding[49];    /* keeps what is written off the cache line that every event reads */
+    __u32 last_serial;
+    struct jvm_config jvms[MAX_JVMS];
+    __u64 followed[MAX_PIDS / 64]; /* a bit for each pid, as the recorder sees it */
+};
+
+enum loss_reason {
+    LOSS_RING_FULL,
+    LOSS_NO_THREAD_STATE,
+    LOSS_STACK_RING_FULL,
+    LOSS_STACK_BUDGET,
+    LOSS_START_MISSED,
+    LOSS_REASON_COUNT,
+};
+
+/* Bucket N holds faults of 2^(N-1) to 2^N - 1 nanoseconds; bucket 0 those that were not timed. */
+enum {
+    FAULT_BUCKETS = 40
+};
+
+struct fault_bucket {
+    __u64 count, total_ns;
+};
+
+/* An element for each CPU, in a memory-mapped array. All counters only rise. */
+struct cpu_counters {
+    __u64 budget_used_until;
+    __u64 fault_exits;   /* of any process, to compare with the perf events' own counts */
+    __u64 faults_unseen; /* counted by the target's threads, without an exit event */
+    __u64 last_tick, skipped_ticks;
+    __u64 lost[SOURCE_COUNT][LOSS_REASON_COUNT];
+    struct fault_bucket faults[2][FAULT_BUCKETS]; /* minor, major */
+} __attribute__((aligned(64)));

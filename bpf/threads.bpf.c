@@ -1,0 +1,73 @@
+/* Follows the target's processes and threads. This object also creates the shared maps. */
+#include "bpf/hotspot.h"
+
+/* Run once by the recorder itself, which cannot learn the depth of its PID namespace otherwise. */
+SEC("raw_tp")
+int find_pid_namespace(void *context)
+{
+    __u32 first = 0;
+    struct settings *settings = bpf_map_lookup_elem(&shared_settings, &first);
+    if (!settings)
+        return 0;
+    struct pid *own = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid);
+    settings->pid_level = BPF_CORE_READ(own, level);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+    struct probe probe;
+    if (!probe_open(&probe, SOURCE_THREADS) || !probe.settings->follow_children)
+        return 0;
+    __u32 from = pid_of(probe.settings, parent), pid = pid_of(probe.settings, child);
+    if (pid && pid != from && *followed_word(probe.settings, from) & followed_bit(from))
+        __sync_fetch_and_or(followed_word(probe.settings, pid), followed_bit(pid));
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec)
+{
+    struct probe probe;
+    if (!probe_begin(&probe, SOURCE_THREADS))
+        return 0;
+    probe.thread->vm_thread = 0;
+    probe.thread->is_java_thread = false;
+    /* Any thread that calls exec takes over the process's first tid. */
+    if (probe.thread->tid != probe.thread->pid)
+        number_thread(&probe, probe.thread->pid);
+    return 0;
+}
+
+SEC("tp_btf/task_rename")
+int BPF_PROG(on_rename, struct task_struct *task, const char *name)
+{
+    struct probe probe;
+    if (!probe_open(&probe, SOURCE_THREADS) || !probe_focus(&probe, task))
+        return 0;
+    const struct jvm_config *jvm = jvm_of(&probe);
+    bool joined_jvm =
+        jvm && task->pid == (int)bpf_get_current_pid_tgid() && refresh_vm_thread(&probe, jvm);
+    probe_announce(&probe, bpf_ktime_get_ns(), name, joined_jvm);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct *task)
+{
+    struct probe probe;
+    bool on = probe_open(&probe, SOURCE_THREADS);
+    if (!probe.settings)
+        return 0;
+    __u32 pid = pid_of(probe.settings, task);
+    bool is_last = task->signal->live.counter == 0;
+    if (on && probe_focus(&probe, task)) {
+        struct ring_event event = probe_bare_event(&probe, EVENT_THREAD_EXIT, bpf_ktime_get_ns());
+        /* This may be the JVM shutting down, and its last stacks need its memory. */
+        probe_try_send(&probe, &event, probe.thread->vm_thread || is_last);
+    }
+    if (is_last && *followed_word(probe.settings, pid) & followed_bit(pid))
+        __sync_fetch_and_and(followed_word(probe.settings, pid), ~followed_bit(pid));
+    return 0;
+}

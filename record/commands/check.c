@@ -1,0 +1,85 @@
+/* `stallrec check`: what can be recorded here. It starts each source for real, and records nothing.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "record/commands/commands.h"
+#include "record/native/kernel_symbols.h"
+#include "record/sources/sources.h"
+#include "record/target/target.h"
+
+static void print_line(const char *subject, enum source_state state, const char *text)
+{
+    static const char *const verdicts[] = {
+        [STATE_ON] = "ok", [STATE_PARTIAL] = "partial", [STATE_UNAVAILABLE] = "unavailable"};
+    struct buffer safe = {0};
+    text_append_printable(&safe, text, strlen(text));
+    printf("%-14s %-12s %s\n", subject, verdicts[state], buffer_text(&safe));
+    buffer_free(&safe);
+}
+
+static int check_sources(const struct options *options)
+{
+    struct options all = *options;
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++)
+        all.sources[id] = SOURCE_BY_DEFAULT;
+    struct probes *probes;
+    int err = probes_open(0, &probes);
+    struct sources *sources = err ? NULL : sources_new(&all, probes, NULL);
+    if (sources)
+        err = sources_start(sources);
+    for (int id = FIRST_SOURCE; sources && id < SOURCE_COUNT; id++) {
+        const struct source_status *status = sources_status(sources, (enum source_id)id);
+        print_line(status->source, status->state,
+                   status->reason ? status->reason : all_sources[id]->summary);
+    }
+    sources_free(sources);
+    probes_close(probes);
+    return err;
+}
+
+static int check_process(pid_t pid, struct images *images)
+{
+    struct process *process = process_new(pid);
+    struct buffer text = {0};
+    char subject[32];
+    snprintf(subject, sizeof subject, "process %d", pid);
+    int err = process_read_mappings(process, 0)
+                  ? 0
+                  : fail_errno("cannot read the mappings of process %d", pid);
+    if (!err && !process->library_code) {
+        print_line(subject, STATE_ON, "no JVM; frames are named from ELF symbols and a perf map");
+    } else if (!err && process_open_jvm(process, images, NULL)) {
+        buffer_printf(&text, "%s; Java frames need -XX:+PreserveFramePointer and a perf map",
+                      error_message());
+        print_line(subject, STATE_PARTIAL, buffer_text(&text));
+    } else if (!err) {
+        const char *shortcoming = jvm_shortcoming(process->jvm);
+        buffer_printf(&text, "%s %s, %s: %s", jvm_vm_name(process->jvm), jvm_version(process->jvm),
+                      jvm_collector(process->jvm),
+                      shortcoming ? shortcoming : "Java stacks and thread names");
+        print_line(subject, shortcoming ? STATE_PARTIAL : STATE_ON, buffer_text(&text));
+    }
+    buffer_free(&text);
+    process_free(process);
+    return err;
+}
+
+int command_check(const struct options *options)
+{
+    int err = 0;
+    for (size_t i = 0; i < options->pids.count && !err; i++)
+        err = target_check_pid(options->pids.items[i]);
+    if (err || (err = check_sources(options)))
+        return err;
+    bool visible = kernel_symbols_are_visible();
+    print_line("kernel names", visible ? STATE_ON : STATE_UNAVAILABLE,
+               visible ? "from /proc/kallsyms" : "set the sysctl kernel.kptr_restrict to 0 or 1");
+
+    struct images *images = images_new();
+    for (size_t i = 0; i < options->pids.count && !err; i++)
+        err = check_process(options->pids.items[i], images);
+    images_free(images);
+    return err;
+}

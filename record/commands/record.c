@@ -1,0 +1,169 @@
+/* Records, and tells the user how it is going. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/units.h"
+#include "record/commands/commands.h"
+#include "record/recorder.h"
+
+#define STATUS_PERIOD (250 * MILLISECOND)
+/* Ctrl-C reaches a launched command too, which gets this long to end before it is left running. */
+#define ENDING_TIME (3 * SECOND)
+enum {
+    NICENESS = -10
+};
+
+static volatile sig_atomic_t stop_requests;
+
+static void request_stop(int signal)
+{
+    (void)signal;
+    stop_requests++;
+}
+
+static void prepare_process(void)
+{
+    struct sigaction stop = {.sa_handler = request_stop, .sa_flags = SA_RESTART}, old;
+    sigaction(SIGINT, &stop, NULL);
+    sigaction(SIGTERM, &stop, NULL);
+    if (sigaction(SIGHUP, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &stop, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    /* Several descriptors for each CPU. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+static void announce(const struct recorder *recorder, const struct options *options,
+                     const char *path)
+{
+    struct buffer names = {0};
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
+        const struct source_status *status =
+            sources_status(recorder_sources(recorder), (enum source_id)id);
+        if (status->state == STATE_ON || status->state == STATE_PARTIAL)
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", status->source);
+    }
+    notice("recording %s into %s%s%s", buffer_text(&names), path,
+           options->duration ? " for " : "; Ctrl-C ends it",
+           options->duration ? format_duration(options->duration).text : "");
+    buffer_free(&names);
+}
+
+static void show_status(struct recorder_totals totals)
+{
+    int seconds = (int)(totals.elapsed / SECOND);
+    fprintf(stderr, "\r%d:%02d  %s events  %s lost  %s\033[K", seconds / 60, seconds % 60,
+            format_count(totals.events).text, format_count(totals.output.lost_events).text,
+            format_size(totals.output.bytes).text);
+}
+
+static int run(struct recorder *recorder, const struct options *options)
+{
+    /* A launched command has the terminal to itself. */
+    bool has_status = isatty(STDERR_FILENO) && !options->command;
+    int64_t shown = 0;
+    int result = 1;
+    while (result > 0 && !stop_requests) {
+        result = recorder_step(recorder);
+        struct recorder_totals totals = recorder_totals(recorder);
+        if (options->duration && totals.elapsed >= options->duration)
+            break;
+        if (has_status && totals.elapsed - shown >= STATUS_PERIOD) {
+            show_status(totals);
+            shown = totals.elapsed;
+        }
+    }
+    if (has_status)
+        fputs("\r\033[K", stderr);
+    return result < 0 ? result : recorder_finish(recorder);
+}
+
+static void append_shell_word(struct buffer *out, const char *word)
+{
+    bool is_plain = !word[strspn(
+        word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:@")];
+    buffer_append_text(out, is_plain ? "" : "'");
+    for (; *word; word++)
+        buffer_append(out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    buffer_append_text(out, is_plain ? "" : "'");
+}
+
+static void summarize(const struct recorder *recorder, const char *path)
+{
+    struct recorder_totals totals = recorder_totals(recorder);
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
+        const struct source_status *status =
+            sources_status(recorder_sources(recorder), (enum source_id)id);
+        if (status->state == STATE_UNAVAILABLE)
+            notice("%s was skipped: %s", status->source, status->reason);
+    }
+    notice("wrote %s events from %s to %s (%s); %s lost", format_count(totals.events).text,
+           format_duration(totals.elapsed).text, path, format_size(totals.output.bytes).text,
+           format_count(totals.output.lost_events).text);
+    if (totals.output.lost_stacks)
+        notice("%s events lack their stack; the report says why",
+               format_count(totals.output.lost_stacks).text);
+
+    struct buffer word = {0};
+    append_shell_word(&word, path);
+    while (word.size > 1 && word.bytes[word.size - 1] == '/')
+        word.size--;
+    notice("next: stallview report %s -o %s.html", buffer_text(&word), buffer_text(&word));
+    buffer_free(&word);
+}
+
+/* The end of the recording is never the end of the command. */
+static int wait_for_command(struct launch *launch)
+{
+    int64_t deadline = INT64_MAX;
+    while (!launch_has_ended(launch)) {
+        if (stop_requests && deadline == INT64_MAX)
+            deadline = monotonic_ns() + ENDING_TIME;
+        if (monotonic_ns() > deadline) {
+            notice("%s goes on as process %d", launch->name, launch->pid);
+            return 0;
+        }
+        usleep(20000);
+    }
+    return launch->status;
+}
+
+int command_record(const struct options *options)
+{
+    char default_path[64];
+    struct tm today;
+    strftime(default_path, sizeof default_path, "stall-%Y%m%d-%H%M%S",
+             localtime_r(&(time_t){time(NULL)}, &today));
+    const char *path = options->output ? options->output : default_path;
+
+    struct target target;
+    struct recorder *recorder = NULL;
+    int err = target_prepare(&target, options);
+    if (!err) {
+        prepare_process();
+        /* It needs little CPU, but on a saturated host it needs it in time. */
+        setpriority(PRIO_PROCESS, 0, NICENESS);
+        err = recorder_start(options, path, &target, &recorder);
+    }
+    if (!err) {
+        announce(recorder, options, path);
+        err = run(recorder, options);
+    }
+    if (!err)
+        summarize(recorder, path);
+    recorder_free(recorder);
+    target_free(&target);
+    if (err == -ENOEXEC) {
+        notice("%s", error_message());
+        return target.launch.status;
+    }
+    return err ? err : wait_for_command(&target.launch);
+}

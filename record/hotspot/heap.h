@@ -1,0 +1,28 @@
+/* Reading Java objects. A collector can move one at any moment, so each read checks its class. */
+#pragma once
+
+#include "common/buffer.h"
+#include "record/hotspot/flags.h"
+
+struct java_heap {
+    struct vm vm;
+    uint64_t start, end;
+    bool narrow_oops, narrow_classes, compact_headers;
+    bool colours_low_bits;   /* generational ZGC */
+    bool has_stale_pointers; /* any ZGC: a field can point to where its object used to be */
+    uint64_t oop_base, class_base;
+    unsigned oop_shift, class_shift;
+    uint64_t string_class;
+    uint32_t string_value, string_coder;
+};
+
+void java_heap_open(struct java_heap *heap, struct vm vm, const struct jvm_flags *flags);
+
+/* The object that a full-width slot outside the heap, or a field inside it, points to. */
+uint64_t heap_root(const struct java_heap *heap, uint64_t slot);
+uint64_t heap_field(const struct java_heap *heap, uint64_t object, uint32_t offset);
+
+uint64_t heap_class_of(const struct java_heap *heap, uint64_t object);
+
+/* Appends a String, or a char array, as UTF-8. False if the object is neither. */
+bool heap_text_append(const struct java_heap *heap, uint64_t object, struct buffer *out);

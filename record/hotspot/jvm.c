@@ -1,0 +1,220 @@
+#include "record/hotspot/jvm.h"
+
+#include <string.h>
+
+#include "common/units.h"
+#include "record/hotspot/java_threads.h"
+#include "record/hotspot/metaspace.h"
+#include "record/hotspot/processor.h"
+#include "record/hotspot/snapshots.h"
+
+/* For this long after classes were unloaded or code replaced, stacks are unwound at once. */
+#define RESTLESS_TIME (5 * SECOND)
+
+struct jvm {
+    struct process_memory memory;
+    struct layout layout;
+    struct vm vm;
+    struct jvm_flags flags;
+    struct java_heap heap;
+    struct java_threads threads;
+    struct metaspace metaspace;
+    struct code_cache code;
+    struct methods *methods;
+    struct sites *sites;
+    struct snapshots *snapshots;
+    struct jvm_config config;
+    char version[64], vm_name[96];
+    const char *shortcoming;
+
+    struct epochs epochs;
+    uint32_t first_epoch, last_epoch;
+    uint64_t replacements;
+    int64_t restless_until;
+};
+
+static void read_identity(struct jvm *jvm)
+{
+    struct vm vm = jvm->vm;
+    memory_text(vm.memory, memory_u64(vm.memory, vm.at->release), jvm->version,
+                sizeof jvm->version);
+    memory_text(vm.memory, memory_u64(vm.memory, vm.at->build_info), jvm->vm_name,
+                sizeof jvm->vm_name);
+    char *details = strstr(jvm->vm_name, " (");
+    if (details)
+        *details = 0;
+}
+
+static struct span class_space(const struct jvm *jvm)
+{
+    const char *size = jvm_flag(&jvm->flags, "CompressedClassSpaceSize");
+    uint64_t base = jvm->heap.narrow_classes && size ? jvm->heap.class_base : 0;
+    return base ? (struct span){base, base + strtoull(size, NULL, 10)} : (struct span){0};
+}
+
+static void use_blob(void *snapshots, const struct blob *blob, int64_t ts)
+{
+    snapshots_use(snapshots, blob, ts);
+}
+
+static void open_unwinder(struct jvm *jvm, pid_t pid, struct output *output)
+{
+    struct vm vm = jvm->vm;
+    jvm->epochs.address = jvm_counter_address(vm, "java.cls.unloadedClasses");
+    if (!jvm->epochs.address)
+        jvm->epochs =
+            (struct epochs){memory_u64(vm.memory, vm.at->heap) + vm.at->heap_collections, 1};
+    jvm->config.epoch_address = jvm->epochs.address;
+    jvm->first_epoch = jvm->last_epoch = memory_u32(vm.memory, jvm->epochs.address);
+
+    struct encoder *encoder = output_encoder(output);
+    jvm->snapshots = snapshots_new(pid, &jvm->code, output);
+    jvm->methods = methods_new(vm, jvm->epochs, encoder);
+    jvm->sites = sites_new(&jvm->code, jvm->methods, encoder,
+                           jvm_flag_is_on(&jvm->flags, "DebugNonSafepoints"),
+                           (struct blob_listener){use_blob, jvm->snapshots});
+}
+
+int jvm_open(pid_t pid, struct symbol_finder symbols, struct output *output, struct jvm **result)
+{
+    struct jvm *jvm = xcalloc(1, sizeof *jvm);
+    jvm->memory = process_memory(pid);
+    struct vm vm = jvm->vm = (struct vm){&jvm->memory.memory, &jvm->layout};
+    int err = layout_read(&jvm->layout, vm.memory, symbols);
+    if (!err && !java_threads_have_started(vm))
+        err = fail(-EAGAIN, "the JVM has not finished starting");
+    if (!err)
+        err = code_cache_open(&jvm->code, vm);
+    if (err) {
+        jvm_free(jvm);
+        return err;
+    }
+    read_identity(jvm);
+    jvm_flags_read(&jvm->flags, vm);
+    java_heap_open(&jvm->heap, vm, &jvm->flags);
+    metaspace_open(&jvm->metaspace, vm.memory, symbols, class_space(jvm));
+    if (!java_threads_open(&jvm->threads, &jvm->heap, &jvm->config))
+        jvm->shortcoming = "cannot find where this C library keeps the current thread, so new "
+                           "threads may lack their Java names";
+    if (!processor_is_supported() && !jvm_flag_is_on(&jvm->flags, "PreserveFramePointer"))
+        jvm->shortcoming = "on this processor Java stacks need frame pointers; start the JVM with "
+                           "-XX:+PreserveFramePointer";
+    if (output)
+        open_unwinder(jvm, pid, output);
+    *result = jvm;
+    return 0;
+}
+
+void jvm_free(struct jvm *jvm)
+{
+    if (!jvm)
+        return;
+    sites_free(jvm->sites);
+    methods_free(jvm->methods);
+    snapshots_free(jvm->snapshots);
+    metaspace_free(&jvm->metaspace);
+    jvm_flags_free(&jvm->flags);
+    free(jvm);
+}
+
+const struct jvm_config *jvm_kernel_config(const struct jvm *jvm)
+{
+    return &jvm->config;
+}
+
+const char *jvm_shortcoming(const struct jvm *jvm)
+{
+    return jvm->shortcoming;
+}
+
+const char *jvm_version(const struct jvm *jvm)
+{
+    return jvm->version;
+}
+
+const char *jvm_vm_name(const struct jvm *jvm)
+{
+    return jvm->vm_name;
+}
+
+const char *jvm_collector(const struct jvm *jvm)
+{
+    static const char *const collectors[][2] = {
+        {"UseG1GC", "G1"},
+        {"UseZGC", "ZGC"},
+        {"UseShenandoahGC", "Shenandoah"},
+        {"UseParallelGC", "Parallel"},
+        {"UseConcMarkSweepGC", "CMS"},
+        {"UseEpsilonGC", "Epsilon"},
+    };
+    for (size_t i = 0; i < COUNT_OF(collectors); i++)
+        if (jvm_flag_is_on(&jvm->flags, collectors[i][0]))
+            return collectors[i][1];
+    return "Serial"; /* on a small host, JDK 8 uses it without setting its flag */
+}
+
+const struct jvm_flags *jvm_flags(const struct jvm *jvm)
+{
+    return &jvm->flags;
+}
+
+bool jvm_refresh(struct jvm *jvm, bool mappings_changed, int64_t now)
+{
+    if (mappings_changed)
+        metaspace_refresh(&jvm->metaspace);
+    uint32_t epoch =
+        jvm->epochs.slack ? jvm->last_epoch : memory_u32(jvm->vm.memory, jvm->epochs.address);
+    if (epoch != jvm->last_epoch || sites_replacements(jvm->sites) != jvm->replacements)
+        jvm->restless_until = now + RESTLESS_TIME;
+    jvm->last_epoch = epoch;
+    jvm->replacements = sites_replacements(jvm->sites);
+    return now < jvm->restless_until;
+}
+
+void jvm_snapshot(struct jvm *jvm, bool is_last, int64_t now)
+{
+    if (is_last)
+        snapshots_finish(jvm->snapshots, now);
+    else
+        snapshots_step(jvm->snapshots, now);
+}
+
+void jvm_mark_gone(struct jvm *jvm)
+{
+    jvm->vm.memory->gone = true;
+}
+
+bool jvm_holds_code(const struct jvm *jvm, uint64_t pc)
+{
+    return code_cache_holds(&jvm->code, pc);
+}
+
+const char *jvm_region(const struct jvm *jvm, uint64_t address)
+{
+    if (jvm->heap.start <= address && address < jvm->heap.end)
+        return "heap";
+    if (jvm_holds_code(jvm, address))
+        return "code";
+    return metaspace_holds(&jvm->metaspace, address) ? "metaspace" : NULL;
+}
+
+enum stack_state jvm_unwind(struct jvm *jvm, struct walk *walk, struct native_walker native)
+{
+    const struct ring_stack *stack = walk->stack;
+    struct java_unwinder unwinder = {&jvm->code, jvm->methods, jvm->sites, native};
+    struct moment when = {(int64_t)stack->ts,
+                          stack->flags & STACK_HAS_EPOCH ? stack->epoch : jvm->first_epoch};
+    return java_unwind(&unwinder, walk, when);
+}
+
+void jvm_each_thread(const struct jvm *jvm,
+                     void (*visit)(void *context, uint64_t vm_thread, pid_t ns_tid), void *context)
+{
+    java_threads_each(jvm->vm, visit, context);
+}
+
+bool jvm_thread_name(const struct jvm *jvm, uint64_t vm_thread, pid_t ns_tid,
+                     const char *kernel_name, struct buffer *out)
+{
+    return java_thread_name(&jvm->threads, vm_thread, ns_tid, kernel_name, out);
+}

@@ -1,0 +1,49 @@
+/* One running HotSpot JVM, read from outside. The rest of the recorder needs only this header. */
+#pragma once
+
+#include "record/hotspot/flags.h"
+#include "record/hotspot/unwind.h"
+#include "record/output.h"
+
+struct jvm;
+
+/*
+ * Fails with -EAGAIN while the JVM is starting, and otherwise if it cannot be read; the message
+ * then names what is missing. `output` may be NULL for a JVM that is only looked at.
+ */
+int jvm_open(pid_t pid, struct symbol_finder symbols, struct output *output, struct jvm **result);
+void jvm_free(struct jvm *jvm);
+
+/* What the kernel programs need to know. Its `pid` is left 0. */
+const struct jvm_config *jvm_kernel_config(const struct jvm *jvm);
+
+/* Why some of its stacks or names will be lacking, or NULL. */
+const char *jvm_shortcoming(const struct jvm *jvm);
+
+const char *jvm_version(const struct jvm *jvm);
+const char *jvm_vm_name(const struct jvm *jvm);
+const char *jvm_collector(const struct jvm *jvm);
+const struct jvm_flags *jvm_flags(const struct jvm *jvm);
+
+/* Call before each batch. Returns whether stacks should be unwound the moment they are taken. */
+bool jvm_refresh(struct jvm *jvm, bool mappings_changed, int64_t now);
+
+/* Call after each batch, and once at the end, to keep `jit_code` up to date. */
+void jvm_snapshot(struct jvm *jvm, bool is_last, int64_t now);
+
+/* The process has exited or called exec: its memory is not read again. */
+void jvm_mark_gone(struct jvm *jvm);
+
+/* "heap", "code" or "metaspace"; NULL for any other address. */
+const char *jvm_region(const struct jvm *jvm, uint64_t address);
+
+bool jvm_holds_code(const struct jvm *jvm, uint64_t pc);
+
+/* Pushes all user frames of the walk's stack. */
+enum stack_state jvm_unwind(struct jvm *jvm, struct walk *walk, struct native_walker native);
+
+/* See java_threads.h. */
+void jvm_each_thread(const struct jvm *jvm,
+                     void (*visit)(void *context, uint64_t vm_thread, pid_t ns_tid), void *context);
+bool jvm_thread_name(const struct jvm *jvm, uint64_t vm_thread, pid_t ns_tid,
+                     const char *kernel_name, struct buffer *out);

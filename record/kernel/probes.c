@@ -1,0 +1,366 @@
+#include "record/kernel/probes.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/alloc.h"
+#include "common/asset.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "record/files.h"
+#include "record/kernel/privileges.h"
+
+enum {
+    CPUS_PER_RING = 8
+};
+
+struct attachment {
+    struct bpf_link *link;
+    const struct bpf_program *program;
+    int perf_fd; /* owned by the link; -1 for a tracepoint */
+};
+
+struct probe_set {
+    struct probes *probes;
+    const char *name;
+    struct bpf_object *object;
+    ARRAY(struct attachment) attachments;
+};
+
+struct probes {
+    struct btf *btf;
+    struct probe_set *threads;
+    struct settings *settings;
+    struct cpu_counters *counters;
+    int cpu_count;
+    ARRAY(int) ring_fds;
+};
+
+static const char *btf_path(void)
+{
+    const char *path = getenv("STALLREC_BTF");
+    return path && *path ? path : "/sys/kernel/btf/vmlinux";
+}
+
+/* libbpf's own messages run to thousands of lines, so they are shown only on request. */
+__attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
+                                                              const char *format, va_list args)
+{
+    return level == LIBBPF_WARN && getenv("STALLREC_DEBUG") ? vfprintf(stderr, format, args) : 0;
+}
+
+bool probes_have_tracepoint(const struct probes *probes, const char *name)
+{
+    char type[128];
+    snprintf(type, sizeof type, "btf_trace_%s", name);
+    return btf__find_by_name_kind(probes->btf, type, BTF_KIND_TYPEDEF) > 0;
+}
+
+const char *probes_enum_name(const struct probes *probes, const char *type, __u64 value)
+{
+    int id = btf__find_by_name_kind(probes->btf, type, BTF_KIND_ENUM);
+    const struct btf_type *found = id > 0 ? btf__type_by_id(probes->btf, (__u32)id) : NULL;
+    for (int i = 0; found && i < btf_vlen(found); i++)
+        if ((__u64)btf_enum(found)[i].val == value)
+            return btf__name_by_offset(probes->btf, btf_enum(found)[i].name_off);
+    return NULL;
+}
+
+static int share_maps(struct probe_set *set, const struct probe_set *owner)
+{
+    struct bpf_map *map;
+    bpf_object__for_each_map (map, set->object) {
+        const char *name = bpf_map__name(map);
+        if (text_starts_with(name, "shared_") &&
+            bpf_map__reuse_fd(map, bpf_object__find_map_fd_by_name(owner->object, name)))
+            return fail_errno("cannot share the BPF map %s", name);
+    }
+    return 0;
+}
+
+int probe_set_open(struct probes *probes, const char *name, struct probe_set **result)
+{
+    struct probe_set *set = *result = xcalloc(1, sizeof *set);
+    set->probes = probes;
+    set->name = name;
+
+    char path[64];
+    snprintf(path, sizeof path, "bpf/%s.bpf.o", name);
+    LIBBPF_OPTS(bpf_object_open_opts, how, .object_name = name,
+                .btf_custom_path = getenv("STALLREC_BTF"));
+    set->object = bpf_object__open_mem(asset(path)->bytes, asset(path)->size, &how);
+    if (!set->object)
+        return fail_errno("cannot read the BPF programs of %s", name);
+
+    struct bpf_program *program;
+    bpf_object__for_each_program (program, set->object) {
+        const char *section = bpf_program__section_name(program);
+        if (text_starts_with(section, "tp_btf/") &&
+            !probes_have_tracepoint(probes, section + strlen("tp_btf/")))
+            bpf_program__set_autoload(program, false);
+    }
+    return probes->threads == set ? 0 : share_maps(set, probes->threads);
+}
+
+static struct bpf_program *program_named(const struct probe_set *set, const char *name)
+{
+    return bpf_object__find_program_by_name(set->object, name);
+}
+
+void probe_set_leave_out(struct probe_set *set, const char *program)
+{
+    bpf_program__set_autoload(program_named(set, program), false);
+}
+
+static int attach_tracing_programs(struct probe_set *set)
+{
+    struct bpf_program *program;
+    bpf_object__for_each_program (program, set->object) {
+        if (!bpf_program__autoload(program) || bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
+            continue;
+        struct bpf_link *link = bpf_program__attach(program);
+        if (!link)
+            return fail_errno("the kernel refused to attach to %s",
+                              bpf_program__section_name(program));
+        *ARRAY_PUSH(set->attachments) = (struct attachment){link, program, -1};
+    }
+    return 0;
+}
+
+static int load_programs(struct probe_set *set)
+{
+    int err = bpf_object__load(set->object);
+    if (err)
+        return fail(err,
+                    "the kernel refused the BPF programs of %s (%s); Linux 6.1 or later is known "
+                    "to work, and STALLREC_DEBUG=1 shows the details",
+                    set->name, strerror(-err));
+    return 0;
+}
+
+int probe_set_load(struct probe_set *set)
+{
+    int err = load_programs(set);
+    return err ? err : attach_tracing_programs(set);
+}
+
+int open_perf_event(const struct perf_event_attr *event, int cpu, int group_fd)
+{
+    struct perf_event_attr sized = *event;
+    sized.size = sizeof sized;
+    return (int)syscall(SYS_perf_event_open, &sized, -1, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
+}
+
+int probe_set_attach_perf(struct probe_set *set, const char *program,
+                          const struct perf_event_attr *event)
+{
+    struct perf_event_attr disabled = *event;
+    disabled.disabled = 1; /* until the program is there, so that it sees all that is counted */
+    for (int cpu = 0; cpu < set->probes->cpu_count; cpu++) {
+        int fd = open_perf_event(&disabled, cpu, -1);
+        if (fd < 0 && errno == ENODEV)
+            continue;
+        if (fd < 0)
+            return fail_errno("the kernel refused a perf event on CPU %d", cpu);
+        struct bpf_link *link = bpf_program__attach_perf_event(program_named(set, program), fd);
+        if (!link) {
+            close_if_open(fd);
+            return fail_errno("the kernel refused a BPF program on a perf event");
+        }
+        *ARRAY_PUSH(set->attachments) = (struct attachment){link, program_named(set, program), fd};
+    }
+    return 0;
+}
+
+__u64 probe_set_perf_count(const struct probe_set *set, const char *program)
+{
+    const struct bpf_program *wanted = program_named(set, program);
+    __u64 sum = 0, count;
+    for (size_t i = 0; i < set->attachments.count; i++) {
+        const struct attachment *each = &set->attachments.items[i];
+        if (each->program == wanted && read(each->perf_fd, &count, sizeof count) == sizeof count)
+            sum += count;
+    }
+    return sum;
+}
+
+void probe_set_close(struct probe_set *set)
+{
+    if (!set)
+        return;
+    for (size_t i = 0; i < set->attachments.count; i++)
+        bpf_link__destroy(set->attachments.items[i].link);
+    free(set->attachments.items);
+    bpf_object__close(set->object);
+    free(set);
+}
+
+static struct bpf_map *shared_map(const struct probes *probes, const char *name)
+{
+    return bpf_object__find_map_by_name(probes->threads->object, name);
+}
+
+static void *map_memory(const struct probes *probes, const char *name, size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        bpf_map__fd(shared_map(probes, name)), 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* A power of two. Small hosts get room for long delays of the recorder; large ones save memory. */
+static size_t choose_ring_size(size_t wanted, int ring_count)
+{
+    if (!wanted)
+        return (size_t)((ring_count <= 2 ? 8 : ring_count <= 8 ? 4 : 2) * MIB);
+    size_t size = (size_t)getpagesize();
+    while (size < wanted)
+        size *= 2;
+    return size;
+}
+
+static int create_rings(struct probes *probes, int count, size_t size)
+{
+    __u32 *keys = xcalloc((size_t)count, sizeof *keys);
+    int err = 0;
+    for (int i = 0; i < count && !err; i++) {
+        int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "stallrec_ring", 0, 0, (__u32)size, NULL);
+        if (fd < 0)
+            err = fail_errno("cannot make a kernel ring of %s", format_size((int64_t)size).text);
+        else
+            *ARRAY_PUSH(probes->ring_fds) = fd;
+        keys[i] = (__u32)i;
+    }
+    /* Each single update waits for an RCU grace period; a batch waits once. */
+    int rings = bpf_map__fd(shared_map(probes, "shared_rings"));
+    __u32 batch = (__u32)count;
+    bool done = err || bpf_map_update_batch(rings, keys, probes->ring_fds.items, &batch, NULL) == 0;
+    for (int i = 0; i < count && !done && !err; i++)
+        if (bpf_map_update_elem(rings, &keys[i], &probes->ring_fds.items[i], 0))
+            err = fail_errno("cannot install a kernel ring");
+    free(keys);
+    probes->settings->cpus_per_ring = CPUS_PER_RING;
+    probes->settings->event_wake_size = probes->settings->stack_wake_size = size / 4;
+    return err;
+}
+
+static int find_pid_namespace(struct probes *probes)
+{
+    char own[32] = "";
+    struct stat status;
+    if (readlink("/proc/self", own, sizeof own - 1) < 0 || strtol(own, NULL, 10) != getpid() ||
+        stat("/proc/self/ns/pid", &status))
+        return fail(-ENOENT, "/proc does not belong to this PID namespace; mount one that does");
+    probes->settings->pid_namespace = (__u32)status.st_ino;
+    LIBBPF_OPTS(bpf_test_run_opts, run);
+    if (bpf_prog_test_run_opts(
+            bpf_program__fd(program_named(probes->threads, "find_pid_namespace")), &run))
+        return fail_errno("cannot find this PID namespace in the kernel");
+    return 0;
+}
+
+int probes_open(size_t ring_size, struct probes **result)
+{
+    struct probes *probes = *result = xcalloc(1, sizeof *probes);
+    int err = privileges_require();
+    if (err)
+        return err;
+    libbpf_set_print(print_libbpf);
+    probes->btf = btf__parse(btf_path(), NULL);
+    if (!probes->btf)
+        return fail(-ENOTSUP,
+                    "cannot read the kernel's BTF from %s (%s); boot a kernel built with "
+                    "CONFIG_DEBUG_INFO_BTF=y",
+                    btf_path(), strerror(errno));
+    probes->cpu_count = libbpf_num_possible_cpus();
+    if (probes->cpu_count < 0)
+        return fail(probes->cpu_count, "cannot count the CPUs; is /sys mounted?");
+
+    int ring_count = (probes->cpu_count + CPUS_PER_RING - 1) / CPUS_PER_RING * 2;
+    if ((err = probe_set_open(probes, "threads", &probes->threads)))
+        return err;
+    bpf_map__set_max_entries(shared_map(probes, "shared_counters"), (__u32)probes->cpu_count);
+    bpf_map__set_max_entries(shared_map(probes, "shared_rings"), (__u32)ring_count);
+    if ((err = probe_set_load(probes->threads)))
+        return err;
+
+    probes->settings = map_memory(probes, "shared_settings", sizeof *probes->settings);
+    probes->counters =
+        map_memory(probes, "shared_counters", (size_t)probes->cpu_count * sizeof *probes->counters);
+    if (!probes->settings || !probes->counters)
+        return fail_errno("cannot map the settings of the BPF programs");
+    err = create_rings(probes, ring_count, choose_ring_size(ring_size, ring_count));
+    return err ? err : find_pid_namespace(probes);
+}
+
+void probes_close(struct probes *probes)
+{
+    if (!probes)
+        return;
+    if (probes->settings)
+        munmap(probes->settings, sizeof *probes->settings);
+    if (probes->counters)
+        munmap(probes->counters, (size_t)probes->cpu_count * sizeof *probes->counters);
+    for (size_t i = 0; i < probes->ring_fds.count; i++)
+        close(probes->ring_fds.items[i]);
+    free(probes->ring_fds.items);
+    probe_set_close(probes->threads);
+    btf__free(probes->btf);
+    free(probes);
+}
+
+struct settings *probes_settings(const struct probes *probes)
+{
+    return probes->settings;
+}
+
+const struct cpu_counters *probes_counters(const struct probes *probes, int cpu)
+{
+    return &probes->counters[cpu];
+}
+
+int probes_cpu_count(const struct probes *probes)
+{
+    return probes->cpu_count;
+}
+
+__u64 probes_sum_at(const struct probes *probes, size_t offset)
+{
+    __u64 sum = 0;
+    for (int cpu = 0; cpu < probes->cpu_count; cpu++)
+        sum += __atomic_load_n((const __u64 *)&probes->counters[cpu] + offset / sizeof sum,
+                               __ATOMIC_RELAXED);
+    return sum;
+}
+
+int probes_ring_count(const struct probes *probes)
+{
+    return (int)probes->ring_fds.count;
+}
+
+int probes_ring_fd(const struct probes *probes, int ring)
+{
+    return probes->ring_fds.items[ring];
+}
+
+void probes_follow(struct probes *probes, pid_t pid, bool follow)
+{
+    __u64 *word = &probes->settings->followed[pid % MAX_PIDS / 64], bit = 1ULL << pid % 64;
+    if (follow)
+        __atomic_fetch_or(word, bit, __ATOMIC_SEQ_CST);
+    else
+        __atomic_fetch_and(word, ~bit, __ATOMIC_SEQ_CST);
+}
+
+bool probes_is_followed(const struct probes *probes, pid_t pid)
+{
+    return __atomic_load_n(&probes->settings->followed[pid % MAX_PIDS / 64], __ATOMIC_SEQ_CST) >>
+               pid % 64 &
+           1;
+}

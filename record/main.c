@@ -1,0 +1,45 @@
+#include <stdio.h>
+
+#include "common/asset.h"
+#include "common/version.h"
+#include "record/commands/commands.h"
+#include "record/sources/source.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+static int command_help(const struct options *options)
+{
+    (void)options;
+    fputs(asset("record/help.txt")->bytes, stdout);
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++)
+        printf("  %c %-10s %s\n", all_sources[id]->is_default ? '*' : ' ', all_sources[id]->name,
+               all_sources[id]->summary);
+    return 0;
+}
+
+static int command_version(const struct options *options)
+{
+    (void)options;
+    puts("stallrec " STALLREC_VERSION);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    static int (*const commands[])(const struct options *) = {
+        [ACTION_RECORD] = command_record,   [ACTION_LIST] = command_list,
+        [ACTION_CHECK] = command_check,     [ACTION_HELP] = command_help,
+        [ACTION_VERSION] = command_version,
+    };
+    error_set_program("stallrec");
+    struct options options;
+    int misuse = options_parse(&options, argc, argv);
+    int status = misuse ? misuse : commands[options.action](&options);
+    options_free(&options);
+    if (status >= 0)
+        return status;
+    notice("%s", error_message());
+    return misuse ? EXIT_USAGE : EXIT_FAILURE;
+}

@@ -1,0 +1,35 @@
+/* An ELF file's symbols and unwind tables. Addresses here are the file's own, before loading. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "common/buffer.h"
+#include "record/native/cfi.h"
+#include "record/target/ranges.h"
+
+struct image;
+
+/* The files opened so far, each once, however many processes map it. */
+struct images;
+
+struct images *images_new(void);
+void images_free(struct images *images);
+
+/* The image that a mapping of `pid` shows, even if deleted or replaced since; or NULL. */
+struct image *images_find(struct images *images, pid_t pid, const struct range *mapping);
+
+/* What to subtract from an address in `mapping` to get the file's own. */
+uint64_t image_bias(const struct image *image, const struct range *mapping);
+
+/* Appends the demangled name of the function that contains `address`. False if none does. */
+bool image_function_name(struct image *image, uint64_t address, struct buffer *name);
+
+/* The address of a function or variable, by its name in the symbol table; or 0. */
+uint64_t image_symbol(struct image *image, const char *name);
+
+struct unwind_rule image_unwind_rule(struct image *image, uint64_t address);
+
+/* Where the caller can keep what it made of an address. The values are freed with free(). */
+struct idmap *image_notes(struct image *image);

@@ -1,0 +1,232 @@
+#include "record/options.h"
+
+#include <getopt.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "common/error.h"
+#include "common/units.h"
+#include "record/sources/source.h"
+
+struct flag;
+typedef int flag_parser(struct options *options, const struct flag *flag, const char *value);
+
+struct flag {
+    const char *name;
+    char letter;
+    flag_parser *parse;
+    size_t field; /* in struct options */
+    int64_t min, max;
+    bool has_no_value;
+};
+
+static void *field_of(struct options *options, const struct flag *flag)
+{
+    return (char *)options + flag->field;
+}
+
+static int take_text(struct options *options, const struct flag *flag, const char *value)
+{
+    *(const char **)field_of(options, flag) = value;
+    return *value ? 0 : fail(-EINVAL, "the value is empty");
+}
+
+static int take_integer(struct options *options, const struct flag *flag, const char *value)
+{
+    return parse_integer(value, flag->min, flag->max, field_of(options, flag));
+}
+
+static int take_time(struct options *options, const struct flag *flag, const char *value)
+{
+    int64_t *ns = field_of(options, flag);
+    int err = parse_duration(value, ns);
+    if (!err && *ns < flag->min)
+        return fail(-EINVAL, "the least is %s", format_duration(flag->min).text);
+    return err;
+}
+
+static int take_size(struct options *options, const struct flag *flag, const char *value)
+{
+    int64_t *bytes = field_of(options, flag);
+    int err = parse_size(value, bytes);
+    if (!err && (*bytes < flag->min || *bytes > flag->max))
+        return fail(-EINVAL, "it must be from %s to %s", format_size(flag->min).text,
+                    format_size(flag->max).text);
+    return err;
+}
+
+static int take_action(struct options *options, const struct flag *flag, const char *value)
+{
+    (void)value;
+    options->action = (enum action)flag->min;
+    return 0;
+}
+
+static int each_item(struct options *options, const char *list,
+                     int (*take)(struct options *, const char *))
+{
+    char *copy = xstrdup(list), *rest = copy;
+    int err = 0, count = 0;
+    for (char *item; !err && (item = strsep(&rest, ", \n"));) {
+        if (*item) {
+            err = take(options, item);
+            count++;
+        }
+    }
+    free(copy);
+    return count ? err : fail(-EINVAL, "the list is empty");
+}
+
+static int take_pid(struct options *options, const char *text)
+{
+    int64_t pid;
+    if (parse_integer(text, 1, INT32_MAX, &pid))
+        return fail(-EINVAL, "'%s' is not a process id; 'stallrec list' shows the JVMs", text);
+    *ARRAY_PUSH(options->pids) = (pid_t)pid;
+    return 0;
+}
+
+static int take_pids(struct options *options, const struct flag *flag, const char *value)
+{
+    (void)flag;
+    return each_item(options, value, take_pid);
+}
+
+static int take_source(struct options *options, const char *name)
+{
+    bool defaults = strcmp(name, "default") == 0;
+    struct buffer known = {0};
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
+        if (defaults && all_sources[id]->is_default && !options->sources[id])
+            options->sources[id] = SOURCE_BY_DEFAULT;
+        if (strcmp(name, all_sources[id]->name) == 0) {
+            options->sources[id] = SOURCE_BY_NAME;
+            buffer_free(&known);
+            return 0;
+        }
+        buffer_printf(&known, "%s, ", all_sources[id]->name);
+    }
+    int err = defaults ? 0
+                       : fail(-EINVAL, "there is no source '%s'; choose from %sdefault", name,
+                              buffer_text(&known));
+    buffer_free(&known);
+    return err;
+}
+
+static int take_sources(struct options *options, const struct flag *flag, const char *value)
+{
+    (void)flag;
+    return each_item(options, value, take_source);
+}
+
+#define FIELD(name) .field = offsetof(struct options, name)
+
+static const struct flag flags[] = {
+    {"pid", 'p', take_pids, FIELD(pids)},
+    {"cgroup", 0, take_text, FIELD(cgroup)},
+    {"output", 'o', take_text, FIELD(output)},
+    {"duration", 'd', take_time, FIELD(duration), .min = MILLISECOND},
+    {"sources", 'e', take_sources, FIELD(sources)},
+    {"frequency", 'F', take_integer, FIELD(sample_hz), .min = 1, .max = 10000},
+    {"fault-threshold", 0, take_time, FIELD(fault_threshold)},
+    {"ring-size", 0, take_size, FIELD(ring_size), .min = 4 * KIB, .max = 1024 * MIB},
+    {"stack-budget", 0, take_size, FIELD(stack_budget), .min = 4 * KIB, .max = 4096 * MIB},
+    {"segment-time", 0, take_time, FIELD(segment_time), .min = 100 * MILLISECOND},
+    {"help", 'h', take_action, .min = ACTION_HELP, .has_no_value = true},
+    {"version", 'V', take_action, .min = ACTION_VERSION, .has_no_value = true},
+};
+
+enum {
+    LONG_ONLY = 256
+}; /* getopt's code for flags[i] without a letter is this plus i */
+
+static int code_of(size_t index)
+{
+    return flags[index].letter ? flags[index].letter : LONG_ONLY + (int)index;
+}
+
+static int take_flag(struct options *options, int code, const char *word)
+{
+    if (code == ':')
+        return fail(-EINVAL, "%s needs a value", word);
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        const struct flag *flag = &flags[i];
+        if (code != code_of(i))
+            continue;
+        if (flag->parse(options, flag, optarg) == 0)
+            return 0;
+        return flag->letter ? fail(-EINVAL, "-%c: %s", flag->letter, error_message())
+                            : fail(-EINVAL, "--%s: %s", flag->name, error_message());
+    }
+    return optopt > 0 && optopt < LONG_ONLY
+               ? fail(-EINVAL, "there is no option -%c; see 'stallrec --help'", optopt)
+               : fail(-EINVAL, "there is no option %s; see 'stallrec --help'", word);
+}
+
+static int take_flags(struct options *options, int argc, char **argv)
+{
+    struct option longs[COUNT_OF(flags) + 1] = {{0}};
+    struct buffer letters = {0};
+    buffer_append_text(&letters, "+:");
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        longs[i] = (struct option){flags[i].name, !flags[i].has_no_value, NULL, code_of(i)};
+        if (flags[i].letter)
+            buffer_printf(&letters, "%c%s", flags[i].letter, flags[i].has_no_value ? "" : ":");
+    }
+    int err = 0;
+    for (int code;
+         !err && (code = getopt_long(argc, argv, buffer_text(&letters), longs, NULL)) != -1;)
+        err = take_flag(options, code, argv[optind - 1]);
+    buffer_free(&letters);
+    if (err || optind == argc)
+        return err;
+    if (strcmp(argv[optind - 1], "--") != 0)
+        return fail(-EINVAL, "unexpected '%s'; write -p PID to attach, or -- COMMAND to launch",
+                    argv[optind]);
+    options->command = argv + optind;
+    return 0;
+}
+
+static int check_target(const struct options *options)
+{
+    int targets =
+        (options->pids.count > 0) + (options->command != NULL) + (options->cgroup != NULL);
+    if (options->action == ACTION_LIST && targets)
+        return fail(-EINVAL, "list takes no target");
+    if (options->action == ACTION_CHECK && (options->command || options->cgroup))
+        return fail(-EINVAL, "check takes only -p PID as a target");
+    if (options->action == ACTION_RECORD && targets != 1)
+        return fail(-EINVAL,
+                    "give %s of -p PID, --cgroup PATH and -- COMMAND; see 'stallrec --help'",
+                    targets ? "only one" : "one");
+    return 0;
+}
+
+int options_parse(struct options *options, int argc, char **argv)
+{
+    static const char *const subcommands[] = {
+        [ACTION_LIST] = "list", [ACTION_CHECK] = "check", [ACTION_HELP] = "help"};
+    *options = (struct options){.sample_hz = 99,
+                                .fault_threshold = 100 * MICROSECOND,
+                                .stack_budget = 32 * MIB,
+                                .segment_time = 60 * SECOND};
+    for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
+        if (subcommands[i] && strcmp(argv[1], subcommands[i]) == 0)
+            options->action = (enum action)i;
+    int skipped = options->action != ACTION_RECORD;
+    int err = take_flags(options, argc - skipped, argv + skipped);
+    if (err)
+        return err;
+
+    bool chosen = false;
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++)
+        chosen |= options->sources[id] != SOURCE_OFF;
+    if (!chosen)
+        take_source(options, "default");
+    return check_target(options);
+}
+
+void options_free(struct options *options)
+{
+    free(options->pids.items);
+}

@@ -1,0 +1,43 @@
+/* The command line of stallrec. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "bpf/shared.h"
+#include "common/alloc.h"
+
+enum action {
+    ACTION_RECORD,
+    ACTION_LIST,
+    ACTION_CHECK,
+    ACTION_HELP,
+    ACTION_VERSION,
+};
+
+/* A default source that cannot run is skipped; one that the user named is an error. */
+enum source_choice {
+    SOURCE_OFF,
+    SOURCE_BY_DEFAULT,
+    SOURCE_BY_NAME,
+};
+
+struct options {
+    enum action action;
+    ARRAY(pid_t) pids;
+    char **command;
+    const char *cgroup;
+    const char *output;
+    enum source_choice sources[SOURCE_COUNT];
+    int64_t duration; /* 0 for no limit */
+    int64_t sample_hz;
+    int64_t fault_threshold;
+    int64_t ring_size; /* 0 to choose by the number of CPUs */
+    int64_t stack_budget;
+    int64_t segment_time;
+};
+
+/* Every failure is wrong usage. The result points into `argv`. */
+int options_parse(struct options *options, int argc, char **argv);
+void options_free(struct options *options);

@@ -1,0 +1,249 @@
+#include "record/output.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "common/alloc.h"
+#include "common/units.h"
+#include "record/segments.h"
+
+#define CHUNK_TIME (900 * MILLISECOND)
+#define SEGMENT_SIZE (8 * MIB)
+
+struct fact {
+    pid_t pid;
+    char *key, *value;
+};
+
+struct open_source {
+    struct source_status status; /* owns its reason */
+    int64_t from_ts;
+};
+
+struct output {
+    struct segments *segments;
+    struct encoder *encoder;
+    int64_t segment_time;
+    uint64_t segment;
+    int64_t start_ts, segment_ts, chunk_ts;
+    ARRAY(struct fact) facts;
+    ARRAY(struct open_source) sources;
+    struct output_totals totals;
+};
+
+/* The wall clock, and the monotonic time at which it was read. */
+static struct clock_row read_clocks(void)
+{
+    struct clock_row best = {0};
+    int64_t least = INT64_MAX;
+    for (int attempt = 0; attempt < 3; attempt++) {
+        struct timespec wall;
+        int64_t before = monotonic_ns();
+        clock_gettime(CLOCK_REALTIME, &wall);
+        int64_t spread = monotonic_ns() - before;
+        if (spread < least) {
+            least = spread;
+            best = (struct clock_row){.ts = before + spread / 2,
+                                      .wall_ts = wall.tv_sec * SECOND + wall.tv_nsec};
+        }
+    }
+    return best;
+}
+
+int output_open(const char *path, int64_t segment_time, struct output **result)
+{
+    struct output *output = *result = xcalloc(1, sizeof *output);
+    struct clock_row clocks = read_clocks();
+    uint64_t id;
+    if (getrandom(&id, sizeof id, GRND_INSECURE) != sizeof id)
+        id = (uint64_t)clocks.wall_ts;
+    output->encoder = encoder_new(id, clocks.wall_ts - clocks.ts, clocks.ts);
+    output->segment_time = segment_time;
+    output->segment = 1;
+    return segments_create(path, &output->segments);
+}
+
+void output_free(struct output *output)
+{
+    if (!output)
+        return;
+    for (size_t i = 0; i < output->facts.count; i++) {
+        free(output->facts.items[i].key);
+        free(output->facts.items[i].value);
+    }
+    for (size_t i = 0; i < output->sources.count; i++)
+        free((char *)output->sources.items[i].status.reason);
+    free(output->facts.items);
+    free(output->sources.items);
+    segments_free(output->segments);
+    encoder_free(output->encoder);
+    free(output);
+}
+
+struct encoder *output_encoder(const struct output *output)
+{
+    return output->encoder;
+}
+
+uint64_t output_segment(const struct output *output)
+{
+    return output->segment;
+}
+
+static void write_fact(struct output *output, const struct fact *fact)
+{
+    ENCODE(output->encoder, fact, .pid = fact->pid, .key = fact->key, .value = fact->value);
+}
+
+void output_fact(struct output *output, pid_t pid, const char *key, const char *format, ...)
+{
+    char value[4096];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(value, sizeof value, format, args);
+    va_end(args);
+
+    struct fact *fact = NULL;
+    for (size_t i = 0; i < output->facts.count && !fact; i++)
+        if (output->facts.items[i].pid == pid && strcmp(output->facts.items[i].key, key) == 0)
+            fact = &output->facts.items[i];
+    if (fact && strcmp(fact->value, value) == 0)
+        return;
+    if (!fact)
+        *(fact = ARRAY_PUSH(output->facts)) = (struct fact){pid, xstrdup(key), NULL};
+    free(fact->value);
+    fact->value = xstrdup(value);
+    write_fact(output, fact);
+}
+
+static void write_source(struct output *output, const struct open_source *open, int64_t to_ts)
+{
+    static const char *const states[] = {"on", "partial", "unavailable"};
+    const struct source_status *status = &open->status;
+    ENCODE(output->encoder, source, .pid = status->pid, .source = status->source,
+           .state = states[status->state], .reason = status->reason, .from_ts = open->from_ts,
+           .to_ts = to_ts, .threshold = status->threshold);
+}
+
+static void end_source(struct output *output, size_t index, int64_t now)
+{
+    struct open_source *open = &output->sources.items[index];
+    write_source(output, open, MAX_OF(now, open->from_ts));
+    free((char *)open->status.reason);
+    *open = output->sources.items[--output->sources.count];
+}
+
+void output_source(struct output *output, const struct source_status *status, int64_t now)
+{
+    for (size_t i = 0; i < output->sources.count; i++) {
+        const struct source_status *old = &output->sources.items[i].status;
+        if (old->pid != status->pid || strcmp(old->source, status->source) != 0)
+            continue;
+        if (old->state == status->state && strcmp(old->reason ?: "", status->reason ?: "") == 0)
+            return;
+        end_source(output, i, now);
+        break;
+    }
+    if (status->state == STATE_ENDED)
+        return;
+    struct open_source *open = ARRAY_PUSH(output->sources);
+    *open = (struct open_source){*status, now};
+    open->status.reason = status->reason ? xstrdup(status->reason) : NULL;
+    write_source(output, open, 0);
+}
+
+void output_forget(struct output *output, pid_t pid, int64_t now)
+{
+    for (size_t i = output->sources.count; i--;)
+        if (output->sources.items[i].status.pid == pid)
+            end_source(output, i, now);
+    for (size_t i = output->facts.count; i--;) {
+        struct fact *fact = &output->facts.items[i];
+        if (fact->pid != pid)
+            continue;
+        free(fact->key);
+        free(fact->value);
+        *fact = output->facts.items[--output->facts.count];
+    }
+}
+
+void output_loss(struct output *output, const struct loss_row *loss)
+{
+    if (loss->count <= 0)
+        return;
+    encoder_add(output->encoder, &loss_type, loss);
+    *(strcmp(loss->source, "stacks") == 0 ? &output->totals.lost_stacks
+                                          : &output->totals.lost_events) += loss->count;
+}
+
+static void start_segment(struct output *output, int64_t now)
+{
+    struct utsname host;
+    struct clock_row clocks = read_clocks();
+    uname(&host);
+    ENCODE(output->encoder, start, .ts = output->start_ts, .host = host.nodename,
+           .kernel = host.release);
+    encoder_add(output->encoder, &clock_type, &clocks);
+    output->segment_ts = now;
+}
+
+void output_begin(struct output *output, int64_t now)
+{
+    output->start_ts = now;
+    output->chunk_ts = now - CHUNK_TIME; /* so that even a recorder killed at once leaves a chunk */
+    encoder_begin(output->encoder, now);
+    start_segment(output, now);
+}
+
+static int write_chunk(struct output *output, int64_t now)
+{
+    struct buffer chunk = {0};
+    encoder_take_chunk(output->encoder, now, &chunk);
+    output->chunk_ts = now;
+    return segments_append(output->segments, output->segment, &chunk);
+}
+
+int output_flush_if_due(struct output *output, int64_t now)
+{
+    bool rotate = now - output->segment_ts >= output->segment_time ||
+                  encoder_segment_is_full(output->encoder);
+    if (!rotate && now - output->chunk_ts < CHUNK_TIME && !encoder_chunk_is_full(output->encoder))
+        return 0;
+    int err = write_chunk(output, now);
+    if (err || (!rotate && segments_size_of(output->segments, output->segment) < SEGMENT_SIZE))
+        return err;
+
+    encoder_next_segment(output->encoder);
+    output->segment++;
+    start_segment(output, now);
+    for (size_t i = 0; i < output->facts.count; i++)
+        write_fact(output, &output->facts.items[i]);
+    for (size_t i = 0; i < output->sources.count; i++)
+        write_source(output, &output->sources.items[i], 0);
+    return 0;
+}
+
+bool output_is_backed_up(const struct output *output)
+{
+    return segments_are_backed_up(output->segments);
+}
+
+int output_finish(struct output *output, int64_t now)
+{
+    while (output->sources.count)
+        end_source(output, 0, now);
+    ENCODE(output->encoder, end, .ts = now);
+    int err = write_chunk(output, now);
+    return err ? err : segments_finish(output->segments);
+}
+
+struct output_totals output_totals(const struct output *output)
+{
+    struct output_totals totals = output->totals;
+    totals.bytes = (int64_t)segments_total_size(output->segments);
+    return totals;
+}

@@ -1,0 +1,185 @@
+#include "record/recorder.h"
+
+#include <unistd.h>
+
+#include "common/units.h"
+#include "record/kernel/drain.h"
+#include "record/native/kernel_symbols.h"
+#include "record/stacks.h"
+#include "record/target/facts.h"
+#include "record/target/threads.h"
+
+/* Within a long batch, how many records pass between two looks at whether a chunk is due. */
+enum {
+    EVENTS_PER_FLUSH = 4096,
+    STACKS_PER_FLUSH = 16
+};
+
+struct recorder {
+    struct target *target;
+    struct probes *probes;
+    struct output *output;
+    struct sources *sources;
+    struct drain *drain;
+    struct images *images;
+    struct processes *processes;
+    struct threads *threads;
+    struct stacks *stacks;
+    int64_t start_ts, end_ts, tallied_ts;
+    int64_t event_count;
+};
+
+static void begin(struct recorder *recorder)
+{
+    int64_t now = recorder->start_ts = recorder->tallied_ts = monotonic_ns();
+    probes_settings(recorder->probes)->on = true;
+    output_begin(recorder->output, now);
+    sources_begin(recorder->sources, now);
+    facts_of_host(recorder->output);
+    if (!kernel_symbols_are_visible())
+        output_source(recorder->output,
+                      &(struct source_status){
+                          0, "kernel_names", STATE_UNAVAILABLE,
+                          "the kernel hides its addresses; see the sysctl kernel.kptr_restrict", 0},
+                      now);
+}
+
+int recorder_start(const struct options *options, const char *path, struct target *target,
+                   struct recorder **result)
+{
+    struct recorder *recorder = *result = xcalloc(1, sizeof *recorder);
+    recorder->target = target;
+    int err = probes_open((size_t)options->ring_size, &recorder->probes);
+    if (err || (err = output_open(path, options->segment_time, &recorder->output)))
+        return err;
+    probes_settings(recorder->probes)->page_cost_ns =
+        (__u64)(STACK_PAGE_SIZE * SECOND / options->stack_budget);
+    recorder->images = images_new();
+    recorder->processes = processes_new(recorder->probes, recorder->images, recorder->output);
+    recorder->threads = threads_new(recorder->processes, recorder->output);
+    recorder->stacks = stacks_new(recorder->images, recorder->output);
+    recorder->sources = sources_new(options, recorder->probes, recorder->output);
+
+    /* Notices of mappings must flow before /proc is read, so that no change falls in between. */
+    if ((err = sources_start(recorder->sources)) ||
+        (err = drain_start(recorder->probes, &recorder->drain)) ||
+        (err = target_follow(target, recorder->probes, recorder->processes)))
+        return err;
+    begin(recorder);
+    return target->launch.pid ? launch_release(&target->launch) : 0;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    drain_free(recorder->drain);
+    sources_free(recorder->sources);
+    stacks_free(recorder->stacks);
+    threads_free(recorder->threads);
+    processes_free(recorder->processes);
+    images_free(recorder->images);
+    output_free(recorder->output);
+    probes_close(recorder->probes);
+    free(recorder);
+}
+
+static void record_event(struct recorder *recorder, const struct ring_event *raw,
+                         const struct ring_stack *stack)
+{
+    struct event event = {raw, processes_find(recorder->processes, (pid_t)raw->pid),
+                          threads_id_of(recorder->threads, raw), 0};
+    /* The notice of a fork can be dropped, while the kernel programs still follow the child. */
+    if (!event.process && probes_is_followed(recorder->probes, (pid_t)raw->pid) &&
+        processes_follow(recorder->processes, (pid_t)raw->pid) == 0)
+        event.process = processes_find(recorder->processes, (pid_t)raw->pid);
+    if (stack) {
+        enum stack_state state;
+        const struct walk *walk = stacks_unwind(recorder->stacks, event.process, stack, &state);
+        event.stack_id = encoder_stack(walk->encoder, walk->frames, walk->count, state);
+    }
+    sources_handle(recorder->sources, &event);
+    recorder->event_count++;
+}
+
+/* First what needs the target alive: thread names, then stacks. */
+static int record_batch(struct recorder *recorder, const struct batch *batch)
+{
+    const struct ring_event *events = (const void *)batch->events.bytes;
+    size_t event_count = batch->events.size / sizeof *events;
+    int err = 0;
+    processes_update(recorder->processes, &batch->notices, monotonic_ns());
+    for (size_t i = 0; i < event_count; i++)
+        if (events[i].source == SOURCE_THREADS)
+            threads_handle(recorder->threads, &events[i]);
+
+    for (size_t at = 0, i = 1; at < batch->stacks.size && !err; i++) {
+        const struct ring_stack *stack = (const void *)(batch->stacks.bytes + at);
+        record_event(recorder, &stack->event, stack);
+        at += stack_record_size(stack);
+        if (i % STACKS_PER_FLUSH == 0)
+            err = output_flush_if_due(recorder->output, monotonic_ns());
+    }
+    for (size_t i = 0; i < event_count && !err; i++) {
+        if (events[i].source != SOURCE_THREADS)
+            record_event(recorder, &events[i], NULL);
+        if ((i + 1) % EVENTS_PER_FLUSH == 0)
+            err = output_flush_if_due(recorder->output, monotonic_ns());
+    }
+    threads_refresh(recorder->threads, recorder->start_ts, monotonic_ns());
+    return err;
+}
+
+static void tally(struct recorder *recorder, int64_t now)
+{
+    sources_tally(recorder->sources, now);
+    facts_of_recorder(recorder->output);
+    recorder->tallied_ts = now;
+}
+
+int recorder_step(struct recorder *recorder)
+{
+    /* While the disk is behind, the rings overflow instead, where every drop is counted. */
+    if (output_is_backed_up(recorder->output)) {
+        usleep(10000);
+        return 1;
+    }
+    int err = record_batch(recorder, drain_next(recorder->drain));
+    int64_t now = monotonic_ns();
+    processes_tidy(recorder->processes, false, now);
+    if (now - recorder->tallied_ts >= SECOND)
+        tally(recorder, now);
+    if (err || (err = output_flush_if_due(recorder->output, now)))
+        return err;
+    return target_poll(recorder->target, recorder->processes, now);
+}
+
+int recorder_finish(struct recorder *recorder)
+{
+    probes_settings(recorder->probes)->on = false;
+    drain_stop(recorder->drain);
+    usleep(1000); /* for programs that had just begun to run */
+    int64_t now = recorder->end_ts = monotonic_ns();
+    int err = 0;
+    for (bool more = true; more && !err;) {
+        const struct batch *batch = drain_next(recorder->drain);
+        err = record_batch(recorder, batch);
+        more = batch->events.size || batch->stacks.size;
+    }
+    threads_finish(recorder->threads, now);
+    processes_tidy(recorder->processes, true, now);
+    tally(recorder, now);
+    return err ? err : output_finish(recorder->output, now);
+}
+
+const struct sources *recorder_sources(const struct recorder *recorder)
+{
+    return recorder->sources;
+}
+
+struct recorder_totals recorder_totals(const struct recorder *recorder)
+{
+    int64_t now = recorder->end_ts ? recorder->end_ts : monotonic_ns();
+    return (struct recorder_totals){now - recorder->start_ts, recorder->event_count,
+                                    output_totals(recorder->output)};
+}

@@ -1,0 +1,168 @@
+/* Source `faults`: page faults, direct compaction and reclaim. */
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/text.h"
+#include "record/files.h"
+#include "record/sources/source.h"
+
+struct faults {
+    struct fault_bucket written[2][FAULT_BUCKETS];
+    __u64 unseen, skipped;
+};
+
+static int start(struct source_context *context)
+{
+    static const struct {
+        const char *program;
+        __u64 event;
+    } hooks[] = {
+        {"on_minor_fault", PERF_COUNT_SW_PAGE_FAULTS_MIN},
+        {"on_major_fault", PERF_COUNT_SW_PAGE_FAULTS_MAJ},
+        {"on_fault_entry", PERF_COUNT_SW_PAGE_FAULTS},
+    };
+    struct settings *settings = probes_settings(context->probes);
+    int64_t huge_size =
+        read_file_number(2 << 20, "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
+    settings->huge_order = (__u32)__builtin_ctzll((uint64_t)MAX_OF(huge_size / getpagesize(), 1));
+    settings->fault_threshold = (__u64)context->options->fault_threshold;
+    context->status.threshold = context->options->fault_threshold;
+
+    int err = probe_set_load(context->programs);
+    for (size_t i = 0; i < COUNT_OF(hooks) && !err; i++)
+        err = probe_set_attach_perf(context->programs, hooks[i].program,
+                                    &(struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                                              .config = hooks[i].event,
+                                                              .sample_period = 1});
+    return err;
+}
+
+static void locate(struct fault_row *row, struct process *process, bool is_own_stack)
+{
+    const struct range *mapping =
+        process_mapping(process, (uint64_t)row->address, row->ts + row->dur);
+    const char *name = mapping ? mapping->content->name : "";
+    const char *in_jvm = process->jvm ? jvm_region(process->jvm, (uint64_t)row->address) : NULL;
+    row->huge |= mapping && mapping->content->hugetlb;
+    if (text_starts_with(name, "/memfd:java_heap")) {
+        row->region = "heap";
+    } else if (name[0] == '/') {
+        /* A file can be mapped into the heap, as archived objects are. */
+        row->region = in_jvm && strcmp(in_jvm, "heap") == 0 ? in_jvm : "file";
+        row->path = name;
+    } else if (in_jvm) {
+        row->region = in_jvm;
+    } else if (is_own_stack || strcmp(name, "[stack]") == 0) {
+        row->region = "stack";
+    } else if (mapping) {
+        row->region = "anon";
+    }
+}
+
+static void handle_fault(struct encoder *encoder, const struct event *event)
+{
+    const struct ring_event *raw = event->raw;
+    struct fault_row row = {
+        EVENT_FIELDS(event),
+        .dur = (int64_t)raw->fault.dur,
+        .address = (int64_t)raw->fault.address,
+        .major = (raw->fault.flags & FAULT_MAJOR) != 0,
+        .huge = (raw->fault.flags & FAULT_HUGE) != 0,
+        .weight = (int64_t)raw->fault.weight,
+        .weight_count = raw->fault.weight_count,
+    };
+    if (event->process)
+        locate(&row, event->process, raw->fault.flags & FAULT_OWN_STACK);
+    encoder_add(encoder, &fault_type, &row);
+}
+
+static void handle_compaction(struct source_context *context, const struct event *event)
+{
+    const char *name = probes_enum_name(context->probes, "compact_result", event->raw->span.result);
+    char result[48];
+    snprintf(result, sizeof result, "%s",
+             name && text_starts_with(name, "COMPACT_") ? name + strlen("COMPACT_") : "unknown");
+    for (char *letter = result; *letter; letter++)
+        *letter = (char)tolower(*letter);
+    ENCODE(output_encoder(context->output), compaction, EVENT_FIELDS(event),
+           .dur = (int64_t)event->raw->span.dur, .result = result);
+}
+
+static void handle(struct source_context *context, const struct event *event)
+{
+    const struct ring_event *raw = event->raw;
+    if (raw->kind == EVENT_FAULT)
+        handle_fault(output_encoder(context->output), event);
+    else if (raw->kind == EVENT_COMPACTION)
+        handle_compaction(context, event);
+    else
+        ENCODE(output_encoder(context->output), reclaim, EVENT_FIELDS(event),
+               .dur = (int64_t)raw->span.dur, .result = (int64_t)raw->span.result,
+               .scope = raw->span.in_cgroup ? "cgroup" : "host");
+}
+
+static void tally_histogram(struct source_context *context, int64_t from_ts, int64_t now)
+{
+    struct faults *faults = context->state;
+    for (int major = 0; major < 2; major++) {
+        for (int bucket = 0; bucket < FAULT_BUCKETS; bucket++) {
+            struct fault_bucket *written = &faults->written[major][bucket];
+            struct fault_bucket total = {
+                PROBES_SUM(context->probes, faults[major][bucket].count),
+                PROBES_SUM(context->probes, faults[major][bucket].total_ns)};
+            if (total.count == written->count)
+                continue;
+            ENCODE(output_encoder(context->output), fault_total, .ts = from_ts,
+                   .dur = now - from_ts, .major = major, .min_ns = (INT64_C(1) << bucket) / 2,
+                   .max_ns = bucket == FAULT_BUCKETS - 1 ? INT64_MAX : (INT64_C(1) << bucket) - 1,
+                   .count = (int64_t)(total.count - written->count),
+                   .total_ns = (int64_t)(total.total_ns - written->total_ns));
+            *written = total;
+        }
+    }
+}
+
+/*
+ * The target's threads can count faults that no program saw. Either a system call made them, as
+ * MAP_POPULATE does, or the kernel skipped the program because another BPF user was on that CPU.
+ * Only the second kind moves the perf events' counts ahead of the programs'.
+ */
+static void tally_unseen(struct source_context *context, int64_t from_ts, int64_t now)
+{
+    struct faults *faults = context->state;
+    __u64 unseen = PROBES_SUM(context->probes, faults_unseen);
+    if (unseen == faults->unseen)
+        return;
+    __u64 counted = probe_set_perf_count(context->programs, "on_minor_fault") +
+                    probe_set_perf_count(context->programs, "on_major_fault");
+    __u64 seen = PROBES_SUM(context->probes, fault_exits);
+    __u64 skipped = MAX_OF(MIN_OF(counted > seen ? counted - seen : 0, unseen), faults->skipped);
+    output_loss(context->output,
+                &(struct loss_row){
+                    .ts = from_ts,
+                    .dur = now - from_ts,
+                    .source = "faults",
+                    .count = (int64_t)(skipped - faults->skipped),
+                    .reason = "the kernel skipped the probe while another program was using BPF"});
+    output_fact(context->output, 0, "faults.prefaulted", "%llu", unseen - skipped);
+    faults->unseen = unseen;
+    faults->skipped = skipped;
+}
+
+static void tally(struct source_context *context, int64_t from_ts, int64_t now)
+{
+    tally_histogram(context, from_ts, now);
+    tally_unseen(context, from_ts, now);
+}
+
+const struct source faults_source = {
+    .name = "faults",
+    .summary = "page faults, direct compaction and reclaim",
+    .is_default = true,
+    .state_size = sizeof(struct faults),
+    .start = start,
+    .handle = handle,
+    .tally = tally,
+};

@@ -1,0 +1,139 @@
+#include "record/sources/sources.h"
+
+const struct source *const all_sources[SOURCE_COUNT] = {
+    [SOURCE_FAULTS] = &faults_source,
+    [SOURCE_CPU] = &cpu_source,
+};
+
+static const struct {
+    bool only_stack;
+    const char *text;
+} loss_reasons[LOSS_REASON_COUNT] = {
+    [LOSS_RING_FULL] = {false, "the ring was full; raise --ring-size"},
+    [LOSS_NO_THREAD_STATE] = {false, "the kernel had no room for the thread's state"},
+    [LOSS_STACK_RING_FULL] = {true, "the ring for stacks was full; raise --ring-size"},
+    [LOSS_STACK_BUDGET] = {true, "the budget for stacks was spent; raise --stack-budget"},
+    [LOSS_START_MISSED] = {false, "the kernel skipped the probe at its start"},
+};
+
+struct running {
+    struct source_context context;
+    char *failure;
+    __u64 lost[LOSS_REASON_COUNT];
+};
+
+struct sources {
+    struct running each[SOURCE_COUNT];
+    int64_t tallied_ts;
+};
+
+struct sources *sources_new(const struct options *options, struct probes *probes,
+                            struct output *output)
+{
+    struct sources *sources = xcalloc(1, sizeof *sources);
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++)
+        sources->each[id].context = (struct source_context){
+            .options = options,
+            .probes = probes,
+            .output = output,
+            .status = {.source = all_sources[id]->name, .state = STATE_ENDED}};
+    return sources;
+}
+
+static void stop(struct running *running)
+{
+    probe_set_close(running->context.programs);
+    free(running->context.state);
+    running->context.programs = running->context.state = NULL;
+}
+
+void sources_free(struct sources *sources)
+{
+    for (int id = FIRST_SOURCE; sources && id < SOURCE_COUNT; id++) {
+        stop(&sources->each[id]);
+        free(sources->each[id].failure);
+    }
+    free(sources);
+}
+
+static int start(struct running *running, const struct source *source)
+{
+    struct source_context *context = &running->context;
+    context->state = xcalloc(1, source->state_size);
+    context->status.state = STATE_ON;
+    int err = probe_set_open(context->probes, source->name, &context->programs);
+    if (!err)
+        err = source->start(context);
+    if (err) {
+        context->status.state = STATE_UNAVAILABLE;
+        context->status.reason = running->failure = xstrdup(error_message());
+        stop(running);
+    }
+    return err;
+}
+
+int sources_start(struct sources *sources)
+{
+    int started = 0, err = 0;
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
+        const struct options *options = sources->each[id].context.options;
+        if (options->sources[id] == SOURCE_OFF)
+            continue;
+        int failure = start(&sources->each[id], all_sources[id]);
+        if (failure && options->sources[id] == SOURCE_BY_NAME && options->action == ACTION_RECORD)
+            return fail(failure, "source %s is unavailable: %s", all_sources[id]->name,
+                        error_message());
+        if (failure && !err)
+            err = fail(failure, "no source can run here: %s", error_message());
+        started += !failure;
+    }
+    return started ? 0 : err;
+}
+
+const struct source_status *sources_status(const struct sources *sources, enum source_id id)
+{
+    return &sources->each[id].context.status;
+}
+
+void sources_begin(struct sources *sources, int64_t now)
+{
+    sources->tallied_ts = now;
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++)
+        output_source(sources->each[id].context.output, &sources->each[id].context.status, now);
+}
+
+void sources_handle(struct sources *sources, const struct event *event)
+{
+    unsigned id = event->raw->source;
+    if (id < SOURCE_COUNT && sources->each[id].context.state)
+        all_sources[id]->handle(&sources->each[id].context, event);
+}
+
+static void tally_losses(struct running *running, enum source_id id, int64_t from_ts, int64_t now)
+{
+    for (int reason = 0; reason < LOSS_REASON_COUNT; reason++) {
+        __u64 lost = PROBES_SUM(running->context.probes, lost[id][reason]);
+        output_loss(running->context.output,
+                    &(struct loss_row){.ts = from_ts,
+                                       .dur = now - from_ts,
+                                       .count = (int64_t)(lost - running->lost[reason]),
+                                       .reason = loss_reasons[reason].text,
+                                       .source = loss_reasons[reason].only_stack
+                                                     ? "stacks"
+                                                     : all_sources[id]->name});
+        running->lost[reason] = lost;
+    }
+}
+
+void sources_tally(struct sources *sources, int64_t now)
+{
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
+        struct running *running = &sources->each[id];
+        if (!running->context.state)
+            continue;
+        tally_losses(running, (enum source_id)id, sources->tallied_ts, now);
+        if (all_sources[id]->tally)
+            all_sources[id]->tally(&running->context, sources->tallied_ts, now);
+    }
+    sources->tallied_ts = now;
+}

@@ -1,0 +1,24 @@
+/* The sources that run in one recording. */
+#pragma once
+
+#include "record/sources/source.h"
+
+struct sources;
+
+struct sources *sources_new(const struct options *options, struct probes *probes,
+                            struct output *output);
+void sources_free(struct sources *sources);
+
+/* Starts the chosen ones. Fails if one that was named cannot run, or if none can. */
+int sources_start(struct sources *sources);
+
+/* Whether a source runs, and if not, why. */
+const struct source_status *sources_status(const struct sources *sources, enum source_id id);
+
+/* Writes their rows in `sources`. */
+void sources_begin(struct sources *sources, int64_t now);
+
+void sources_handle(struct sources *sources, const struct event *event);
+
+/* Writes what the kernel has counted since the last call, losses included. */
+void sources_tally(struct sources *sources, int64_t now);

@@ -1,0 +1,128 @@
+#include "record/target/cgroup.h"
+
+#include <fts.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/alloc.h"
+#include "record/files.h"
+
+#define MOUNTS "/sys/fs/cgroup"
+
+static bool is_cgroup(const char *folder)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/cgroup.procs", folder);
+    return access(path, R_OK) == 0;
+}
+
+int cgroup_find(const char *given, struct buffer *folder)
+{
+    static const char *const roots[] = {"",
+                                        MOUNTS "/",
+                                        MOUNTS "/unified/",
+                                        MOUNTS "/systemd/",
+                                        MOUNTS "/memory/",
+                                        MOUNTS "/cpu/",
+                                        MOUNTS "/pids/",
+                                        MOUNTS "/system.slice/"};
+    for (size_t i = 0; i < COUNT_OF(roots); i++) {
+        folder->size = 0;
+        buffer_printf(folder, "%s%s", roots[i], given + (i && given[0] == '/'));
+        if (is_cgroup(buffer_text(folder)))
+            return 0;
+    }
+    return fail(-ENOENT,
+                "%s is not a cgroup; give a folder under " MOUNTS
+                ", or a path from /proc/PID/cgroup",
+                given);
+}
+
+void cgroup_each_process(const char *folder, void (*visit)(void *context, pid_t pid), void *context)
+{
+    FTS *tree = fts_open((char *[]){(char *)folder, NULL},
+                         FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+    struct buffer pids = {0};
+    for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+        if (entry->fts_info != FTS_D || !read_file(&pids, "%s/cgroup.procs", entry->fts_path))
+            continue;
+        for (char *rest = buffer_text(&pids), *line; (line = next_line(&rest));)
+            if (number_of_line(line, "", 0) > 0)
+                visit(context, (pid_t)number_of_line(line, "", 0));
+    }
+    if (tree)
+        fts_close(tree);
+    buffer_free(&pids);
+}
+
+/* The folder of the process's cgroup for one controller: of version 1 if that has it, else of 2. */
+static bool folder_of(pid_t pid, const char *controller, struct buffer *folder, size_t *root_size)
+{
+    struct buffer text = {0};
+    read_file(&text, "/proc/%d/cgroup", pid);
+    folder->size = 0;
+    for (char *rest = buffer_text(&text), *line; (line = next_line(&rest));) {
+        strsep(&line, ":");
+        char *controllers = strsep(&line, ":");
+        bool matches = line && !*controllers && !folder->size, is_version_2 = matches;
+        for (char *each; line && !matches && (each = strsep(&controllers, ","));)
+            matches = strcmp(each, controller) == 0;
+        if (!matches)
+            continue;
+        folder->size = 0;
+        buffer_printf(folder, MOUNTS "%s%s", is_version_2 ? "" : "/",
+                      is_version_2 ? "" : controller);
+        *root_size = folder->size;
+        buffer_append_text(folder, line);
+    }
+    buffer_free(&text);
+    return folder->size && !strstr(buffer_text(folder), "/..") && is_cgroup(buffer_text(folder));
+}
+
+static double memory_limit(const char *folder)
+{
+    int64_t limit = read_file_number(0, "%s/memory.limit_in_bytes", folder);
+    int64_t max = read_file_number(limit, "%s/memory.max", folder),
+            high = read_file_number(0, "%s/memory.high", folder);
+    limit = high && (!max || high < max) ? high : max;
+    return limit < INT64_MAX / 2 ? (double)limit : 0;
+}
+
+static double cpu_limit(const char *folder)
+{
+    double quota = (double)read_file_number(0, "%s/cpu.cfs_quota_us", folder);
+    double period = (double)read_file_number(0, "%s/cpu.cfs_period_us", folder);
+    struct buffer text = {0};
+    if (read_file(&text, "%s/cpu.max", folder)) {
+        char *end;
+        quota = strtod(buffer_text(&text), &end);
+        period = strtod(end, NULL);
+    }
+    buffer_free(&text);
+    return quota > 0 && period > 0 ? quota / period : 0;
+}
+
+static double tightest(pid_t pid, const char *controller, double (*limit_of)(const char *),
+                       struct buffer *path)
+{
+    struct buffer folder = {0};
+    size_t root_size = 0;
+    double least = folder_of(pid, controller, &folder, &root_size) ? 0 : -1;
+    if (path && folder.size)
+        buffer_append_text(path, buffer_text(&folder) + root_size);
+    while (least >= 0 && folder.size >= root_size) {
+        double limit = limit_of(buffer_text(&folder));
+        least = limit > 0 && (least == 0 || limit < least) ? limit : least;
+        folder.size = (size_t)(strrchr(buffer_text(&folder), '/') - buffer_text(&folder));
+    }
+    buffer_free(&folder);
+    return least;
+}
+
+struct cgroup_limits cgroup_limits_of(pid_t pid, struct buffer *path)
+{
+    return (struct cgroup_limits){(int64_t)tightest(pid, "memory", memory_limit, path),
+                                  tightest(pid, "cpu", cpu_limit, NULL)};
+}

@@ -1,0 +1,23 @@
+/* Control groups, version 1 and 2: their processes and their limits. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "common/buffer.h"
+
+/* The folder of a cgroup, given as that folder or as /proc/PID/cgroup spells it. */
+int cgroup_find(const char *given, struct buffer *folder);
+
+/* Calls `visit` for each process in the cgroup and in those below it. */
+void cgroup_each_process(const char *folder, void (*visit)(void *context, pid_t pid),
+                         void *context);
+
+/* The tightest limits from a process's cgroup up to the root. 0 for none, -1 if unknown. */
+struct cgroup_limits {
+    int64_t memory_bytes;
+    double cpus;
+};
+
+/* `path` gets the name of the cgroup that limits its memory. */
+struct cgroup_limits cgroup_limits_of(pid_t pid, struct buffer *path);

@@ -1,0 +1,158 @@
+#include "record/target/facts.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "common/units.h"
+#include "common/version.h"
+#include "record/files.h"
+#include "record/target/cgroup.h"
+#include "record/target/process.h"
+#include "record/target/secrets.h"
+
+#define THP "/sys/kernel/mm/transparent_hugepage/"
+
+/* The file's first line, or of a list like "always [madvise] never" the choice. */
+static void fact_from_file(struct output *output, const char *key, const char *path)
+{
+    struct buffer text = {0};
+    if (read_file(&text, "%s", path)) {
+        const char *chosen = strchr(buffer_text(&text), '['),
+                   *value = chosen ? chosen + 1 : buffer_text(&text);
+        output_fact(output, 0, key, "%.*s", (int)strcspn(value, "]\n"), value);
+    }
+    buffer_free(&text);
+}
+
+static int count_numa_nodes(void)
+{
+    struct buffer text = {0};
+    int count = read_file(&text, "/sys/devices/system/node/online") ? 0 : 1;
+    for (char *at = buffer_text(&text); *at >= '0' && *at <= '9'; at += *at == ',') {
+        long first = strtol(at, &at, 10), last = *at == '-' ? strtol(at + 1, &at, 10) : first;
+        count += (int)(last - first + 1);
+    }
+    buffer_free(&text);
+    return count;
+}
+
+void facts_of_host(struct output *output)
+{
+    static const char *const files[][2] = {
+        {"thp.enabled", THP "enabled"},
+        {"thp.defrag", THP "defrag"},
+        {"thp.shmem_enabled", THP "shmem_enabled"},
+        {"vm.swappiness", "/proc/sys/vm/swappiness"},
+        {"vm.nr_hugepages", "/proc/sys/vm/nr_hugepages"},
+        {"vm.min_free_kbytes", "/proc/sys/vm/min_free_kbytes"},
+        {"vm.watermark_scale_factor", "/proc/sys/vm/watermark_scale_factor"},
+        {"vm.zone_reclaim_mode", "/proc/sys/vm/zone_reclaim_mode"},
+        {"vm.compaction_proactiveness", "/proc/sys/vm/compaction_proactiveness"},
+        {"vm.overcommit_memory", "/proc/sys/vm/overcommit_memory"},
+        {"kernel.numa_balancing", "/proc/sys/kernel/numa_balancing"},
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        fact_from_file(output, files[i][0], files[i][1]);
+
+    struct utsname system;
+    struct sysinfo memory;
+    uname(&system);
+    sysinfo(&memory);
+    output_fact(output, 0, "host.arch", "%s", system.machine);
+    output_fact(output, 0, "host.cpus", "%ld", sysconf(_SC_NPROCESSORS_ONLN));
+    output_fact(output, 0, "host.numa_nodes", "%d", count_numa_nodes());
+    output_fact(output, 0, "host.page_size", "%d", getpagesize());
+    output_fact(output, 0, "host.memory_bytes", "%lu", memory.totalram * memory.mem_unit);
+    output_fact(output, 0, "host.swap_bytes", "%lu", memory.totalswap * memory.mem_unit);
+    output_fact(output, 0, "recorder.version", "%s", STALLREC_VERSION);
+}
+
+static void fact_of_limit(struct output *output, pid_t pid, const char *key, double limit)
+{
+    if (limit > 0)
+        output_fact(output, pid, key, "%.15g", limit);
+    else if (limit == 0)
+        output_fact(output, pid, key, "max");
+}
+
+void facts_of_process(struct output *output, pid_t pid)
+{
+    struct buffer text = {0};
+    if (read_file(&text, "/proc/%d/comm", pid))
+        output_fact(output, pid, "process.name", "%.*s", (int)text.size - 1, buffer_text(&text));
+    process_command(pid, &text);
+    if (text.size)
+        output_fact(output, pid, "process.command", "%s", buffer_text(&text));
+
+    text.size = 0;
+    struct cgroup_limits limits = cgroup_limits_of(pid, &text);
+    if (text.size)
+        output_fact(output, pid, "cgroup.path", "%s", buffer_text(&text));
+    fact_of_limit(output, pid, "cgroup.memory_limit_bytes", (double)limits.memory_bytes);
+    fact_of_limit(output, pid, "cgroup.cpu_quota", limits.cpus);
+    buffer_free(&text);
+}
+
+static bool matters_to_advice(const char *flag)
+{
+    static const char *const flags[] = {
+        "AlwaysPreTouch",
+        "InitialHeapSize",
+        "MaxHeapSize",
+        "UseTransparentHugePages",
+        "UseLargePages",
+        "UseNUMA",
+        "PreserveFramePointer",
+        "DebugNonSafepoints",
+        "DisableExplicitGC",
+        "ExplicitGCInvokesConcurrent",
+        "UseCompressedOops",
+        "UseCompactObjectHeaders",
+        "ObjectAlignmentInBytes",
+        "ActiveProcessorCount",
+        "ParallelGCThreads",
+        "UseCountedLoopSafepoints",
+        "PerfDisableSharedMem",
+        "ZGenerational",
+        "ReservedCodeCacheSize",
+    };
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (strcmp(flag, flags[i]) == 0)
+            return true;
+    return false;
+}
+
+void facts_of_jvm(struct output *output, pid_t pid, const struct jvm *jvm)
+{
+    facts_of_process(output, pid);
+    output_fact(output, pid, "jvm.version", "%s", jvm_version(jvm));
+    output_fact(output, pid, "jvm.name", "%s", jvm_vm_name(jvm));
+    output_fact(output, pid, "jvm.collector", "%s", jvm_collector(jvm));
+    struct buffer value = {0};
+    for (size_t i = 0; i < jvm_flags(jvm)->all.count; i++) {
+        const struct jvm_flag *flag = &jvm_flags(jvm)->all.items[i];
+        if (!flag->set_by_user && !matters_to_advice(flag->name))
+            continue;
+        char key[128];
+        snprintf(key, sizeof key, "jvm.flag.%s", flag->name);
+        value.size = 0;
+        append_without_secrets(&value, "", flag->value);
+        output_fact(output, pid, key, "%s", buffer_text(&value));
+    }
+    buffer_free(&value);
+}
+
+void facts_of_recorder(struct output *output)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    int64_t cpu = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+                  (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
+    output_fact(output, 0, "recorder.cpu_ns", "%" PRId64, cpu);
+    output_fact(output, 0, "recorder.max_rss_bytes", "%" PRId64, usage.ru_maxrss * KIB);
+}

@@ -1,0 +1,11 @@
+/* Table `facts`: the settings that explain a stall, or rule out a piece of advice. */
+#pragma once
+
+#include "record/hotspot/jvm.h"
+
+void facts_of_host(struct output *output);
+void facts_of_process(struct output *output, pid_t pid);
+void facts_of_jvm(struct output *output, pid_t pid, const struct jvm *jvm);
+
+/* What the recorder itself has cost so far. */
+void facts_of_recorder(struct output *output);

@@ -1,0 +1,133 @@
+#include "record/target/process.h"
+
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/units.h"
+#include "record/files.h"
+#include "record/target/secrets.h"
+
+#define REREAD_PERIOD SECOND
+
+struct process *process_new(pid_t pid)
+{
+    struct process *process = xcalloc(1, sizeof *process);
+    process->pid = pid;
+    return process;
+}
+
+void process_free(struct process *process)
+{
+    if (!process)
+        return;
+    ranges_free(&process->mappings);
+    jvm_free(process->jvm);
+    perf_map_free(process->perf_map);
+    free(process);
+}
+
+void process_add_mapping(struct process *process, const struct mapping *mapping, int64_t ts)
+{
+    mappings_add(&process->mappings, mapping, ts);
+    process->mappings_changed = true;
+    if (mapping->executable && !process->jvm && is_jvm_library(mapping->path)) {
+        process->library_code = mapping->start;
+        process->library_ts = monotonic_ns();
+    }
+}
+
+struct reading {
+    struct process *process;
+    int64_t ts;
+};
+
+/* What fills a gap has been there for an unknown time. What replaces a mapping is new. */
+static void add_read_mapping(void *context, const struct mapping *mapping)
+{
+    const struct reading *reading = context;
+    struct ranges *mappings = &reading->process->mappings;
+    bool fills_gap = !ranges_overlap(mappings, mapping->start, mapping->end);
+    process_add_mapping(reading->process, mapping, fills_gap ? 0 : reading->ts);
+}
+
+bool process_read_mappings(struct process *process, int64_t ts)
+{
+    return each_mapping(process->pid, add_read_mapping, &(struct reading){process, ts});
+}
+
+const struct range *process_mapping(struct process *process, uint64_t address, int64_t ts)
+{
+    const struct range *mapping = ranges_find(&process->mappings, address, ts);
+    if (mapping || process->exit_ts || ts - process->mappings_read_ts < REREAD_PERIOD)
+        return mapping;
+    process->mappings_read_ts = ts;
+    process_read_mappings(process, ts);
+    return ranges_find(&process->mappings, address, ts);
+}
+
+struct library {
+    struct image *image;
+    uint64_t bias;
+};
+
+static uint64_t find_symbol(void *context, const char *name)
+{
+    const struct library *library = context;
+    uint64_t address = image_symbol(library->image, name);
+    return address ? address + library->bias : 0;
+}
+
+int process_open_jvm(struct process *process, struct images *images, struct output *output)
+{
+    const struct range *code =
+        ranges_overlap(&process->mappings, process->library_code, process->library_code + 1);
+    struct library library = {code ? images_find(images, process->pid, code) : NULL, 0};
+    if (!library.image) {
+        if (code)
+            code->content->image_tried = false;
+        return fail(-ENOENT, "cannot read the JVM's library %s", code ? code->content->name : "");
+    }
+    library.bias = image_bias(library.image, code);
+    struct process_memory memory = process_memory(process->pid);
+    char byte;
+    if (!memory_read(&memory.memory, code->start, &byte, 1) && errno == EPERM)
+        return fail(-EPERM,
+                    "not allowed to read the JVM's memory; that takes root or CAP_SYS_PTRACE");
+    return jvm_open(process->pid, (struct symbol_finder){find_symbol, &library}, output,
+                    &process->jvm);
+}
+
+void process_command(pid_t pid, struct buffer *command)
+{
+    struct buffer words = {0};
+    read_file(&words, "/proc/%d/cmdline", pid);
+    const char *start = buffer_text(&words), *previous = "";
+    command->size = 0;
+    for (const char *word = start; word < start + words.size;
+         previous = word, word += strlen(word) + 1) {
+        buffer_append_text(command, word == start ? "" : " ");
+        append_without_secrets(command, previous, word);
+    }
+    buffer_free(&words);
+}
+
+int64_t process_age(pid_t pid)
+{
+    enum {
+        START_TIME_FIELD = 22,
+        FIRST_FIELD_AFTER_NAME = 3
+    };
+    struct buffer text = {0};
+    read_file(&text, "/proc/%d/stat", pid);
+    const char *at = strrchr(buffer_text(&text), ')');
+    for (int field = FIRST_FIELD_AFTER_NAME; at && field <= START_TIME_FIELD; field++)
+        at = strchr(at + 1, ' ');
+    struct timespec up;
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    int64_t age = at ? up.tv_sec * SECOND + up.tv_nsec -
+                           strtoll(at, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK))
+                     : 0;
+    buffer_free(&text);
+    return age;
+}

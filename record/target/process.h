@@ -1,0 +1,52 @@
+/* One process of the target: its mappings, and the JVM in it once there is one. */
+#pragma once
+
+#include "record/hotspot/jvm.h"
+#include "record/native/image.h"
+#include "record/native/perf_map.h"
+#include "record/target/mappings.h"
+
+enum thread_listing {
+    NOT_LISTED,
+    LISTED,
+    LISTED_WITH_JVM,
+};
+
+struct process {
+    pid_t pid;
+    int64_t found_ts; /* when it was read from /proc; 0 if it was seen being born */
+    int64_t exit_ts;  /* 0 while it lives */
+    struct ranges mappings;
+    bool mappings_changed; /* since the last batch */
+    int64_t mappings_read_ts;
+    bool is_described;    /* its facts are written */
+    bool is_in_namespace; /* a PID namespace below the recorder's */
+    enum thread_listing thread_listing;
+
+    uint64_t library_code;  /* an address in the code of its libjvm; 0 if it has none */
+    int64_t library_ts;     /* when that was mapped */
+    struct jvm *jvm;        /* NULL while that is starting, or if it cannot be read */
+    bool is_unreadable_jvm; /* so its stacks go by frame pointers and the perf map */
+    bool keeps_frame_pointers;
+    struct jvm_config *kernel_config;
+    struct perf_map *perf_map; /* made when generated code is first met */
+};
+
+struct process *process_new(pid_t pid);
+void process_free(struct process *process);
+
+/* Reads /proc/PID/maps. False, with errno, if it cannot. */
+bool process_read_mappings(struct process *process, int64_t ts);
+void process_add_mapping(struct process *process, const struct mapping *mapping, int64_t ts);
+
+/* The mapping of `address` at `ts`, or NULL. mremap() sends no notice, so a miss reads /proc. */
+const struct range *process_mapping(struct process *process, uint64_t address, int64_t ts);
+
+/* Opens the JVM of a process that has `library_code`. Fails as jvm_open() does. */
+int process_open_jvm(struct process *process, struct images *images, struct output *output);
+
+/* Its command line, with blanks between the words and with secrets masked. */
+void process_command(pid_t pid, struct buffer *command);
+
+/* Nanoseconds since it started; 0 if unknown. */
+int64_t process_age(pid_t pid);

@@ -1,0 +1,243 @@
+#include "record/target/processes.h"
+
+#include <string.h>
+
+#include "common/idmap.h"
+#include "common/units.h"
+#include "record/files.h"
+#include "record/target/facts.h"
+
+/* How late an event can reach the recorder, and so how long the past is kept. */
+#define MEMORY_TIME (5 * SECOND)
+/* A library that has been mapped for this long has its tables, or never will. */
+#define LOADING_TIME (2 * SECOND)
+/* A young JVM may exit at any moment, so its stacks are unwound at once. */
+#define YOUNG_TIME (3 * SECOND)
+
+struct processes {
+    struct probes *probes;
+    struct images *images;
+    struct output *output;
+    struct idmap by_pid;
+    bool lost_notices;
+};
+
+struct processes *processes_new(struct probes *probes, struct images *images, struct output *output)
+{
+    struct processes *processes = xcalloc(1, sizeof *processes);
+    *processes = (struct processes){.probes = probes, .images = images, .output = output};
+    return processes;
+}
+
+void processes_free(struct processes *processes)
+{
+    if (!processes)
+        return;
+    IDMAP_FOR_EACH (each, &processes->by_pid)
+        process_free(each->pointer);
+    idmap_free(&processes->by_pid);
+    free(processes);
+}
+
+struct process *processes_find(const struct processes *processes, pid_t pid)
+{
+    return idmap_get_pointer(&processes->by_pid, (uint64_t)pid);
+}
+
+void processes_each(const struct processes *processes,
+                    void (*visit)(void *context, struct process *), void *context)
+{
+    IDMAP_FOR_EACH (each, &processes->by_pid)
+        visit(context, each->pointer);
+}
+
+static void announce_jvms(struct processes *processes)
+{
+    __atomic_fetch_add(&probes_settings(processes->probes)->jvm_generation, 1, __ATOMIC_SEQ_CST);
+}
+
+static bool configure_kernel(struct processes *processes, struct process *process)
+{
+    struct jvm_config *slots = probes_settings(processes->probes)->jvms;
+    for (size_t i = 0; i < MAX_JVMS; i++) {
+        if (slots[i].pid)
+            continue;
+        slots[i] = *jvm_kernel_config(process->jvm);
+        __atomic_store_n(&slots[i].pid, (__u32)process->pid, __ATOMIC_SEQ_CST);
+        process->kernel_config = &slots[i];
+        announce_jvms(processes);
+        return true;
+    }
+    return false;
+}
+
+static void release_jvm(struct processes *processes, struct process *process)
+{
+    if (process->jvm)
+        jvm_mark_gone(process->jvm);
+    if (process->kernel_config) {
+        process->kernel_config->pid = 0;
+        announce_jvms(processes);
+    }
+    process->kernel_config = NULL;
+}
+
+static void forget(struct processes *processes, struct process *process, int64_t ts)
+{
+    release_jvm(processes, process);
+    output_forget(processes->output, process->pid, ts);
+    idmap_remove(&processes->by_pid, (uint64_t)process->pid);
+    process_free(process);
+}
+
+static struct process *add(struct processes *processes, pid_t pid, int64_t ts)
+{
+    struct process *old = processes_find(processes, pid), *process = process_new(pid);
+    if (old)
+        forget(processes, old, ts);
+    idmap_set_pointer(&processes->by_pid, (uint64_t)pid, process);
+    return process;
+}
+
+static void give_up_on_jvm(struct processes *processes, struct process *process, int64_t now)
+{
+    struct buffer reason = {0}, command = {0};
+    process_command(process->pid, &command);
+    process->is_unreadable_jvm = true;
+    process->keeps_frame_pointers = strstr(buffer_text(&command), "-XX:+PreserveFramePointer");
+    buffer_printf(&reason, "%s; Java frames need -XX:+PreserveFramePointer and a perf map",
+                  error_message());
+    output_source(
+        processes->output,
+        &(struct source_status){process->pid, "java", STATE_PARTIAL, buffer_text(&reason), 0}, now);
+    notice("process %d: %s", process->pid, buffer_text(&reason));
+    buffer_free(&reason);
+    buffer_free(&command);
+}
+
+static void attach_jvm(struct processes *processes, struct process *process, int64_t now)
+{
+    if (!process->library_code || process->jvm || process->is_unreadable_jvm)
+        return;
+    int err = process_open_jvm(process, processes->images, processes->output);
+    if (err && err != -EAGAIN && now - process->library_ts > LOADING_TIME)
+        give_up_on_jvm(processes, process, now);
+    if (err)
+        return;
+    const char *shortcoming = configure_kernel(processes, process)
+                                  ? jvm_shortcoming(process->jvm)
+                                  : "more than 64 JVMs are being recorded, so this one's new "
+                                    "threads lack their Java names";
+    output_source(processes->output,
+                  &(struct source_status){process->pid, "java",
+                                          shortcoming ? STATE_PARTIAL : STATE_ON, shortcoming, 0},
+                  now);
+    facts_of_jvm(processes->output, process->pid, process->jvm);
+}
+
+int processes_follow(struct processes *processes, pid_t pid)
+{
+    struct process *process = processes_find(processes, pid);
+    if (process && !process->exit_ts)
+        return 0;
+    int64_t now = monotonic_ns();
+    process = add(processes, pid, now);
+    process->found_ts = now;
+    /* In this order, an exit at any moment is seen by the one or the other. */
+    probes_follow(processes->probes, pid, true);
+    bool readable = process_read_mappings(process, now);
+    if (!process->mappings_changed) {
+        int err = readable || errno == ENOENT || errno == ESRCH
+                      ? fail(-ESRCH, "process %d has exited, or is a kernel thread", pid)
+                      : fail_errno("cannot read the mappings of process %d", pid);
+        probes_follow(processes->probes, pid, false);
+        forget(processes, process, now);
+        return err;
+    }
+    process->library_ts = now - process_age(pid);
+    attach_jvm(processes, process, now);
+    return 0;
+}
+
+static void apply_exec(struct processes *processes, struct process *process, int64_t ts)
+{
+    release_jvm(processes, process);
+    output_forget(processes->output, process->pid, ts);
+    jvm_free(process->jvm);
+    perf_map_free(process->perf_map);
+    ranges_clear(&process->mappings, 0, UINT64_MAX, ts);
+    *process = (struct process){.pid = process->pid, .mappings = process->mappings};
+}
+
+static void apply_change(void *context, const struct change *change)
+{
+    struct processes *processes = context;
+    struct process *process = processes_find(processes, change->pid);
+    if (change->kind == CHANGE_LOST) {
+        processes->lost_notices = true;
+    } else if (change->kind == CHANGE_FORK) {
+        struct process *parent = processes_find(processes, change->parent);
+        /* A process that was found in /proc before its notice arrived is already known. */
+        if (process && (process->exit_ts || !probes_is_followed(processes->probes, change->pid)))
+            forget(processes, process, change->ts);
+        else if (process)
+            return;
+        if (parent && !parent->exit_ts && probes_settings(processes->probes)->follow_children)
+            ranges_copy(&add(processes, change->pid, change->ts)->mappings, &parent->mappings);
+    } else if (process && change->kind == CHANGE_EXEC && change->ts > process->found_ts) {
+        apply_exec(processes, process, change->ts);
+    } else if (process && change->kind == CHANGE_MAPPING) {
+        process_add_mapping(process, &change->mapping, change->ts);
+    }
+}
+
+static void update_process(struct processes *processes, struct process *process, int64_t now)
+{
+    if (!probes_is_followed(processes->probes, process->pid)) {
+        process->exit_ts = now;
+        release_jvm(processes, process);
+        return;
+    }
+    if (processes->lost_notices)
+        process_read_mappings(process, now);
+    if (!process->is_described)
+        facts_of_process(processes->output, process->pid);
+    process->is_described = true;
+    attach_jvm(processes, process, now);
+    if (process->jvm) {
+        bool at_once = jvm_refresh(process->jvm, process->mappings_changed, now) ||
+                       now - process->library_ts < YOUNG_TIME;
+        if (process->kernel_config && process->kernel_config->unwind_at_once != at_once)
+            process->kernel_config->unwind_at_once = at_once;
+    }
+    process->mappings_changed = false;
+}
+
+void processes_update(struct processes *processes, const struct buffer *notices, int64_t now)
+{
+    sideband_replay(notices, apply_change, processes);
+    IDMAP_FOR_EACH (each, &processes->by_pid) {
+        struct process *process = each->pointer;
+        if (!process->exit_ts)
+            update_process(processes, process, now);
+        if (process->perf_map)
+            perf_map_refresh(process->perf_map, now);
+    }
+    processes->lost_notices = false;
+}
+
+void processes_tidy(struct processes *processes, bool is_last, int64_t now)
+{
+    ARRAY(struct process *) gone = {0};
+    IDMAP_FOR_EACH (each, &processes->by_pid) {
+        struct process *process = each->pointer;
+        ranges_forget_before(&process->mappings, now - MEMORY_TIME);
+        if (process->jvm && !process->exit_ts)
+            jvm_snapshot(process->jvm, is_last, now);
+        if (process->exit_ts && (is_last || now - process->exit_ts > MEMORY_TIME))
+            *ARRAY_PUSH(gone) = process;
+    }
+    for (size_t i = 0; i < gone.count; i++)
+        forget(processes, gone.items[i], gone.items[i]->exit_ts);
+    free(gone.items);
+}

@@ -1,0 +1,21 @@
+/* Table `threads`: the target's threads, with their whole Java names. */
+#pragma once
+
+#include "record/target/processes.h"
+
+struct threads;
+
+struct threads *threads_new(const struct processes *processes, struct output *output);
+void threads_free(struct threads *threads);
+
+/* Takes an event of SOURCE_THREADS. */
+void threads_handle(struct threads *threads, const struct ring_event *event);
+
+/* The id of an event's thread, whose row is then in the current segment. */
+int64_t threads_id_of(struct threads *threads, const struct ring_event *event);
+
+/* After each batch: lists the threads of new processes, and reads some Java names again. */
+void threads_refresh(struct threads *threads, int64_t start_ts, int64_t now);
+
+/* Ends the rows of the threads that still run. */
+void threads_finish(struct threads *threads, int64_t now);

@@ -1,0 +1,54 @@
+#include "record/walk.h"
+
+#include <string.h>
+
+#include "common/alloc.h"
+
+static bool page_holds(const struct ring_page *page, uint64_t address)
+{
+    return address - page->address < MIN_OF(page->size, STACK_PAGE_SIZE);
+}
+
+static const struct ring_page *page_of(const struct ring_stack *stack, uint64_t address)
+{
+    if (!stack->page_count)
+        return NULL;
+    uint64_t index = address / STACK_PAGE_SIZE - stack->pages[0].address / STACK_PAGE_SIZE;
+    if (index < stack->page_count && page_holds(&stack->pages[index], address))
+        return &stack->pages[index];
+    return NULL;
+}
+
+bool walk_read(struct walk *walk, uint64_t address, void *bytes, size_t size)
+{
+    const struct ring_stack *stack = walk->stack;
+    for (uint8_t *to = bytes; size;) {
+        const struct ring_page *page = page_of(stack, address);
+        if (!page) {
+            /* Only a read just past the copy shows that it was cut; a wild one shows nothing. */
+            const struct ring_page *last =
+                stack->page_count ? &stack->pages[stack->page_count - 1] : NULL;
+            if (last && stack->flags & STACK_IS_CUT && last->size &&
+                address - last->address < 1 << 17)
+                walk->ran_out = true;
+            return false;
+        }
+        size_t at = address - page->address,
+               part = MIN_OF(size, MIN_OF(page->size, STACK_PAGE_SIZE) - at);
+        memcpy(to, page->bytes + at, part);
+        to += part;
+        address += part;
+        size -= part;
+    }
+    return true;
+}
+
+bool walk_push(struct walk *walk, uint32_t frame)
+{
+    if (walk->count == MAX_WALK_FRAMES) {
+        walk->ran_out = true;
+        return false;
+    }
+    walk->frames[walk->count++] = frame;
+    return true;
+}

@@ -1,0 +1,43 @@
+/* One stack being unwound: the memory that the kernel copied, and the frames found so far. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "bpf/shared.h"
+#include "schema/encoder.h"
+
+/* Where a frame is. */
+struct position {
+    uint64_t pc, sp, fp;
+    bool interrupted; /* `pc` is any instruction, and not the address that a call returns to */
+};
+
+enum {
+    MAX_WALK_FRAMES = 6000
+};
+
+struct walk {
+    const struct ring_stack *stack;
+    struct encoder *encoder;
+    bool ran_out; /* a read went past the end of a cut copy, or the frames below are full */
+    size_t count;
+    uint32_t frames[MAX_WALK_FRAMES]; /* handles of the encoder, leaf first */
+};
+
+/* Reads copied memory. False if that part was not copied. */
+bool walk_read(struct walk *walk, uint64_t address, void *bytes, size_t size);
+
+static inline bool walk_word(struct walk *walk, uint64_t address, uint64_t *word)
+{
+    return walk_read(walk, address, word, sizeof *word);
+}
+
+/* False if there is no more room. */
+bool walk_push(struct walk *walk, uint32_t frame);
+
+/* How a walk that cannot go on has ended. */
+static inline enum stack_state walk_failure(const struct walk *walk)
+{
+    return walk->ran_out ? STACK_CUT : STACK_BROKEN;
+}
