@@ -88,7 +88,9 @@ recorderTest('segments pass zstd -t, and read alone or joined by cat', async (t)
   assert.ok(whole.some((row) => row.stack?.includes('touch_pages')));
   assert.deepEqual(sql(joined, query), whole);
   assert.ok(isComplete(joined));
-  assert.deepEqual(files.flatMap((file) => sql(file, query)), whole);
+  // Rings are drained one by one, so rows near the end of a segment may land in the next.
+  const pieces = files.flatMap((file) => sql(file, query));
+  assert.deepEqual(pieces.sort((a, b) => a.ts.localeCompare(b.ts)), whole);
   for (const file of files) {
     assert.equal(sqlValue(file, "SELECT count(*) FROM facts WHERE key = 'vm.swappiness'"), 1, file);
   }
