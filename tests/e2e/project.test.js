@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { recorderTest } from '../lib/record.js';
-import { build, output, root, run, scratch, view } from '../lib/run.js';
+import { build, output, root, run, scratch, sql, view } from '../lib/run.js';
 
 const PLANTED = 'com.example.shop.InvoiceArchive.readInvoice';
 
@@ -16,12 +16,17 @@ recorderTest('the demo finds its planted method and file', () => {
     assert.ok(text.includes('/invoices.dat'), printed);
   }
 
-  // Which comes first depends on the disk, so both are only looked for.
-  const { findings } = JSON.parse(view('summary', path.join(folder, 'recording'), '--format', 'json'));
-  const findingIn = (method) => findings.find((finding) => finding.method === method);
-  assert.equal(findingIn(PLANTED)?.cause, 'major_fault');
-  assert.match(findingIn(PLANTED).detail, /\/invoices\.dat/);
-  assert.match(findingIn('com.example.shop.OrderExports.buildExport')?.cause ?? printed, /^(minor|thp)_fault$/);
+  const recording = path.join(folder, 'recording');
+  const { findings } = JSON.parse(view('summary', recording, '--format', 'json'));
+  const finding = findings.find((each) => each.method === PLANTED);
+  assert.equal(finding?.cause, 'major_fault');
+  assert.match(finding.detail, /\/invoices\.dat/);
+
+  // Beside a slow disk, the fresh heap is too small a share to be a finding.
+  const exports = sql(recording, `
+    SELECT DISTINCT detail FROM stalls JOIN stacks ON stacks.id = stack_id
+    WHERE cause IN ('minor_fault', 'thp_fault') AND method GLOB '*.OrderExports.buildExport'`);
+  assert.ok(exports.some((row) => row.detail === 'heap'), JSON.stringify(exports));
 });
 
 test('make names the packages that are missing', () => {
