@@ -234,8 +234,8 @@ bool output_is_backed_up(const struct output *output)
 
 int output_finish(struct output *output, int64_t now)
 {
-    while (output->sources.count)
-        end_source(output, 0, now);
+    for (size_t i = 0; i < output->sources.count; i++)
+        write_source(output, &output->sources.items[i], now);
     ENCODE(output->encoder, end, .ts = now);
     int err = write_chunk(output, now);
     return err ? err : segments_finish(output->segments);

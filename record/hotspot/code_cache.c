@@ -84,7 +84,7 @@ uint64_t code_cache_block_of(const struct code_cache *cache, uint64_t address)
     if (heap == last)
         return 0;
 
-    uint8_t window[1024];
+    uint8_t window[1024] = {0};
     uint64_t segment = (address - heap->start) >> heap->shift, first = UINT64_MAX;
     for (int hops = 0; hops < MAX_HOPS; hops++) {
         if (segment < first) {

@@ -1,5 +1,6 @@
 #include "record/hotspot/jvm.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "common/units.h"
@@ -24,7 +25,7 @@ struct jvm {
     struct sites *sites;
     struct snapshots *snapshots;
     struct jvm_config config;
-    char version[64], vm_name[96];
+    char version[64], vm_name[192];
     const char *shortcoming;
 
     struct epochs epochs;
@@ -40,6 +41,11 @@ static void read_identity(struct jvm *jvm)
                 sizeof jvm->version);
     memory_text(vm.memory, memory_u64(vm.memory, vm.at->build_info), jvm->vm_name,
                 sizeof jvm->vm_name);
+    /* JDK 8 numbers its VM apart, as 25.x, and gives the Java version only among these details. */
+    const char *old_style = strstr(jvm->vm_name, "(1.8.");
+    if (old_style)
+        snprintf(jvm->version, sizeof jvm->version, "%.*s", (int)strcspn(old_style + 1, ")"),
+                 old_style + 1);
     char *details = strstr(jvm->vm_name, " (");
     if (details)
         *details = 0;

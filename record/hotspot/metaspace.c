@@ -45,6 +45,18 @@ static uint64_t read_node(struct metaspace *metaspace, uint64_t node)
     return 0;
 }
 
+/* An old list starts with its first node. A context starts with a name, and then its list. */
+static uint64_t first_node(const struct metaspace *metaspace, uint64_t root)
+{
+    struct memory *memory = metaspace->memory;
+    if (!metaspace->has_contexts)
+        return memory_u64(memory, root);
+    /* In that list the node follows the same name, which may follow a vtable. */
+    uint64_t list = memory_u64(memory, root + 8);
+    return memory_u64(memory,
+                      list + (memory_u64(memory, list) == memory_u64(memory, root) ? 8 : 16));
+}
+
 void metaspace_refresh(struct metaspace *metaspace)
 {
     struct memory *memory = metaspace->memory;
@@ -53,12 +65,7 @@ void metaspace_refresh(struct metaspace *metaspace)
     size_t known = metaspace->spans.count;
     metaspace->spans.count = 0;
     for (size_t i = 0; i < COUNT_OF(metaspace->roots); i++) {
-        /* A context and its list each start with a name. Older lists start with their first node.
-         */
-        uint64_t list = memory_u64(memory, metaspace->roots[i]);
-        uint64_t node = metaspace->has_contexts
-                            ? memory_u64(memory, memory_u64(memory, list + 8) + 8)
-                            : memory_u64(memory, list);
+        uint64_t node = first_node(metaspace, memory_u64(memory, metaspace->roots[i]));
         while (node && metaspace->spans.count < MAX_NODES)
             node = read_node(metaspace, node);
     }

@@ -5,7 +5,9 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { MAX_MANGLED_SIZE = 1024 };
+enum {
+    MAX_MANGLED_SIZE = 1024
+};
 
 static void append_piece(const char *piece, size_t size, void *out)
 {
