@@ -1,0 +1,143 @@
+/* What the recorder knows of a process: its address ranges, perf map and command line. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#undef fail /* common/error.h has its own */
+
+#include <string.h>
+
+#include "record/native/perf_map.h"
+#include "record/target/ranges.h"
+#include "record/target/secrets.h"
+#include "tests/unit/seeded.h"
+
+enum {
+    ADDRESSES = 48,
+    STEPS = 40
+};
+
+/* The step that put what is at each address after each step, or 0. */
+typedef uint64_t owners[STEPS + 1][ADDRESSES];
+
+static void assert_owner(struct ranges *ranges, uint64_t address, int64_t ts, uint64_t owner)
+{
+    const struct range *found = ranges_find(ranges, address, ts);
+    assert_int_equal(found ? found->content->origin : 0, owner);
+}
+
+static void change_at_random(struct ranges *ranges, owners model, int64_t ts, uint64_t *seed)
+{
+    uint64_t start = random_below(seed, ADDRESSES),
+             end = start + 1 + random_below(seed, MIN_OF(ADDRESSES - start, 16));
+    uint64_t owner = random_below(seed, 4) ? (uint64_t)ts : 0;
+    if (owner) {
+        struct content *content = content_new("range");
+        content->origin = owner;
+        ranges_put(ranges, (struct range){start, end, ts, 0, content}, ts);
+    } else {
+        ranges_clear(ranges, start, end, ts);
+    }
+    for (uint64_t at = 0; at < ADDRESSES; at++)
+        model[ts][at] = start <= at && at < end ? owner : model[ts - 1][at];
+}
+
+static void ranges_answer_as_a_table_of_every_address_and_time(void **unused)
+{
+    (void)unused;
+    uint64_t seed = 1;
+    for (int round = 0; round < 200; round++) {
+        struct ranges ranges = {0}, copy = {0};
+        owners model = {{0}};
+        int64_t oldest = 0;
+        for (int64_t now = 1; now <= STEPS; now++) {
+            change_at_random(&ranges, model, now, &seed);
+            if (!random_below(&seed, 10))
+                ranges_forget_before(&ranges, oldest += (now - oldest) / 2);
+            for (int query = 0; query < 50; query++) {
+                uint64_t at = random_below(&seed, ADDRESSES);
+                int64_t ts = oldest + (int64_t)random_below(&seed, (uint64_t)(now - oldest + 1));
+                assert_owner(&ranges, at, ts, model[ts][at]);
+            }
+        }
+        assert_owner(&ranges, UINT64_MAX, STEPS, 0);
+        ranges_copy(&copy, &ranges);
+        ranges_free(&ranges);
+        for (uint64_t at = 0; at < ADDRESSES; at++)
+            assert_owner(&copy, at, STEPS, model[STEPS][at]);
+        ranges_free(&copy);
+    }
+}
+
+static void perf_map_lines_are_parsed_or_refused(void **unused)
+{
+    (void)unused;
+    static const struct {
+        const char *line, *name;
+        uint64_t start, size;
+    } cases[] = {
+        {"7f10 2a Shop.run\n", "Shop.run", 0x7f10, 0x2a},
+        {"0x7F10 0x2A void Shop.run(int, long)\r\n", "void Shop.run(int, long)", 0x7f10, 0x2a},
+        {"\xef\xbb\xbf 10\t20\t add ", "add", 0x10, 0x20},
+        {.line = ""},
+        {.line = "10"},
+        {.line = "10 20"},
+        {.line = "10 20 \n"},
+        {.line = "10 0 empty"},
+        {.line = "-10 20 negative"},
+        {.line = "10 2g letter"},
+        {.line = "ffffffffffffff00 200 wraps"},
+        {.line = "10000000000000000 1 too large"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *line = xmemdup(cases[i].line, strlen(cases[i].line) + 1);
+        uint64_t start, size;
+        const char *name;
+        assert_int_equal(perf_map_parse(line, &start, &size, &name), cases[i].name != NULL);
+        if (cases[i].name) {
+            assert_string_equal(name, cases[i].name);
+            assert_int_equal(start, cases[i].start);
+            assert_int_equal(size, cases[i].size);
+        }
+        free(line);
+    }
+}
+
+static void secrets_are_masked_and_nothing_else(void **unused)
+{
+    (void)unused;
+    /* The word before, the word, and what is written if that differs. */
+    static const char *const cases[][3] = {
+        {"java", "-Ddb.PassWord=hunter2", "-Ddb.PassWord=***"},
+        {"java", "--api-key=a=b", "--api-key=***"},
+        {"--token", "hunter2", "***"},
+        {"", "-Durl=jdbc:x://db/shop?user=ann&password=hunter2&ssl=1",
+         "-Durl=jdbc:x://db/shop?user=ann&password=***"},
+        {"", "amqp://ann:hun@ter2@queue:5672/", "amqp://ann:***@queue:5672/"},
+        {"", "x://ann:hunter2@db?token=1", "x://ann:***@db?token=***"},
+        {"--token", "--verbose"},
+        {"-Dtoken=1", "Main"},
+        {"-jar", "keystore.jar"},
+        {"", "http://db:8080/shop"},
+        {"", "-XX:MaxRAMPercentage=75"},
+        {"", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer out = {0};
+        append_without_secrets(&out, cases[i][0], cases[i][1]);
+        assert_string_equal(buffer_text(&out), cases[i][2] ? cases[i][2] : cases[i][1]);
+        buffer_free(&out);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ranges_answer_as_a_table_of_every_address_and_time),
+        cmocka_unit_test(perf_map_lines_are_parsed_or_refused),
+        cmocka_unit_test(secrets_are_masked_and_nothing_else),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
