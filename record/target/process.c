@@ -78,7 +78,7 @@ static uint64_t find_symbol(void *context, const char *name)
     return address ? address + library->bias : 0;
 }
 
-int process_open_jvm(struct process *process, struct images *images, struct output *output)
+static int open_jvm(struct process *process, struct images *images, struct output *output)
 {
     const struct range *code =
         ranges_overlap(&process->mappings, process->library_code, process->library_code + 1);
@@ -96,6 +96,17 @@ int process_open_jvm(struct process *process, struct images *images, struct outp
                     "not allowed to read the JVM's memory; that takes root or CAP_SYS_PTRACE");
     return jvm_open(process->pid, (struct symbol_finder){find_symbol, &library}, output,
                     &process->jvm);
+}
+
+int process_open_jvm(struct process *process, struct images *images, struct output *output)
+{
+    int err = open_jvm(process, images, output);
+    struct process_memory memory = process_memory(process->pid);
+    char byte;
+    /* Whatever seemed to be missing from a process that was exiting says nothing about its JVM. */
+    if (err && !memory_read(&memory.memory, process->library_code, &byte, 1) && errno != EPERM)
+        return fail(-ESRCH, "process %d has exited", process->pid);
+    return err;
 }
 
 void process_command(pid_t pid, struct buffer *command)

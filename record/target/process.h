@@ -27,6 +27,7 @@ struct process {
     int64_t library_ts;     /* when that was mapped */
     struct jvm *jvm;        /* NULL while that is starting, or if it cannot be read */
     bool is_unreadable_jvm; /* so its stacks go by frame pointers and the perf map */
+    char jvm_trouble[256];  /* why the last try to read its JVM failed, or empty */
     bool keeps_frame_pointers;
     struct jvm_config *kernel_config;
     struct perf_map *perf_map; /* made when generated code is first met */
@@ -42,7 +43,7 @@ void process_add_mapping(struct process *process, const struct mapping *mapping,
 /* The mapping of `address` at `ts`, or NULL. mremap() sends no notice, so a miss reads /proc. */
 const struct range *process_mapping(struct process *process, uint64_t address, int64_t ts);
 
-/* Opens the JVM of a process that has `library_code`. Fails as jvm_open() does. */
+/* Opens the JVM of a process that has `library_code`. Fails as jvm_open(), or with -ESRCH. */
 int process_open_jvm(struct process *process, struct images *images, struct output *output);
 
 /* Its command line, with blanks between the words and with secrets masked. */

@@ -1,5 +1,6 @@
 #include "record/target/processes.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "common/idmap.h"
@@ -99,19 +100,32 @@ static struct process *add(struct processes *processes, pid_t pid, int64_t ts)
     return process;
 }
 
+/* Says why the JVM cannot be read, if the last try left a reason. */
 static void give_up_on_jvm(struct processes *processes, struct process *process, int64_t now)
 {
-    struct buffer reason = {0}, command = {0};
-    process_command(process->pid, &command);
+    if (!process->jvm_trouble[0] || process->is_unreadable_jvm)
+        return;
+    struct buffer reason = {0};
     process->is_unreadable_jvm = true;
-    process->keeps_frame_pointers = strstr(buffer_text(&command), "-XX:+PreserveFramePointer");
     buffer_printf(&reason, "%s; Java frames need -XX:+PreserveFramePointer and a perf map",
-                  error_message());
+                  process->jvm_trouble);
     output_source(
         processes->output,
         &(struct source_status){process->pid, "java", STATE_PARTIAL, buffer_text(&reason), 0}, now);
     notice("process %d: %s", process->pid, buffer_text(&reason));
     buffer_free(&reason);
+}
+
+/* Keeps the current error, since the process or the recording may end before the next try. */
+static void note_trouble(struct process *process)
+{
+    bool is_first = !process->jvm_trouble[0];
+    snprintf(process->jvm_trouble, sizeof process->jvm_trouble, "%s", error_message());
+    if (!is_first)
+        return;
+    struct buffer command = {0};
+    process_command(process->pid, &command);
+    process->keeps_frame_pointers = strstr(buffer_text(&command), "-XX:+PreserveFramePointer");
     buffer_free(&command);
 }
 
@@ -120,7 +134,11 @@ static void attach_jvm(struct processes *processes, struct process *process, int
     if (!process->library_code || process->jvm || process->is_unreadable_jvm)
         return;
     int err = process_open_jvm(process, processes->images, processes->output);
-    if (err && err != -EAGAIN && now - process->library_ts > LOADING_TIME)
+    if (!err || err == -EAGAIN)
+        process->jvm_trouble[0] = 0;
+    else if (err != -ESRCH)
+        note_trouble(process);
+    if (now - process->library_ts > LOADING_TIME)
         give_up_on_jvm(processes, process, now);
     if (err)
         return;
@@ -234,6 +252,8 @@ void processes_tidy(struct processes *processes, bool is_last, int64_t now)
         ranges_forget_before(&process->mappings, now - MEMORY_TIME);
         if (process->jvm && !process->exit_ts)
             jvm_snapshot(process->jvm, is_last, now);
+        if (process->exit_ts || is_last)
+            give_up_on_jvm(processes, process, process->exit_ts ? process->exit_ts : now);
         if (process->exit_ts && (is_last || now - process->exit_ts > MEMORY_TIME))
             *ARRAY_PUSH(gone) = process;
     }
