@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 
 export const RELEASES = [8, 11, 17, 21, 25];
 
-const cache = process.env.JDK_CACHE ?? '/var/cache/stallrec-tests';
+export const cache = process.env.JDK_CACHE ?? '/var/cache/stallrec-tests';
 
 function children(folder) {
   return fs.existsSync(folder) ? fs.readdirSync(folder).map((name) => path.join(folder, name)) : [];
