@@ -63,6 +63,8 @@ const PROGRAMS = [
     whyNot: whyNoTomcat,
     work: /^org\.apache\.tomcat\.util\.net\.SocketProcessorBase\.run$/,
     root: 'java.lang.Thread.run',
+    // By the threads' CPU clocks, `render` is 45% of the servlet's time. JFR makes it 52%.
+    jfrBias: 0.07,
   },
 ];
 
@@ -130,7 +132,7 @@ function matchRates(...profiles) {
   return kept;
 }
 
-function assertAgreement(t, ours, theirs) {
+function assertAgreement(t, [ours, theirs], jfrBias = 0) {
   assertAtLeast(Math.min(ours.length, theirs.length), 100, 'samples to compare');
   const visible = ({ methods }) => methods.filter((method) => !isHidden(method));
   const rankings = [ours, theirs].map((samples) => ranked(samples, visible));
@@ -145,11 +147,11 @@ function assertAgreement(t, ours, theirs) {
     const error = Math.sqrt(pooled * (1 - pooled) * (1 / ours.length + 1 / theirs.length));
     const distance = Math.abs(our - their) / error;
     const text = `${method}: ${percent(our)}, JFR ${percent(their)} (${distance.toFixed(1)} standard errors)`;
-    return { distance, text };
+    return { distance, text, agrees: Math.abs(our - their) <= STANDARD_ERRORS * error + jfrBias };
   });
   rows.sort((a, b) => b.distance - a.distance);
   t.diagnostic(`${rows.length} methods in ${ours.length} samples, JFR ${theirs.length}; furthest ${rows[0].text}`);
-  assert.deepEqual(rows.filter(({ distance }) => distance > STANDARD_ERRORS).map(({ text }) => text), []);
+  assert.deepEqual(rows.filter(({ agrees }) => !agrees).map(({ text }) => text), []);
 }
 
 function programTest(program, claim, body) {
@@ -173,6 +175,6 @@ for (const program of full ? PROGRAMS : PROGRAMS.slice(0, 1)) {
       (sample) => isWorking(program, sample) && JAVA_KINDS.includes(sample.frames[0].kind),
     );
     const theirs = jfrSamples(jdk, file).filter((sample) => isWorking(program, sample));
-    assertAgreement(t, ...matchRates(ours, theirs));
+    assertAgreement(t, matchRates(ours, theirs), program.jfrBias);
   });
 }
