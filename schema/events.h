@@ -62,6 +62,13 @@ enum column_kind {
 #define COMPACTION_COLUMNS(C) EVENT_COLUMNS(C) C(dur, NUMBER) C(result, TEXT)
 #define RECLAIM_COLUMNS(C) EVENT_COLUMNS(C) C(dur, NUMBER) C(result, NUMBER) C(scope, TEXT)
 #define SAMPLE_COLUMNS(C) EVENT_COLUMNS(C) C(event, LABEL) C(period, NUMBER)
+#define WAIT_COLUMNS(C) \
+    EVENT_COLUMNS(C) C(dur, NUMBER) C(cause, LABEL) C(idle, NUMBER) C(pinned, LABEL)
+#define WAIT_TOTAL_COLUMNS(C) \
+    C(ts, TIME) C(pid, DELTA) C(tid, DELTA) C(thread_id, THREAD) C(dur, NUMBER) C(state, TEXT) \
+    C(count, NUMBER) C(total_ns, NUMBER)
+#define MOUNT_COLUMNS(C) \
+    EVENT_COLUMNS(C) C(dur, NUMBER) C(exact, NUMBER) C(cause, LABEL) C(idle, NUMBER)
 
 /* Block id, name, columns, and the table that takes its rows as they are, if any. */
 #define ROW_TYPES(T) \
@@ -81,7 +88,10 @@ enum column_kind {
     T(14, fault, FAULT_COLUMNS, "fault_rows") \
     T(15, compaction, COMPACTION_COLUMNS, "compactions") \
     T(16, reclaim, RECLAIM_COLUMNS, "reclaims") \
-    T(17, sample, SAMPLE_COLUMNS, "sample_rows")
+    T(17, sample, SAMPLE_COLUMNS, "sample_rows") \
+    T(18, wait, WAIT_COLUMNS, "wait_rows") \
+    T(19, wait_total, WAIT_TOTAL_COLUMNS, "wait_totals") \
+    T(20, mount, MOUNT_COLUMNS, "mount_rows")
 
 /* clang-format on */
 

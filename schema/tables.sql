@@ -205,6 +205,50 @@ SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread,
        (SELECT text FROM labels WHERE id = event_id) AS event, period
 FROM sample_rows;
 
+CREATE TABLE wait_rows (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    dur       INTEGER,
+    cause_id  INTEGER,
+    idle      INTEGER,  -- 1 if the thread had nothing to do
+    pinned_id INTEGER   -- why its virtual thread kept the carrier: monitor, Object.wait,
+                        -- class initializer, native frame or unknown. NULL if it was not pinned
+);
+
+-- Each time off the CPU of at least the threshold. The blocked part and the wait for a CPU after
+-- it are rows of their own. docs/recorder.md lists the causes.
+CREATE VIEW waits AS
+SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, dur,
+       (SELECT text FROM labels WHERE id = cause_id) AS cause, idle,
+       (SELECT text FROM labels WHERE id = pinned_id) AS pinned
+FROM wait_rows;
+
+-- The waits under the threshold, summed for each thread about once a second.
+CREATE TABLE wait_totals (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER,
+    dur      INTEGER,  -- of the span that they fell in
+    state    TEXT,     -- blocked or run_queue
+    count    INTEGER,
+    total_ns INTEGER
+);
+
+-- A thread that tries to unmount and turns out to be pinned stays mounted. The recording then has
+-- several rows with the same carrier and `ts`, and import keeps the longest.
+CREATE TABLE mount_rows (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    dur      INTEGER,
+    exact    INTEGER,  -- 0 if an edge was not seen; the thread was mounted for at least this span
+    cause_id INTEGER,  -- what it unmounted for: a cause of waits, or yield. NULL if not known
+    idle     INTEGER
+);
+
+-- A virtual thread on its carrier, `tid`. The stack is where it unmounted.
+CREATE VIEW mounts AS
+SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, dur, exact,
+       (SELECT text FROM labels WHERE id = cause_id) AS cause, idle
+FROM mount_rows;
+
 -- Everything that stopped a thread, counted once. Spans nest, and `self_dur` is what is left of
 -- `dur` after the spans inside it. Fast faults enter as one row for each stack that was taken,
 -- at the `ts` of the last of them; those that no stack stands for, as rows without one.
