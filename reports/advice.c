@@ -6,7 +6,7 @@
 
 struct rule {
     const char *causes;  /* separated by spaces */
-    const char *details; /* likewise, where "file" is any path too; NULL for all */
+    const char *details; /* words, one of which the detail has; a path is "file". NULL for all */
     bool (*applies)(const struct facts *facts); /* NULL for always */
     const char *advice;
 };
@@ -51,6 +51,18 @@ static bool is_among(const char *word, const char *words)
             return true;
     }
     return false;
+}
+
+/* A detail may be a phrase, such as "sleep in synchronized". */
+static bool has_word_among(const char *phrase, const char *words)
+{
+    char *copy = xstrdup(phrase), *rest = NULL;
+    char *word = strtok_r(copy, " ,;", &rest);
+    while (word && !is_among(word, words))
+        word = strtok_r(NULL, " ,;", &rest);
+    bool found = word != NULL;
+    free(copy);
+    return found;
 }
 
 static bool is_jvm(const struct facts *facts)
@@ -111,6 +123,17 @@ static bool kswapd_starts_late(const struct facts *facts)
     return factor >= 0 && factor < 100;
 }
 
+/* JEP 491. An unknown version may be an old one. */
+static bool monitors_pin(const struct facts *facts)
+{
+    return strtol(fact(facts, "jvm.version"), NULL, 10) < 24;
+}
+
+static bool monitors_do_not_pin(const struct facts *facts)
+{
+    return !monitors_pin(facts);
+}
+
 static const struct rule rules[] = {
     {"minor_fault thp_fault", "heap", lacks_pretouch,
      "Start the JVM with -XX:+AlwaysPreTouch, so that heap pages are touched when they are "
@@ -160,6 +183,27 @@ static const struct rule rules[] = {
     {"reclaim", "host", kswapd_starts_late,
      "Raise vm.watermark_scale_factor to 100 or more, so that the kernel frees memory in the "
      "background before threads have to."},
+    {"pinned", "synchronized monitor", monitors_pin,
+     "Use a ReentrantLock in place of synchronized here, or move to JDK 24 or later, where "
+     "synchronized no longer pins."},
+    {"pinned", "Object.wait", monitors_pin,
+     "Use a ReentrantLock and its Condition in place of Object.wait, or move to JDK 24 or later, "
+     "where it no longer pins."},
+    {"pinned", "synchronized monitor Object.wait", monitors_do_not_pin,
+     "On this JDK a monitor pins only under a native frame or a class initializer, or with "
+     "-XX:LockingMode=1. Look for those, or use a ReentrantLock here."},
+    {"pinned", "initializer", NULL,
+     "A virtual thread cannot unmount inside a static initializer. Move the blocking work out of "
+     "it, or initialize the class at startup."},
+    {"pinned", "native", NULL,
+     "A virtual thread cannot unmount while native code is on its stack. Run this call on a pool "
+     "of platform threads, and let the virtual thread wait for its result."},
+    {"starved", "pinned", NULL,
+     "Remove the pinning in the methods that held the carriers. Until then, more carriers "
+     "(-Djdk.virtualThreadScheduler.parallelism) make it rarer that all are taken."},
+    {"starved", "hogged", NULL,
+     "Virtual threads are not preempted. Run long computations on a pool of platform threads, or "
+     "call Thread.yield() in them."},
 };
 
 void advice_add(struct finding *finding, const struct facts *facts)
@@ -169,7 +213,7 @@ void advice_add(struct finding *finding, const struct facts *facts)
                                                      : finding->detail;
     for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
         if (is_among(finding->cause, rule->causes) &&
-            (!rule->details || is_among(detail, rule->details)) &&
+            (!rule->details || has_word_among(detail, rule->details)) &&
             (!rule->applies || rule->applies(facts)))
             *ARRAY_PUSH(finding->advice) = xstrdup(rule->advice);
 }

@@ -3,6 +3,11 @@
 
 #include <stddef.h>
 
+#include "common/units.h"
+
+/* A shorter span without a free carrier is no `starved` stall. */
+#define STARVED_THRESHOLD_NS (100 * MICROSECOND)
+
 struct cause {
     const char *name;    /* as in the database: "major_fault" */
     const char *title;   /* "Major page faults" */

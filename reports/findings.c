@@ -53,6 +53,24 @@ static int name_threads(struct db *db, struct finding *finding)
     return query_end(pools);
 }
 
+static int name_holders(struct db *db, struct finding *finding)
+{
+    struct buffer text = {0};
+    struct query *holders = query_about(db, "holders", finding);
+    int64_t named = 0, all = 0;
+    for (; query_next(holders); named++) {
+        all = query_int(holders, 1);
+        if (!named)
+            buffer_printf(&text, "held by virtual thread%s", all == 1 ? "" : "s");
+        buffer_printf(&text, "%s %" PRId64, named ? "," : "", query_int(holders, 0));
+    }
+    if (all > named)
+        buffer_printf(&text, " and %s more", format_count(all - named).text);
+    finding->threads = text.size ? xstrdup(buffer_text(&text)) : NULL;
+    buffer_free(&text);
+    return query_end(holders);
+}
+
 static int advise(struct db *db, struct finding *finding, int64_t recording, int64_t pid)
 {
     struct facts facts = {0};
@@ -79,7 +97,8 @@ static int describe(struct db *db, struct finding *finding)
     }
     int error = query_end(worst);
     if (!error)
-        error = name_threads(db, finding);
+        error = strcmp(finding->cause, "starved") == 0 ? name_holders(db, finding)
+                                                       : name_threads(db, finding);
     return error ? error : advise(db, finding, recording, pid);
 }
 
@@ -94,16 +113,17 @@ int findings_compute(struct db *db, struct findings *findings)
     while (query_next(query)) {
         struct finding finding = {.count = query_int(query, 2),
                                   .total_ns = query_int(query, 3),
-                                  .max_ns = query_int(query, 4)};
+                                  .max_ns = query_int(query, 4),
+                                  .self_ns = query_int(query, 6)};
         findings->total_ns = query_int(query, 5);
         if (findings->list.count == MAX_FINDINGS ||
             !matters(&finding, findings->total_ns, to - from)) {
-            findings->omitted_ns = add_saturating(findings->omitted_ns, finding.total_ns);
+            findings->omitted_ns = add_saturating(findings->omitted_ns, finding.self_ns);
             continue;
         }
         finding.cause = xstrdup(query_text(query, 0));
         finding.method = query_copy(query, 1);
-        finding.share = query_real(query, 3) / MAX_OF(query_real(query, 5), 1);
+        finding.share = query_real(query, 6) / MAX_OF(query_real(query, 5), 1);
         *ARRAY_PUSH(findings->list) = finding;
     }
     error = query_end(query);

@@ -11,6 +11,7 @@ struct finding {
     char *detail;  /* the one with the most time: a file's path, a region; or NULL */
     char *threads; /* "http-nio-exec (12 threads), main"; or NULL */
     int64_t count, total_ns;
+    int64_t self_ns;  /* what it adds to the stalled time: `total_ns`, but less for starvation */
     int64_t max_ns;   /* the longest single stall */
     int64_t stack_id; /* the stack with the most time, or 0 */
     double share;     /* of all stalled time, from 0 to 1 */

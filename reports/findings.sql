@@ -1,18 +1,22 @@
 -- name: gather
 -- One pass over `stalls`; the queries below read only this. total() cannot overflow, unlike sum().
+-- A starvation is a finding for its whole length, but only `self_ns` adds to the stalled time.
 DROP TABLE IF EXISTS temp.finding_parts;
 CREATE TEMP TABLE finding_parts AS
 SELECT part.*, stack.place, stack.place_line
-FROM (SELECT cause, stack_id, recording_id, pid, thread_id, detail, total(self_dur) AS ns,
-             total(count) AS count, max(min(longest, self_dur)) AS longest
+FROM (SELECT cause, stack_id, recording_id, pid, thread_id, detail, total(self_dur) AS self_ns,
+             total(iif(cause = 'starved', dur, self_dur)) AS ns, total(count) AS count,
+             max(iif(cause = 'starved', dur, min(longest, self_dur))) AS longest
       FROM stalls AS s
       WHERE IN_FILTER(s)
+        AND (cause <> 'starved' OR id NOT IN (SELECT stall_id FROM starvations WHERE harmless))
       GROUP BY cause, stack_id, recording_id, pid, thread_id, detail) AS part
 LEFT JOIN stack_rows AS stack ON stack.id = part.stack_id;
 CREATE INDEX temp.finding_parts_key ON finding_parts (cause, place);
 
 -- name: findings
-SELECT cause, place, total(count), total(ns), max(longest), total(total(ns)) OVER ()
+SELECT cause, place, total(count), total(ns), max(longest), total(total(self_ns)) OVER (),
+       total(self_ns)
 FROM finding_parts
 GROUP BY cause, place
 ORDER BY 4 DESC, 1, 2;
@@ -36,6 +40,18 @@ JOIN threads ON threads.id = thread_id
 WHERE cause = :cause AND place IS :method AND name NOT NULL
 GROUP BY pool
 ORDER BY total(ns) DESC, 1;
+
+-- name: holders
+-- Of a finding of starvation, the virtual threads that held carriers for longest.
+SELECT h.vthread, count(*) OVER ()
+FROM starvations
+CROSS JOIN stalls AS s ON s.id = starvations.stall_id
+CROSS JOIN starvation_holders AS h ON h.stall_id = s.id
+WHERE NOT harmless AND h.vthread > 0 AND IN_FILTER(s)
+  AND (SELECT place FROM stack_rows WHERE id = s.stack_id) IS :method
+GROUP BY h.vthread
+ORDER BY total(h.dur) DESC, 1
+LIMIT 3;
 
 -- name: facts
 SELECT key, value FROM facts WHERE recording_id = :recording AND ifnull(pid, :process) = :process;

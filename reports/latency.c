@@ -149,6 +149,22 @@ static int count_lost(struct db *db, struct latency *latency)
     return query_end(query);
 }
 
+static int find_thresholds(struct db *db, struct latency *latency)
+{
+    struct query *query = db_query(db, SQL, "threshold");
+    for (size_t i = 0; i < latency->groups.count; i++) {
+        struct latency_group *group = &latency->groups.items[i];
+        const struct cause *cause = cause_find(group->key);
+        query_rewind(query);
+        query_bind_text(query, ":source", cause ? cause->source : NULL);
+        if (strcmp(group->key, "starved") == 0)
+            group->threshold_ns = STARVED_THRESHOLD_NS;
+        else if (query_next(query))
+            group->threshold_ns = query_int(query, 0);
+    }
+    return query_end(query);
+}
+
 static int largest_first(const void *left, const void *right)
 {
     const struct latency_group *a = left, *b = right;
@@ -174,6 +190,8 @@ int latency_compute(struct db *db, enum latency_by by, struct latency *latency)
     if (latency->groups.count)
         qsort(latency->groups.items, latency->groups.count, sizeof *latency->groups.items,
               largest_first);
+    if (!error && by == LATENCY_BY_CAUSE)
+        error = find_thresholds(db, latency);
     return error ? error : count_lost(db, latency);
 }
 

@@ -34,5 +34,8 @@ SELECT place FROM stack_rows WHERE id = :id;
 -- name: weighted_faults
 SELECT series, ts, stack_id FROM fault_causes WHERE weight NOT NULL AND fast ORDER BY 1, 2, 3;
 
+-- name: threshold
+SELECT max(threshold) FROM sources WHERE source = :source AND source <> 'faults';
+
 -- name: lost
 SELECT total(count) FROM losses WHERE source = :source AND ts < :to AND ts + dur >= :from;

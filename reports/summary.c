@@ -8,9 +8,11 @@
 #include "reports/findings.h"
 #include "reports/times.h"
 #include "reports/trust.h"
+#include "reports/vthread.h"
 
 enum {
     TEXT_WIDTH = 100,
+    TOLD_GAPS = 5,
     TOLD_FINDINGS = 10 /* JSON has them all */
 };
 
@@ -18,7 +20,8 @@ struct summary {
     struct findings findings;
     struct trust trust;
     struct buffer subject;
-    char *no_faults; /* why faults were not recorded, or NULL if they were */
+    ARRAY(char *) life; /* sentences about the virtual thread that the filter names */
+    char *no_faults;    /* why faults were not recorded, or NULL if they were */
 };
 
 /* The same prose goes out as plain text or as Markdown. */
@@ -80,10 +83,14 @@ static void tell_finding(struct prose *prose, const struct findings *findings, s
                   finding->method ? "in " : "");
     finding_append_place(&prose->line, finding);
     end_line(prose, "\n", "\n## ");
-    buffer_printf(&prose->line, "%s in %s stall%s, the longest %s; %.0f%% of all stalled time",
+    buffer_printf(&prose->line, "%s in %s stall%s, the longest %s",
                   format_duration(finding->total_ns).text, format_count(finding->count).text,
-                  finding->count == 1 ? "" : "s", format_duration(finding->max_ns).text,
-                  100 * finding->share);
+                  finding->count == 1 ? "" : "s", format_duration(finding->max_ns).text);
+    if (finding->self_ns < finding->total_ns)
+        buffer_printf(&prose->line, "; %s of that is already counted as pinning",
+                      format_duration(finding->total_ns - finding->self_ns).text);
+    else
+        buffer_printf(&prose->line, "; %.0f%% of all stalled time", 100 * finding->share);
     end_line(prose, "   ", "\n- ");
     if (finding->detail)
         say(prose, "   Detail:  ", "- Detail: ", finding->detail);
@@ -105,7 +112,7 @@ static void tell_findings(struct prose *prose, const struct findings *findings)
     size_t told = MIN_OF(findings->list.count, TOLD_FINDINGS);
     int64_t rest = findings->omitted_ns;
     for (size_t i = told; i < findings->list.count; i++)
-        rest = add_saturating(rest, findings->list.items[i].total_ns);
+        rest = add_saturating(rest, findings->list.items[i].self_ns);
     buffer_printf(&prose->line, "%sThreads stalled for %s in all.",
                   told ? "" : "No findings: nothing that was recorded stands out. ",
                   format_duration(findings->total_ns).text);
@@ -127,6 +134,13 @@ static void write_prose(struct summary *summary, bool markdown, FILE *out)
         say(&prose, "No stalls to show: ", "\nNo stalls to show: ", summary->no_faults);
     else
         tell_findings(&prose, &summary->findings);
+
+    if (summary->life.count) {
+        say(&prose, "\n", "\n## ", "The life of this virtual thread");
+        fputs(markdown ? "\n" : "", out);
+    }
+    for (size_t i = 0; i < summary->life.count; i++)
+        say(&prose, "   ", "- ", summary->life.items[i]);
 
     say(&prose, "\n", "\n## ", "How far to trust this");
     fputs(markdown ? "\n" : "", out);
@@ -240,6 +254,31 @@ static int describe_subject(struct db *db, struct buffer *out)
     return query_end(query);
 }
 
+static int describe_life(struct db *db, struct summary *summary)
+{
+    struct buffer sum = {0};
+    int error = vthread_describe(db, &sum);
+    *ARRAY_PUSH(summary->life) = buffer_text(&sum);
+    if (error)
+        return error;
+    struct query *gaps = db_query(db, VTHREAD_QUERIES, "gaps");
+    for (int i = 0; i < TOLD_GAPS && query_next(gaps); i++) {
+        struct buffer line = {0};
+        buffer_printf(&line, "%s %s", vthread_gap_title(query_text_or_null(gaps, GAP_CAUSE)),
+                      query_is_null(gaps, GAP_PLACE) ? "" : "in ");
+        struct finding place = {.method = query_copy(gaps, GAP_PLACE),
+                                .line = query_int(gaps, GAP_LINE)};
+        finding_append_place(&line, &place);
+        free(place.method);
+        buffer_printf(&line, ": off a carrier for %s in %s gap%s",
+                      format_duration(query_int(gaps, GAP_TOTAL)).text,
+                      format_count(query_int(gaps, GAP_COUNT)).text,
+                      query_int(gaps, GAP_COUNT) == 1 ? "" : "s");
+        *ARRAY_PUSH(summary->life) = buffer_text(&line);
+    }
+    return query_end(gaps);
+}
+
 int summary_write(struct db *db, enum format format, FILE *out)
 {
     struct summary summary = {0};
@@ -254,6 +293,8 @@ int summary_write(struct db *db, enum format format, FILE *out)
         error = trust_compute(db, &summary.trust);
     if (!error)
         error = describe_subject(db, &summary.subject);
+    if (!error && db->filter.vthread && format != FORMAT_JSON)
+        error = describe_life(db, &summary);
     if (!error && format == FORMAT_JSON)
         write_json(&summary, out);
     else if (!error)
@@ -261,6 +302,9 @@ int summary_write(struct db *db, enum format format, FILE *out)
     findings_free(&summary.findings);
     trust_free(&summary.trust);
     buffer_free(&summary.subject);
+    for (size_t i = 0; i < summary.life.count; i++)
+        free(summary.life.items[i]);
+    free(summary.life.items);
     free(summary.no_faults);
     return error;
 }

@@ -8,6 +8,7 @@
 
 #define SQL "reports/trust.sql"
 #define WORRYING_INCOMPLETE_SHARE 0.2
+#define WORRYING_UNKNOWN_SHARE 0.01
 
 /* Empties `text` into a printable sentence. */
 static void add_sentence(struct trust *trust, bool warning, struct buffer *text)
@@ -82,6 +83,52 @@ static int read_gaps(struct db *db, struct trust *trust, struct buffer *text)
     return query_end(query);
 }
 
+static int read_windows(struct db *db, struct trust *trust, struct buffer *text)
+{
+    struct query *query = db_query(db, SQL, "windows");
+    if (!query_next(query) || !(query_int(query, 2) || query_int(query, 4)))
+        return query_end(query);
+    struct buffer reason = {0};
+    buffer_printf(&reason, "it watched %.1f%% of the time", 100 * query_real(query, 0));
+    if (query_int(query, 2))
+        buffer_printf(&reason, ", in %s windows, and nothing is concluded from the time between",
+                      format_count(query_int(query, 1)).text);
+    if (*query_text(query, 3))
+        buffer_printf(&reason, " (%s)", query_text(query, 3));
+    struct source_gap gap = {xstrdup("mounts"), buffer_text(&reason), 0, true};
+    *ARRAY_PUSH(trust->gaps) = gap;
+    buffer_printf(text, "The source mounts was only partly available: %s", gap.reason);
+    add_sentence(trust, true, text);
+    return query_end(query);
+}
+
+static int read_carriers(struct db *db, struct trust *trust, struct buffer *text)
+{
+    struct query *query = db_query(db, SQL, "uncounted_carriers");
+    if (query_next(query) && query_int(query, 0)) {
+        buffer_printf(text, "The number of carriers is not known for process %" PRId64,
+                      query_int(query, 1));
+        if (query_int(query, 0) > 1)
+            buffer_printf(text, " and %" PRId64 " more", query_int(query, 0) - 1);
+        buffer_append_text(text, ", so starvation could not be looked for");
+        add_sentence(trust, true, text);
+    }
+    return query_end(query);
+}
+
+static int read_vthreads(struct db *db, struct trust *trust, struct buffer *text)
+{
+    struct query *query = db_query(db, SQL, "unknown_vthreads");
+    if (query_next(query) && query_int(query, 1)) {
+        double share = query_real(query, 1) / query_real(query, 0);
+        buffer_printf(text, "Events whose virtual thread is unknown: %s of %s (%.2f%%)",
+                      format_count(query_int(query, 1)).text,
+                      format_count(query_int(query, 0)).text, 100 * share);
+        add_sentence(trust, share >= WORRYING_UNKNOWN_SHARE, text);
+    }
+    return query_end(query);
+}
+
 static int read_stacks(struct db *db, struct trust *trust, struct buffer *text)
 {
     struct query *query = db_query(db, SQL, "stacks");
@@ -142,7 +189,8 @@ static int read_totals(struct db *db, struct trust *trust, struct buffer *text)
 int trust_compute(struct db *db, struct trust *trust)
 {
     static int (*const readers[])(struct db *, struct trust *, struct buffer *) = {
-        read_damage, read_losses, read_gaps, read_stacks, read_totals};
+        read_damage,   read_losses,   read_gaps,   read_windows,
+        read_carriers, read_vthreads, read_stacks, read_totals};
     *trust = (struct trust){.recorder_cpu_ns = -1, .recorder_rss_bytes = -1};
     struct buffer text = {0};
     int error = 0;

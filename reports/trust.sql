@@ -19,8 +19,60 @@ SELECT source, ifnull(reason, 'no reason was recorded'),
        CASE WHEN count(pid) = count(*) AND min(pid) = max(pid) THEN pid END, state = 'partial'
 FROM sources
 WHERE state IN ('partial', 'unavailable') AND (pid IS NULL OR :pid IS NULL OR pid = :pid)
+  AND NOT (source = 'mounts' AND state = 'partial' AND pid NOT NULL)
 GROUP BY source, reason, state
 ORDER BY 4, 1, 2;
+
+-- name: windows
+-- The share of the processes' recorded lives in which mounts were watched, if there is more to say
+-- than that they were: there are gaps, or a reason.
+WITH lives AS (
+    SELECT t.recording_id, pid, max(min(ifnull(from_ts, r.ts)), r.ts, :from) AS born,
+           min(max(ifnull(to_ts, r.ts + r.dur)), r.ts + r.dur, :to) AS ended
+    FROM threads AS t
+    JOIN recordings AS r ON r.id = t.recording_id
+    GROUP BY 1, 2
+), processes AS (
+    SELECT count(*) AS windows, total(max(min(to_ts, :to) - max(from_ts, :from), 0)) AS watched,
+           max(ifnull(ended - born, 0), min(max(to_ts), :to) - max(min(from_ts), :from), 0) AS life
+    FROM mount_windows
+    LEFT JOIN lives USING (recording_id, pid)
+    WHERE pid = ifnull(:pid, pid)
+    GROUP BY recording_id, pid
+), reasons AS (
+    SELECT reason, count(*) AS uses
+    FROM sources
+    WHERE source = 'mounts' AND state = 'partial' AND pid = ifnull(:pid, pid)
+    GROUP BY 1
+)
+SELECT total(watched) / max(total(life), 1), total(windows), max(windows) > 1,
+       (SELECT reason FROM reasons ORDER BY reason IS NULL, uses DESC, 1),
+       EXISTS (SELECT 1 FROM reasons)
+FROM processes;
+
+-- name: uncounted_carriers
+SELECT count(*), min(pid)
+FROM (SELECT recording_id, pid FROM mount_windows
+      UNION
+      SELECT recording_id, pid FROM wait_rows WHERE pinned_id NOT NULL) AS p
+WHERE pid = ifnull(:pid, pid)
+  AND CASE WHEN NOT EXISTS (SELECT 1 FROM facts
+                            WHERE recording_id = p.recording_id AND ifnull(pid, 0) = p.pid
+                              AND key = 'jvm.carriers' AND CAST(value AS INTEGER) > 0)
+           THEN EXISTS (SELECT 1 FROM mount_rows WHERE recording_id = p.recording_id AND pid = p.pid)
+             OR EXISTS (SELECT 1 FROM wait_rows
+                        WHERE recording_id = p.recording_id AND pid = p.pid AND pinned_id NOT NULL)
+      END;
+
+-- name: unknown_vthreads
+SELECT count(*), total(vthread = -1)
+FROM (SELECT vthread FROM sample_rows AS e WHERE vthread NOT NULL AND IN_FILTER(e)
+      UNION ALL
+      SELECT vthread FROM fault_rows AS e WHERE vthread NOT NULL AND IN_FILTER(e)
+      UNION ALL
+      SELECT vthread FROM wait_rows AS e WHERE vthread NOT NULL AND IN_FILTER(e)
+      UNION ALL
+      SELECT vthread FROM mount_rows AS e WHERE vthread NOT NULL AND IN_FILTER(e));
 
 -- name: stacks
 SELECT count(*), total(stack_id IN (SELECT id FROM stack_rows WHERE state <> 'whole'))

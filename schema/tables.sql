@@ -249,6 +249,15 @@ SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, dur, exact
        (SELECT text FROM labels WHERE id = cause_id) AS cause, idle
 FROM mount_rows;
 
+-- When the mounts of a process were watched: its rows of `sources`, joined where they touch.
+CREATE TABLE mount_windows (
+    recording_id INTEGER,
+    pid          INTEGER,
+    from_ts      INTEGER,
+    to_ts        INTEGER
+);
+CREATE INDEX mount_windows_key ON mount_windows (recording_id, pid, from_ts);
+
 -- Everything that stopped a thread, counted once. Spans nest, and `self_dur` is what is left of
 -- `dur` after the spans inside it. Fast faults enter as one row for each stack that was taken,
 -- at the `ts` of the last of them; those that no stack stands for, as rows without one.
@@ -261,6 +270,31 @@ CREATE TABLE stalls (
     dur       INTEGER,
     self_dur  INTEGER,
     count     INTEGER,
-    detail    TEXT,     -- a fault's path or region, a reclaim's scope, a compaction's result
+    detail    TEXT,     -- a fault's path or region, a reclaim's scope, a compaction's result,
+                        -- why a thread was pinned, or what held the carriers
     longest   INTEGER   -- the longest single stall in the row: `dur`, unless it sums fast faults
 );
+
+-- More on each `starved` stall, a span in which every carrier was pinned or hogged. Such a stall is
+-- of the process, and has no thread. Its `self_dur` leaves out the time in which any carrier was
+-- pinned, which the `pinned` stalls count.
+CREATE TABLE starvations (
+    stall_id INTEGER PRIMARY KEY,
+    carriers INTEGER,       -- the fact jvm.carriers
+    pinned   INTEGER,       -- how many virtual threads held a carrier in each way
+    hogged   INTEGER,
+    others_waited INTEGER,  -- 1 if another virtual thread ran right after, 0 if none, NULL unknown
+    harmless INTEGER        -- 1 if none was pinned and none waited: no `self_dur`, and no finding
+);
+
+-- The virtual threads that held the carriers; of each starvation, at most 16.
+CREATE TABLE starvation_holders (
+    stall_id  INTEGER,
+    tid       INTEGER,  -- the carrier
+    thread_id INTEGER,
+    vthread   INTEGER,
+    how       TEXT,     -- pinned, or hogged: mounted for 10 ms or more
+    dur       INTEGER,  -- within the starvation
+    stack_id  INTEGER   -- where it waited, or its commonest CPU sample
+);
+CREATE INDEX starvation_holders_key ON starvation_holders (stall_id);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/command.h"
+#include "reports/scope.h"
 #include "reports/trust.h"
 
 /* In the order of enum format. */
@@ -62,9 +63,11 @@ static void write_latency(const struct latency *latency, bool histogram, enum fo
 static int run(struct invocation *call)
 {
     struct latency latency = {0};
-    int error = trust_require_source(call->db, "faults");
+    enum latency_by by = (enum latency_by)option_choice(call, "by");
+    int error = by == LATENCY_BY_CAUSE ? scope_require_stalls(call->db)
+                                       : trust_require_source(call->db, "faults");
     if (!error)
-        error = latency_compute(call->db, (enum latency_by)option_choice(call, "by"), &latency);
+        error = latency_compute(call->db, by, &latency);
     if (!error)
         write_latency(&latency, option_value(call, "histogram") != NULL,
                       (enum format)option_choice(call, "format"), call->out);

@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "analyze/database.h"
+#include "analyze/import/mounts.h"
 #include "analyze/import/names.h"
 #include "analyze/import/rows.h"
 #include "analyze/import/stalls.h"
+#include "analyze/import/starvation.h"
 #include "analyze/progress.h"
 
 #define READING_SHARE 0.8 /* of an import's time, for the progress bar */
@@ -180,7 +182,11 @@ static int derive(struct import *import)
     if (!error)
         error = db_run(db, "analyze/import/import.sql", "name_pools");
     if (!error)
+        error = mounts_tidy(db);
+    if (!error)
         error = stalls_derive(db);
+    if (!error)
+        error = starvation_derive(db);
     return error ? error : database_commit(db);
 }
 

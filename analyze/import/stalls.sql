@@ -17,6 +17,28 @@ FROM (SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, 'com
       FROM reclaims)
 WHERE ts NOT NULL;
 
+-- A pinned wait counts even if it is idle, since it still takes a carrier from others.
+INSERT INTO spans
+SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), recording_id, ts, pid, tid,
+       thread_id, cpu, stack_id, vthread, 'pinned', dur,
+       CASE WHEN pinned = 'Object.wait' THEN pinned
+            WHEN pinned = 'monitor' AND cause = 'monitor' THEN 'entering a monitor'
+            ELSE CASE cause WHEN 'sleep' THEN 'sleep'
+                            WHEN 'park' THEN 'park'
+                            WHEN 'monitor' THEN 'entering a monitor'
+                            WHEN 'file_io' THEN 'file I/O'
+                            WHEN 'net_wait' THEN 'network wait'
+                            WHEN 'run_queue' THEN 'waiting for a CPU'
+                            ELSE 'blocked' END
+                 || CASE pinned WHEN 'monitor' THEN ' in synchronized'
+                                WHEN 'class initializer' THEN ' in a class initializer'
+                                WHEN 'native frame' THEN ' in a native frame'
+                                WHEN 'unknown' THEN ', pinned for an unknown reason'
+                                ELSE ', pinned by ' || pinned END
+       END
+FROM waits
+WHERE pinned NOT NULL AND ts NOT NULL;
+
 -- Filled by fast_faults.c: the faults that are spans of their own, and the sums of the others,
 -- each under the last fault in it. `stack_from` is the fault whose stack stands for the row.
 CREATE TEMP TABLE single_faults (fault_id, stack_from);

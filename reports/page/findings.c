@@ -84,7 +84,11 @@ static void write_summary(struct markup *markup, const struct finding *finding)
     markup_attribute(markup, "height", "100%%");
     markup_close(markup);
     markup_close(markup);
-    markup_element(markup, "span.percent", "%.*f%%", finding->share < 0.0995, 100 * finding->share);
+    if (!finding->self_ns)
+        markup_element(markup, "span.percent", "–");
+    else
+        markup_element(markup, "span.percent", "%.*f%%", finding->share < 0.0995,
+                       100 * finding->share);
     markup_close(markup);
 }
 
@@ -94,6 +98,9 @@ static void write_evidence(struct markup *markup, const struct finding *finding)
     markup_open(markup, "div");
     if (cause)
         markup_element(markup, "p", "%s", cause->meaning);
+    if (finding->self_ns < finding->total_ns)
+        markup_element(markup, "p", "Of this time, %s is already counted as pinning.",
+                       format_duration(finding->total_ns - finding->self_ns).text);
     markup_open(markup, "dl.terms");
     if (finding->detail)
         page_write_term(markup, finding->detail[0] == '/' ? "File" : "Where", finding->detail);
@@ -148,7 +155,7 @@ static int write_list(struct page *page, const struct findings *findings)
         if (i < MAX_FINDINGS)
             error = write_finding(page, finding, open);
         else
-            omitted_ns = add_saturating(omitted_ns, finding->total_ns);
+            omitted_ns = add_saturating(omitted_ns, finding->self_ns);
     }
     if (omitted_ns)
         markup_element(page->markup, "p.note", "Smaller stalls, not listed, add up to %s.",

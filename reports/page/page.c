@@ -7,8 +7,8 @@
 #include "reports/scope.h"
 
 static const struct section *const sections[] = {
-    &findings_section, &heat_map_section, &timeline_section, &latency_section,
-    &flames_section,   &slowest_section,  &trust_section,    &facts_section,
+    &findings_section, &life_section,   &heat_map_section, &timeline_section, &carriers_section,
+    &latency_section,  &flames_section, &slowest_section,  &trust_section,    &facts_section,
 };
 
 static const char *const styles[] = {"reports/page/page.css", "reports/page/charts.css",
@@ -53,7 +53,21 @@ static void write_head(struct markup *markup, const char *scope)
     markup_close(markup);
 }
 
-static void write_header(struct markup *markup, const char *scope)
+static int choose_sections(struct db *db, bool *shown)
+{
+    int error = 0;
+    for (size_t i = 0; i < COUNT_OF(sections) && !error; i++) {
+        shown[i] = !sections[i]->only_if;
+        if (shown[i])
+            continue;
+        struct query *query = db_query(db, PAGE_QUERIES, sections[i]->only_if);
+        shown[i] = query_next(query);
+        error = query_end(query);
+    }
+    return error;
+}
+
+static void write_header(struct markup *markup, const char *scope, const bool *shown)
 {
     markup_open(markup, "header");
     markup_element(markup, "h1", "Stall report");
@@ -63,6 +77,8 @@ static void write_header(struct markup *markup, const char *scope)
     markup_open(markup, "nav");
     markup_attribute(markup, "aria-label", "Sections");
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        if (!shown[i])
+            continue;
         markup_open(markup, "a");
         markup_attribute(markup, "href", "#%s", sections[i]->id);
         markup_text(markup, "%s", sections[i]->link);
@@ -95,17 +111,21 @@ static int write_section(struct page *page, const struct section *section)
 static int write_document(struct page *page, const char *scope, struct page_watcher watcher)
 {
     struct markup *markup = page->markup;
+    bool shown[COUNT_OF(sections)] = {0};
+    int error = choose_sections(page->db, shown);
+    if (error)
+        return error;
     markup_open(markup, "html");
     markup_attribute(markup, "lang", "en");
     write_head(markup, scope);
     markup_open(markup, "body");
-    write_header(markup, scope);
+    write_header(markup, scope, shown);
 
     markup_open(markup, "main");
     const size_t count = COUNT_OF(sections);
     for (size_t i = 0; i < count; i++) {
         watcher.advance(watcher.context, (double)i / (double)count);
-        int error = write_section(page, sections[i]);
+        error = shown[i] ? write_section(page, sections[i]) : 0;
         if (error)
             return error;
     }

@@ -14,7 +14,9 @@ SELECT id, coalesce(pool, name, '(unnamed)') FROM threads;
 
 -- A row that sums fast faults is dated at the last of them. Any other starts at its `ts`.
 -- name: stalls
-SELECT thread_id, ts, dur, self_dur, cause, count > 1 FROM stalls AS s WHERE IN_FILTER(s);
+SELECT thread_id, ts, dur, self_dur, cause, count > 1
+FROM stalls AS s
+WHERE cause <> 'starved' AND IN_FILTER(s);
 
 -- name: cpu
 SELECT thread_id, ts, period
@@ -22,13 +24,17 @@ FROM sample_rows AS s
 WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND IN_FILTER(s);
 
 -- name: totals
-SELECT max(longest), count(DISTINCT thread_id) FROM stalls AS s WHERE IN_FILTER(s);
+SELECT max(longest), count(DISTINCT thread_id)
+FROM stalls AS s
+WHERE (cause <> 'starved' OR self_dur > 0) AND IN_FILTER(s);
 
 -- name: slowest
-SELECT s.id, s.ts, s.dur, s.cause, s.detail, s.pid, s.tid, t.name, s.stack_id, k.place, k.place_line
+SELECT s.id, s.ts, s.dur, s.cause, s.detail, s.pid, s.tid, t.name, s.stack_id, k.place, k.place_line,
+       s.vthread
 FROM (SELECT *
       FROM stalls AS e
       WHERE count = 1 AND parent_id IS NULL AND IN_FILTER(e)
+        AND (cause <> 'starved' OR id NOT IN (SELECT stall_id FROM starvations WHERE harmless))
       ORDER BY dur DESC, id
       LIMIT :limit) AS s
 LEFT JOIN threads AS t ON t.id = s.thread_id
@@ -46,11 +52,12 @@ WHERE k.id = :id
 ORDER BY f.depth;
 
 -- name: sources
-SELECT source, state, reason, max(threshold), count(DISTINCT pid), min(pid)
+-- The windows of `mounts` are one row, which is partial if any of them is.
+SELECT source, max(state), max(reason), max(threshold), count(DISTINCT pid), min(pid)
 FROM sources
 WHERE pid IS NULL OR ifnull(:pid, 0) IN (0, pid)
-GROUP BY source, state, reason
-ORDER BY state = 'unavailable', source, state, reason;
+GROUP BY source, iif(source = 'mounts' AND state <> 'unavailable', '', state || ifnull(reason, ''))
+ORDER BY state = 'unavailable', 1, 2, 3;
 
 -- name: facts
 SELECT f.recording_id, f.pid, r.host, f.key, f.value
@@ -61,3 +68,11 @@ FROM (SELECT recording_id, pid, key, value FROM facts
 LEFT JOIN recordings AS r ON r.id = f.recording_id
 WHERE f.pid IS NULL OR ifnull(:pid, 0) IN (0, f.pid)
 ORDER BY f.recording_id, f.pid, f.key;
+
+-- name: has_virtual_threads
+SELECT 1 FROM mount_rows WHERE pid = ifnull(:pid, pid)
+UNION ALL
+SELECT 1 FROM wait_rows WHERE pinned_id NOT NULL AND pid = ifnull(:pid, pid);
+
+-- name: names_virtual_thread
+SELECT 1 WHERE :vthread NOT NULL;

@@ -105,3 +105,27 @@ void page_open_tab(struct markup *markup, const char *title)
     markup_open(markup, "div.tab");
     markup_element(markup, "h3", "%s", title);
 }
+
+int page_write_place_row(struct page *page, const struct place_row *row)
+{
+    struct markup *markup = page->markup;
+    markup_open(markup, "details.stall");
+    markup_open(markup, "summary");
+    markup_element(markup, "span.amount", "%s", format_duration(row->total_ns).text);
+    markup_element(markup, "span", "%s", markup_clip(row->what).text);
+    if (row->method)
+        page_write_method(markup, row->method, row->line);
+    else
+        markup_element(markup, "span.dim", "no method known");
+    markup_open(markup, "span.dim.thread");
+    markup_text(markup, "longest %s", format_duration(row->longest_ns).text);
+    if (row->vthread > 0)
+        markup_text(markup, ", by #%" PRId64, row->vthread);
+    markup_close(markup);
+    markup_element(markup, "span.dim.number", "%s ×", format_count(row->count).text);
+    markup_close(markup);
+    int error = page_write_stack(page, row->stack_id, row->method);
+    markup_close(markup);
+    markup_newline(markup);
+    return error;
+}

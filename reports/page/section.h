@@ -17,6 +17,7 @@ struct page {
     struct markup *markup;
     struct time_axis axis;
     struct trust trust;
+    bool has_hatch;
 };
 
 struct section {
@@ -24,6 +25,9 @@ struct section {
     const char *link; /* in the page's menu */
     const char *title;
     const char *intro; /* how to read it; may be NULL */
+
+    /* May be NULL. A query of page.sql; if it has no row, the section is left out altogether. */
+    const char *only_if;
 
     /* May be NULL. If it fails with -ENOENT, its message is shown in place of the section. */
     int (*require)(struct db *db);
@@ -33,7 +37,7 @@ struct section {
 };
 
 extern const struct section findings_section, heat_map_section, timeline_section, latency_section,
-    flames_section, slowest_section, trust_section, facts_section;
+    flames_section, slowest_section, trust_section, facts_section, carriers_section, life_section;
 
 /* Opens an element that is coloured as that cause. */
 void page_open_cause(struct markup *markup, const char *element, const char *cause);
@@ -55,3 +59,13 @@ void page_write_not_recorded(struct markup *markup);
 
 /* Opens a panel inside "div.tabs". Without script, panels follow each other under their titles. */
 void page_open_tab(struct markup *markup, const char *title);
+
+/* Time that was spent at one place in the code. */
+struct place_row {
+    const char *what, *method; /* `method` may be NULL */
+    int64_t line, count, total_ns;
+    int64_t longest_ns, stack_id, vthread; /* of the longest; the ids may be 0 */
+};
+
+/* A line of "div.card.list", which opens to show the stack. */
+int page_write_place_row(struct page *page, const struct place_row *row);

@@ -22,6 +22,7 @@ enum column {
     STACK,
     PLACE,
     LINE,
+    VTHREAD,
 };
 
 static void write_summary(struct page *page, struct query *stall)
@@ -52,7 +53,13 @@ static void write_terms(struct markup *markup, struct query *stall)
     text.size = 0;
     buffer_printf(&text, "%s (pid %" PRId64 ", tid %" PRId64 ")", query_text(stall, THREAD),
                   query_int(stall, PID), query_int(stall, TID));
-    page_write_term(markup, "Thread", buffer_text(&text));
+    if (!query_is_null(stall, TID))
+        page_write_term(markup, "Thread", buffer_text(&text));
+    else
+        page_write_term(markup, "Process", query_text(stall, PID));
+    if (!query_is_null(stall, VTHREAD))
+        page_write_term(markup, "Virtual thread",
+                        query_int(stall, VTHREAD) < 0 ? "unknown" : query_text(stall, VTHREAD));
     const char *detail = query_text(stall, DETAIL);
     if (*detail)
         page_write_term(markup, *detail == '/' ? "File" : "Where", detail);
