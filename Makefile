@@ -31,7 +31,8 @@ RECORD_SOURCES := $(filter-out record/agent/%,$(wildcard record/*.c record/*/*.c
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 VIEW_ASSETS := $(sort $(foreach type,sql css js txt,\
     $(wildcard $(addsuffix /*.$(type),schema analyze analyze/* reports reports/*))))
-RECORD_ASSETS := $(BPF_SOURCES:%.c=$(BUILD)/%.o) $(wildcard record/*.txt)
+AGENT := $(BUILD)/libstallrec-agent.so
+RECORD_ASSETS := $(BPF_SOURCES:%.c=$(BUILD)/%.o) $(AGENT) $(wildcard record/*.txt)
 
 objects = $(1:%.c=$(BUILD)/%.o)
 VIEW_OBJECTS := $(call objects,$(VIEW_SOURCES) $(SHARED_SOURCES)) $(BUILD)/view_assets.o
@@ -55,6 +56,13 @@ $(BUILD)/stallrec: $(RECORD_OBJECTS)
 
 $(BUILD)/stallrec-static: $(RECORD_OBJECTS)
 	$(LINK) -static -o $@ $^ $(RECORD_STATIC_LIBS)
+
+# The agent runs inside any JVM, on any C library: no sanitizers, and no versioned symbols.
+$(AGENT): $(wildcard record/agent/*.[ch])
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -I. $(WARNINGS) -Wno-unused-parameter -O2 -fPIC -fvisibility=hidden \
+	    -fno-stack-protector -U_FORTIFY_SOURCE -shared -nostdlib -Wl,-z,nodelete,-z,noexecstack \
+	    -o $@ $(filter %.c,$^)
 
 PART_FLAGS = $(PORTABLE_FLAGS)
 $(BUILD)/analyze/%.o $(BUILD)/reports/%.o: PART_FLAGS = $(VIEW_FLAGS)
