@@ -139,6 +139,6 @@ public final class Mounts {
             settle();
             System.out.println(answer);
         }
-        CARRIERS.shutdown();
+        System.exit(0);
     }
 }
