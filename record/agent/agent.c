@@ -47,32 +47,39 @@ static int events[MAX_EVENTS], event_count;
 static reference vthread_class, state_field;
 static int running, blocking, waiting, timed_waiting;
 
+/* Whether the virtual thread on this carrier has come to wait at a monitor. */
+static _Thread_local bool is_at_monitor;
+
 /* The JVM also reports a yield that failed, as an unmount and a mount. A pinned thread never left
  * its carrier, so nothing has set it to RUNNING again, and its mount goes on. */
 static void on_mount(interface env, interface jni, reference thread)
 {
+    is_at_monitor = false;
     if (stallrec_agent_switch && GetIntField(jni, thread, state_field) == running)
         stallrec_agent_mount();
 }
 
-/* A thread that yields has said why in its state. One that is still RUNNING has ended. */
+/* A thread that yields has said why in its state. One that is still RUNNING has ended, unless
+ * a monitor is taking it off its carrier. */
 static void on_unmount(interface env, interface jni, reference thread)
 {
     if (!stallrec_agent_switch)
         return;
     int state = GetIntField(jni, thread, state_field);
-    if (state == running)
+    if (state == running && !is_at_monitor)
         stallrec_agent_end();
     else if (state != blocking && state != waiting && state != timed_waiting)
         stallrec_agent_unmount();
 }
 
-/* An unmount at a monitor is reported once the frames have left the carrier, too late for a stack.
- * So it is marked here, just before. */
+/* An unmount at a monitor may be reported once the frames have left the carrier, too late for a
+ * stack. So it is marked here, just before. */
 static void on_monitor(interface env, interface jni, reference thread)
 {
-    if (stallrec_agent_switch && thread && IsInstanceOf(jni, thread, vthread_class))
+    if (stallrec_agent_switch && thread && IsInstanceOf(jni, thread, vthread_class)) {
+        is_at_monitor = true;
         stallrec_agent_unmount();
+    }
 }
 
 static int state_named(interface jni, const char *name)
