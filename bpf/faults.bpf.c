@@ -69,7 +69,7 @@ static __always_inline bool is_own_stack(struct task_struct *task, __u64 address
 
 /* A slow fault stands for itself. Fast ones run up a debt, which the next stack pays off. */
 static __always_inline void send_fault(void *context, const struct probe *probe,
-                                       struct ring_event *event, struct fault_debt *debt)
+                                       struct ring_event *event, struct time_sum *debt)
 {
     __u64 threshold = probe->settings->fault_threshold;
     if (event->fault.dur >= threshold) {
@@ -78,12 +78,12 @@ static __always_inline void send_fault(void *context, const struct probe *probe,
         probe_send_stack(context, probe, event, STACK_AT_EXCEPTION);
         return;
     }
-    struct fault_debt owed = {debt->ns + event->fault.dur, debt->count + 1};
+    struct time_sum owed = {debt->ns + event->fault.dur, debt->count + 1};
     if (owed.ns >= threshold) {
         event->fault.weight = owed.ns;
         event->fault.weight_count = owed.count;
         if (probe_try_send_stack(context, probe, event, STACK_OPTIONAL, STACK_AT_EXCEPTION)) {
-            *debt = (struct fault_debt){0, 0};
+            *debt = (struct time_sum){0, 0};
             return;
         }
         event->fault.weight = event->fault.weight_count = 0;

@@ -1,4 +1,4 @@
-/* Reading the current thread's HotSpot state. The recorder supplies every offset. */
+/* Reading a thread's HotSpot state. The recorder supplies every offset. */
 #pragma once
 
 #include "bpf/probe.h"
@@ -31,24 +31,45 @@ static __always_inline bool refresh_vm_thread(const struct probe *probe,
                                               const struct jvm_config *jvm)
 {
     struct thread_state *thread = probe->thread;
-    __u64 found = read_user_u64(thread_local_base(probe->task) + jvm->thread_slot);
+    memory_of from = MEMORY_OF(probe->task);
+    __u64 found = read_u64(from, thread_local_base(probe->task) + jvm->thread_slot);
     if (found == thread->vm_thread)
         return false;
-    if (read_user_u32(read_user_u64(found + jvm->os_thread) + jvm->os_thread_id) != thread->ns_tid)
+    if (read_u32(from, read_u64(from, found + jvm->os_thread) + jvm->os_thread_id) !=
+        thread->ns_tid)
         found = 0;
     thread->vm_thread = found;
-    thread->is_java_thread = found && read_user_u64(found) == jvm->thread_vtable;
+    thread->is_java_thread = found && read_u64(from, found) == jvm->thread_vtable;
+    thread->carrier = (struct carrier_state){0};
     return found != 0;
 }
 
-/* An event of the current thread. */
-static __always_inline struct ring_event probe_event(const struct probe *probe,
-                                                     enum event_kind kind, __u64 ts)
+/* A full-width reference. Generational ZGC puts the address above whichever remap bit is set. */
+static __always_inline __u64 object_of(const struct heap_config *heap, __u64 reference)
 {
-    const struct jvm_config *jvm = jvm_of(probe);
-    /* The Java name must be read while the thread lives, which may not be long. */
-    bool joined_jvm = jvm && refresh_vm_thread(probe, jvm);
-    if (joined_jvm || !probe->thread->announced)
-        probe_announce(probe, ts, NULL, joined_jvm);
-    return probe_bare_event(probe, kind, ts);
+    if (!heap->colours_low_bits)
+        return reference;
+#ifdef __TARGET_ARCH_arm64
+    return reference >> 16;
+#else
+    __u64 bit = reference >> 12 & 15;
+    return reference >> (13 + (bit >> 1) - (bit >> 3));
+#endif
+}
+
+static __always_inline __u64 field_of(memory_of from, const struct heap_config *heap, __u64 object,
+                                      __u32 offset)
+{
+    __u64 reference = read_u64(from, object + offset);
+    if (!heap->narrow_oops)
+        return object_of(heap, reference);
+    return (__u32)reference ? heap->oop_base + ((__u64)(__u32)reference << (heap->oop_shift & 31))
+                            : 0;
+}
+
+/* `tag` is a class as an object's header holds it. */
+static __always_inline bool is_instance(memory_of from, const struct heap_config *heap,
+                                        __u64 object, __u64 tag)
+{
+    return (read_u64(from, object + heap->tag_offset) & heap->tag_mask) == tag;
 }

@@ -55,6 +55,10 @@ struct thread_struct {
 
 struct task_struct {
     int pid, tgid;
+    unsigned int __state;
+    int on_cpu;
+    unsigned in_iowait : 1;
+    __u64 start_time;
     struct pid *thread_pid;
     struct task_struct *group_leader;
     struct signal_struct *signal;
@@ -62,6 +66,15 @@ struct task_struct {
     unsigned long min_flt, maj_flt;
     char comm[16];
     struct thread_struct thread;
+};
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
 };
 
 #pragma clang attribute pop
@@ -83,6 +96,14 @@ static __always_inline void copy_registers(struct ring_stack *stack,
     stack->fp = registers->regs[29];
     stack->spare[0] = registers->regs[30];
 }
+
+static __always_inline int system_call_in(const user_registers *registers)
+{
+    /* In the kernel's pt_regs, orig_x0 and then syscallno follow the user's registers. */
+    int number = -1;
+    bpf_probe_read_kernel(&number, sizeof number, (const __u64 *)(registers + 1) + 1);
+    return number;
+}
 #else
 typedef struct pt_regs user_registers;
 
@@ -101,6 +122,11 @@ static __always_inline void copy_registers(struct ring_stack *stack,
     stack->spare[1] = registers->rbx;
     stack->spare[2] = registers->r13;
 }
+
+static __always_inline int system_call_in(const user_registers *registers)
+{
+    return (int)registers->orig_rax;
+}
 #endif
 
 static __always_inline const user_registers *registers_of(struct task_struct *task)
@@ -108,17 +134,43 @@ static __always_inline const user_registers *registers_of(struct task_struct *ta
     return (const user_registers *)bpf_task_pt_regs(task);
 }
 
-static __always_inline __u64 read_user_u64(__u64 address)
+/* The number of the system call that the thread is in. Negative in a fault or an interrupt. */
+static __always_inline int system_call_of(struct task_struct *task)
+{
+    return system_call_in(registers_of(task));
+}
+
+/*
+ * Whose memory is read: the current thread's, unless the object defines READS_OTHER_TASKS. ONCE
+ * marks a function for the verifier to walk only once, which it cannot if a task is passed to it.
+ */
+#ifdef READS_OTHER_TASKS
+typedef struct task_struct *memory_of;
+#define MEMORY_OF(task) (task)
+#define ONCE static __noinline
+#define read_memory(from, to, size, address) \
+    bpf_copy_from_user_task(to, size, (const void *)(address), from, 0)
+#define read_kernel_stack(task, to, size) bpf_get_task_stack(task, to, size, 0)
+#else
+typedef int memory_of;
+#define MEMORY_OF(task) 0
+#define ONCE __noinline
+#define read_memory(from, to, size, address) bpf_probe_read_user(to, size, (const void *)(address))
+#define read_kernel_stack(context, to, size) bpf_get_stack(context, to, size, 0)
+#endif
+
+/* These give 0 where the memory cannot be read. */
+static __always_inline __u64 read_u64(memory_of from, __u64 address)
 {
     __u64 value = 0;
-    bpf_probe_read_user(&value, sizeof value, (const void *)address);
+    read_memory(from, &value, sizeof value, address);
     return value;
 }
 
-static __always_inline __u32 read_user_u32(__u64 address)
+static __always_inline __u32 read_u32(memory_of from, __u64 address)
 {
     __u32 value = 0;
-    bpf_probe_read_user(&value, sizeof value, (const void *)address);
+    read_memory(from, &value, sizeof value, address);
     return value;
 }
 

@@ -5,17 +5,45 @@
  *     struct probe probe;
  *     if (!probe_begin(&probe, SOURCE_X))
  *         return 0;
- *     struct ring_event event = probe_event(&probe, EVENT_X, ts);    (in hotspot.h)
+ *     struct ring_event event = probe_event(&probe, EVENT_X, ts);    (in vthreads.h)
  *     probe_send(&probe, &event);
  */
 #pragma once
 
 #include "bpf/kernel.h"
 
-/* Fault time that no stack stands for yet. */
-struct fault_debt {
+struct time_sum {
     __u64 ns;
     __u32 count;
+};
+
+struct carrier_state {
+    __u64 current_slot, own_slot; /* hold the Thread objects: the current one, and its own */
+    __u64 own_id;
+    __u64 last_reference; /* what `current_slot` held when `last_id` was read through it */
+    __s64 last_id;
+    bool has_carried;
+};
+
+struct mount_state {
+    __s64 id; /* 0 if none is open */
+    __u64 from_ts, seen_ts;
+    __u64 frozen_ts; /* when it tried to unmount, and its row was sent */
+    __u32 window;
+    bool has_exact_start;
+};
+
+struct wait_state {
+    __u64 off_ts, woken_ts;
+    __s64 vthread;
+    bool is_for_io, is_in_fault;
+
+    /* The wait that has just ended. */
+    bool is_pending;
+    __u64 from_ts, runnable_ts, parts[WAIT_PART_COUNT];
+
+    __u64 totals_ts;
+    struct time_sum totals[WAIT_PART_COUNT];
 };
 
 struct thread_state {
@@ -27,9 +55,13 @@ struct thread_state {
 
     bool fault_is_huge;
     __u64 fault_start, fault_address;
-    __u64 fault_count; /* the task's own count, at its last exit event */
-    struct fault_debt fault_debts[3];
+    __u64 fault_count;              /* the task's own count, at its last exit event */
+    struct time_sum fault_debts[3]; /* fault time that no stack stands for yet */
     __u64 compaction_start, reclaim_start;
+
+    struct carrier_state carrier;
+    struct mount_state mount;
+    struct wait_state wait;
 };
 
 struct {

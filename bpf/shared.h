@@ -8,6 +8,8 @@ enum source_id {
     SOURCE_THREADS,
     SOURCE_FAULTS,
     SOURCE_CPU,
+    SOURCE_WAITS,
+    SOURCE_MOUNTS,
     SOURCE_COUNT,
 };
 
@@ -18,6 +20,24 @@ enum event_kind {
     EVENT_COMPACTION,
     EVENT_RECLAIM,
     EVENT_SAMPLE,
+    EVENT_WAIT,
+    EVENT_WAIT_TOTAL,
+    EVENT_MOUNT,
+};
+
+/* The parts of one time off the CPU, in their order. */
+enum wait_part {
+    WAIT_BLOCKED,
+    WAIT_RUN_QUEUE,
+    WAIT_PART_COUNT,
+};
+
+enum {
+    WAIT_FOR_IO = 1,
+    WAIT_IN_FAULT = 2,
+    WAIT_TO_ENTER = 4, /* a Java monitor */
+    WAIT_FOR_NOTIFY = 8,
+    WAIT_IN_NATIVE = 16, /* a native method, and not the JVM's own code */
 };
 
 enum {
@@ -50,6 +70,19 @@ struct ring_event {
         struct {
             __u64 period;
         } sample;
+        struct {
+            __u64 parts[WAIT_PART_COUNT]; /* 0 where under the threshold */
+            __s16 system_call;            /* negative outside one */
+            __u16 flags;
+        } wait;
+        struct {
+            __u64 dur, total_ns;
+            __u32 count, part;
+        } wait_total;
+        struct {
+            __u64 dur;
+            __u32 exact;
+        } mount;
     };
 };
 
@@ -58,6 +91,7 @@ enum {
     MAX_STACK_PAGES = 80,
     MAX_KERNEL_FRAMES = 96,
     SPARE_REGISTERS = 3,
+    MAX_CHUNKS = 6,
 };
 
 /* Memory is copied page by page, since one page that is not resident fails a whole read. */
@@ -68,12 +102,20 @@ struct ring_page {
 };
 
 enum {
-    STACK_IS_CUT = 1,       /* the thread's stack goes on beyond the last page */
+    STACK_IS_CUT = 1,       /* the thread's stack, or its chunks, go on beyond the last page */
     STACK_HAS_EPOCH = 2,    /* the JVM was known, and `epoch` is set */
     STACK_AT_EXCEPTION = 4, /* the innermost kernel frame is an instruction, not a return address */
 };
 
-/* A record of a stack ring. */
+/* The frames of a virtual thread that are still in the heap. A chunk whose sp is 0 ends the list.
+ */
+struct frozen_chunks {
+    struct {
+        __u64 sp, bottom;
+    } each[MAX_CHUNKS];
+};
+
+/* A record of a stack ring. Its pages hold the thread's stack, and then the chunks. */
 struct ring_stack {
     struct ring_event event;
     __u64 ts; /* when it was taken */
@@ -83,8 +125,25 @@ struct ring_stack {
     __u32 epoch;                           /* see `epoch_address` */
     __u32 flags;
     __u32 kernel_count, page_count;
+    struct frozen_chunks chunks;
     __u64 kernel[MAX_KERNEL_FRAMES];
     struct ring_page pages[];
+};
+
+struct heap_config {
+    __u64 oop_base;
+    __u64 tag_mask; /* the bits of a header that tell the class, in the word at `tag_offset` */
+    __u32 tag_offset, oop_shift;
+    __u8 narrow_oops, colours_low_bits, has_stale_pointers;
+};
+
+/* Offsets in JavaThread and in Java objects. All 0 for a JDK without virtual threads. */
+struct vthread_config {
+    __u64 vthread_tag, chunk_tag;
+    __u32 current_handle, own_handle;
+    __u32 owner_id; /* from JDK 24, the id of whichever thread is current */
+    __u32 id_field, self_field, carrier_field, continuation_field, tail_field;
+    __u32 parent_field, size_field, sp_field, bottom_field, bottom_is_argument_size, chunk_words;
 };
 
 /* How to read one JVM. `pid` is written last. */
@@ -97,6 +156,11 @@ struct jvm_config {
     __u32 os_thread_id;   /* OSThread::_thread_id */
     __u32 anchor;         /* JavaThread::_anchor */
     __u32 unwind_at_once; /* its code changes fast, so wake the recorder for each stack */
+    __u32 entering_monitor, waiting_monitor, thread_state; /* of JavaThread */
+    __u32 state_in_native;
+    __u32 has_agent; /* which reports every mount */
+    struct heap_config heap;
+    struct vthread_config vthreads;
 };
 
 enum {
@@ -115,8 +179,12 @@ struct settings {
     __u64 event_wake_size, stack_wake_size; /* a ring that fills to here wakes the recorder */
     __u64 page_cost_ns; /* the stack budget: time that one copied page uses up */
     __u64 fault_threshold;
+    __u64 wait_threshold; /* 0 without source `waits` */
+    __u64 followed_ts;    /* since when every followed process has been watched */
+    __u32 wakes_unseen;   /* a woken thread's stack can be had only as it leaves a system call */
+    __u32 mount_window;   /* which window of source `mounts` is open; 0 for none */
     __u32 jvm_generation; /* moves when `jvms` changes */
-    __u32 padding[49];    /* keeps what is written off the cache line that every event reads */
+    __u32 padding[43];    /* keeps what is written off the cache line that every event reads */
     __u32 last_serial;
     struct jvm_config jvms[MAX_JVMS];
     __u64 followed[MAX_PIDS / 64]; /* a bit for each pid, as the recorder sees it */
@@ -146,6 +214,7 @@ struct cpu_counters {
     __u64 fault_exits;   /* of any process, to compare with the perf events' own counts */
     __u64 faults_unseen; /* counted by the target's threads, without an exit event */
     __u64 last_tick, skipped_ticks;
+    __u64 mount_hits;
     __u64 lost[SOURCE_COUNT][LOSS_REASON_COUNT];
     struct fault_bucket faults[2][FAULT_BUCKETS]; /* minor, major */
 } __attribute__((aligned(64)));

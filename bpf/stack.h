@@ -1,8 +1,7 @@
-/* Sending an event with the current thread's registers and stack memory, for the recorder to
- * unwind. */
+/* Sending an event with its thread's registers and stack memory, for the recorder to unwind. */
 #pragma once
 
-#include "bpf/hotspot.h"
+#include "bpf/vthreads.h"
 
 enum {
     FOREIGN_STACK_SIZE = 32 * 1024, /* copied from a stack whose end is not known */
@@ -36,21 +35,51 @@ static __always_inline __u64 pages_in(struct memory_span span)
                                : 0;
 }
 
-/* Copies the next page of `span`. Global, so that the verifier walks it once. */
-__noinline int copy_page(struct ring_page *page, struct memory_span *span)
+/* What is left to copy: the rest of a span, and then the chunks. */
+struct copy_plan {
+    struct memory_span span;
+    struct frozen_chunks chunks;
+    __u32 next_chunk;
+};
+
+/* With the return address and frame pointer that lie just outside its frames. */
+static __always_inline struct memory_span span_of_chunk(const struct frozen_chunks *chunks,
+                                                        __u32 index)
 {
-    if (!page || !span)
+    __u64 sp = chunks->each[index].sp, bottom = chunks->each[index].bottom;
+    return (struct memory_span){sp - 2 * sizeof(__u64), sp < bottom ? bottom : 0};
+}
+
+/* Fills `page` with the next page of the plan, or leaves it empty at an empty chunk. */
+ONCE int copy_page(memory_of from, struct ring_page *page, struct copy_plan *plan)
+{
+    if (!page || !plan)
         return 0;
+    struct memory_span *span = &plan->span;
+    __u64 index = plan->next_chunk;
+    barrier_var(index);
+    if (span->from >= span->to && index < MAX_CHUNKS) {
+        *span = span_of_chunk(&plan->chunks, index);
+        plan->next_chunk++;
+    }
     __u64 size = STACK_PAGE_SIZE - span->from % STACK_PAGE_SIZE;
-    if (size > span->to - span->from)
-        size = span->to - span->from;
+    __u64 left = span->to > span->from ? span->to - span->from : 0;
+    size = size < left ? size : left;
     barrier_var(size);
-    bool copied =
-        size <= STACK_PAGE_SIZE && !bpf_probe_read_user(page->bytes, size, (void *)span->from);
+    bool copied = size <= STACK_PAGE_SIZE && !read_memory(from, page->bytes, size, span->from);
     page->address = span->from;
     page->size = copied ? size : 0;
     span->from += size;
     return 0;
+}
+
+/* Global, so that the verifier does not walk the rest of the program for each count. */
+__noinline __u64 pages_in_chunks(const struct frozen_chunks *chunks)
+{
+    __u64 pages = 0;
+    for (int i = 0; chunks && i < MAX_CHUNKS && chunks->each[i].sp; i++)
+        pages += pages_in(span_of_chunk(chunks, i)) ?: 1;
+    return pages;
 }
 
 static __always_inline bool spend_budget(const struct probe *probe, __u64 now, __u64 pages,
@@ -90,11 +119,11 @@ static __always_inline void copy_java_state(const struct probe *probe, const str
     stack->anchor_sp = 0;
     if (!jvm)
         return;
-    stack->epoch = read_user_u32(jvm->epoch_address);
+    stack->epoch = read_u32(MEMORY_OF(probe->task), jvm->epoch_address);
     stack->flags |= STACK_HAS_EPOCH;
     if (probe->thread->is_java_thread)
-        bpf_probe_read_user(&stack->anchor_sp, 3 * sizeof(__u64),
-                            (void *)(probe->thread->vm_thread + jvm->anchor));
+        read_memory(MEMORY_OF(probe->task), &stack->anchor_sp, 3 * sizeof(__u64),
+                    probe->thread->vm_thread + jvm->anchor);
 }
 
 /* Sends `event` with a stack, or else nothing. `flags` are those of struct ring_stack. */
@@ -104,13 +133,20 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
 {
     const user_registers *registers = registers_of(probe->task);
     __u64 sp = PT_REGS_SP(registers);
-    struct memory_span span = {sp - 2 * sizeof(__u64), stack_end(probe->task, sp)};
-    if (pages_in(span) > MAX_STACK_PAGES || !span.to) {
-        bool is_java = probe->thread->vm_thread && span.to;
-        span.to = sp + (is_java ? (MAX_STACK_PAGES - 2) * STACK_PAGE_SIZE : FOREIGN_STACK_SIZE);
+    const struct jvm_config *jvm = jvm_of(probe);
+    struct copy_plan plan = {.span = {sp - 2 * sizeof(__u64), stack_end(probe->task, sp)}};
+    if (!plan.span.to || (!probe->thread->vm_thread && pages_in(plan.span) > MAX_STACK_PAGES)) {
+        plan.span.to = sp + FOREIGN_STACK_SIZE;
         flags |= STACK_IS_CUT;
     }
-    __u64 pages = pages_in(span), capacity = 0, now = bpf_ktime_get_ns();
+    if (event->vthread)
+        find_chunks(MEMORY_OF(probe->task), jvm, probe->thread, &plan.chunks);
+    __u64 pages = pages_in(plan.span) + pages_in_chunks(&plan.chunks);
+    if (pages > MAX_STACK_PAGES) {
+        pages = MAX_STACK_PAGES;
+        flags |= STACK_IS_CUT;
+    }
+    __u64 capacity = 0, now = bpf_ktime_get_ns();
     void *ring = probe_ring(probe, true);
     bool affordable = spend_budget(probe, now, pages, need);
     struct ring_stack *stack = ring && affordable ? reserve_stack(ring, pages, &capacity) : NULL;
@@ -120,17 +156,16 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
         return false;
     }
 
-    __u32 copied = 0;
-    for (; copied < capacity && span.from < span.to; copied++)
-        copy_page(&stack->pages[copied], &span);
-    stack->page_count = copied;
+    stack->page_count = pages;
+    stack->chunks = plan.chunks;
+    for (__u32 i = 0; i < capacity && i < *(volatile __u32 *)&stack->page_count; i++)
+        copy_page(MEMORY_OF(probe->task), &stack->pages[i], &plan);
     stack->event = *event;
     stack->ts = now;
     stack->flags = flags;
     copy_registers(stack, registers);
-    long kernel_size = bpf_get_stack(context, stack->kernel, sizeof stack->kernel, 0);
+    long kernel_size = read_kernel_stack(context, stack->kernel, sizeof stack->kernel);
     stack->kernel_count = kernel_size > 0 ? (__u64)kernel_size / sizeof(__u64) : 0;
-    const struct jvm_config *jvm = jvm_of(probe);
     copy_java_state(probe, jvm, stack);
 
     __u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);

@@ -1,5 +1,5 @@
 /* Follows the target's processes and threads. This object also creates the shared maps. */
-#include "bpf/hotspot.h"
+#include "bpf/vthreads.h"
 
 /* Run once by the recorder itself, which cannot learn the depth of its PID namespace otherwise. */
 SEC("raw_tp")
@@ -63,6 +63,8 @@ int BPF_PROG(on_exit, struct task_struct *task)
     __u32 pid = pid_of(probe.settings, task);
     bool is_last = task->signal->live.counter == 0;
     if (on && probe_focus(&probe, task)) {
+        if (mounts_are_watched(&probe))
+            close_mount(&probe);
         struct ring_event event = probe_bare_event(&probe, EVENT_THREAD_EXIT, bpf_ktime_get_ns());
         /* This may be the JVM shutting down, and its last stacks need its memory. */
         probe_try_send(&probe, &event, probe.thread->vm_thread || is_last);

@@ -55,6 +55,13 @@ static int take_size(struct options *options, const struct flag *flag, const cha
     return err;
 }
 
+static int take_switch(struct options *options, const struct flag *flag, const char *value)
+{
+    (void)value;
+    *(bool *)field_of(options, flag) = true;
+    return 0;
+}
+
 static int take_action(struct options *options, const struct flag *flag, const char *value)
 {
     (void)value;
@@ -129,6 +136,8 @@ static const struct flag flags[] = {
     {"sources", 'e', take_sources, FIELD(sources)},
     {"frequency", 'F', take_integer, FIELD(sample_hz), .min = 1, .max = 10000},
     {"fault-threshold", 0, take_time, FIELD(fault_threshold)},
+    {"wait-threshold", 0, take_time, FIELD(wait_threshold), .min = MICROSECOND},
+    {"agent", 0, take_switch, FIELD(agent), .has_no_value = true},
     {"ring-size", 0, take_size, FIELD(ring_size), .min = 4 * KIB, .max = 1024 * MIB},
     {"stack-budget", 0, take_size, FIELD(stack_budget), .min = 4 * KIB, .max = 4096 * MIB},
     {"segment-time", 0, take_time, FIELD(segment_time), .min = 100 * MILLISECOND},
@@ -208,6 +217,7 @@ int options_parse(struct options *options, int argc, char **argv)
         [ACTION_LIST] = "list", [ACTION_CHECK] = "check", [ACTION_HELP] = "help"};
     *options = (struct options){.sample_hz = 99,
                                 .fault_threshold = 100 * MICROSECOND,
+                                .wait_threshold = MILLISECOND,
                                 .stack_budget = 32 * MIB,
                                 .segment_time = 60 * SECOND};
     for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
@@ -223,6 +233,8 @@ int options_parse(struct options *options, int argc, char **argv)
         chosen |= options->sources[id] != SOURCE_OFF;
     if (!chosen)
         take_source(options, "default");
+    if (options->agent)
+        options->sources[SOURCE_MOUNTS] = SOURCE_BY_NAME;
     return check_target(options);
 }
 

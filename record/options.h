@@ -32,7 +32,8 @@ struct options {
     enum source_choice sources[SOURCE_COUNT];
     int64_t duration; /* 0 for no limit */
     int64_t sample_hz;
-    int64_t fault_threshold;
+    int64_t fault_threshold, wait_threshold;
+    bool agent;
     int64_t ring_size; /* 0 to choose by the number of CPUs */
     int64_t stack_budget;
     int64_t segment_time;

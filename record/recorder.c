@@ -4,6 +4,7 @@
 
 #include "common/units.h"
 #include "record/kernel/drain.h"
+#include "record/kernel/open_spans.h"
 #include "record/native/kernel_symbols.h"
 #include "record/stacks.h"
 #include "record/target/facts.h"
@@ -27,11 +28,13 @@ struct recorder {
     struct stacks *stacks;
     int64_t start_ts, end_ts, tallied_ts;
     int64_t event_count;
+    bool is_target_gone;
 };
 
 static void begin(struct recorder *recorder)
 {
     int64_t now = recorder->start_ts = recorder->tallied_ts = monotonic_ns();
+    probes_settings(recorder->probes)->followed_ts = (__u64)now;
     probes_settings(recorder->probes)->on = true;
     output_begin(recorder->output, now);
     sources_begin(recorder->sources, now);
@@ -66,6 +69,9 @@ int recorder_start(const struct options *options, const char *path, struct targe
         (err = target_follow(target, recorder->probes, recorder->processes)))
         return err;
     begin(recorder);
+    if ((err = sources_watch(recorder->sources, recorder->processes, !options->cgroup,
+                             recorder->start_ts)))
+        return err;
     return target->launch.pid ? launch_release(&target->launch) : 0;
 }
 
@@ -81,6 +87,7 @@ void recorder_free(struct recorder *recorder)
     images_free(recorder->images);
     output_free(recorder->output);
     probes_close(recorder->probes);
+    uprobes_wait();
     free(recorder);
 }
 
@@ -88,15 +95,15 @@ static void record_event(struct recorder *recorder, const struct ring_event *raw
                          const struct ring_stack *stack)
 {
     struct event event = {raw, processes_find(recorder->processes, (pid_t)raw->pid),
-                          threads_id_of(recorder->threads, raw), 0};
+                          threads_id_of(recorder->threads, raw), 0, NULL};
     /* The notice of a fork can be dropped, while the kernel programs still follow the child. */
     if (!event.process && probes_is_followed(recorder->probes, (pid_t)raw->pid) &&
         processes_follow(recorder->processes, (pid_t)raw->pid) == 0)
         event.process = processes_find(recorder->processes, (pid_t)raw->pid);
     if (stack) {
-        enum stack_state state;
-        const struct walk *walk = stacks_unwind(recorder->stacks, event.process, stack, &state);
-        event.stack_id = encoder_stack(walk->encoder, walk->frames, walk->count, state);
+        const struct walk *walk = event.walk =
+            stacks_unwind(recorder->stacks, event.process, stack);
+        event.stack_id = encoder_stack(walk->encoder, walk->frames, walk->count, walk->state);
     }
     sources_handle(recorder->sources, &event);
     recorder->event_count++;
@@ -146,21 +153,45 @@ int recorder_step(struct recorder *recorder)
     }
     int err = record_batch(recorder, drain_next(recorder->drain));
     int64_t now = monotonic_ns();
+    sources_watch(recorder->sources, recorder->processes, false, now);
     processes_tidy(recorder->processes, false, now);
     if (now - recorder->tallied_ts >= SECOND)
         tally(recorder, now);
     if (err || (err = output_flush_if_due(recorder->output, now)))
         return err;
-    return target_poll(recorder->target, recorder->processes, now);
+    recorder->is_target_gone = !target_poll(recorder->target, recorder->processes, now);
+    return !recorder->is_target_gone;
+}
+
+/* A thread that is stuck would otherwise leave no trace. */
+static int record_open_spans(struct recorder *recorder, struct open_spans *spans)
+{
+    probes_settings(recorder->probes)->page_cost_ns = 0;
+    int err = 0;
+    while (!err && open_spans_send_some(spans))
+        err = record_batch(recorder, drain_next(recorder->drain));
+    return err;
 }
 
 int recorder_finish(struct recorder *recorder)
 {
-    probes_settings(recorder->probes)->on = false;
+    struct settings *settings = probes_settings(recorder->probes);
+    struct open_spans *spans = NULL;
+    bool has_spans =
+        (settings->wait_threshold || settings->mount_window) && !recorder->is_target_gone;
+    if (has_spans && open_spans_load(recorder->probes, &spans)) {
+        output_source(
+            recorder->output,
+            &(struct source_status){0, "open_waits", STATE_UNAVAILABLE, error_message(), 0},
+            recorder->start_ts);
+        has_spans = false;
+    }
     drain_stop(recorder->drain);
+    int err = has_spans ? record_open_spans(recorder, spans) : 0;
+    settings->on = false;
+    open_spans_free(spans);
     usleep(1000); /* for programs that had just begun to run */
     int64_t now = recorder->end_ts = monotonic_ns();
-    int err = 0;
     for (bool more = true; more && !err;) {
         const struct batch *batch = drain_next(recorder->drain);
         err = record_batch(recorder, batch);

@@ -148,7 +148,7 @@ static enum stack_state unwind_user_frames(struct stacks *stacks)
 }
 
 const struct walk *stacks_unwind(struct stacks *stacks, struct process *process,
-                                 const struct ring_stack *stack, enum stack_state *state)
+                                 const struct ring_stack *stack)
 {
     struct walk *walk = &stacks->walk;
     walk->stack = stack;
@@ -156,9 +156,9 @@ const struct walk *stacks_unwind(struct stacks *stacks, struct process *process,
     walk->ran_out = false;
     stacks->process = process;
     kernel_symbols_push(stacks->kernel, walk);
-    *state = process ? unwind_user_frames(stacks) : STACK_BROKEN;
-    if (*state == STACK_WHOLE && stack->kernel_count >= MAX_KERNEL_FRAMES)
-        *state = STACK_CUT;
+    walk->state = process ? unwind_user_frames(stacks) : STACK_BROKEN;
+    if (walk->state == STACK_WHOLE && stack->kernel_count >= MAX_KERNEL_FRAMES)
+        walk->state = STACK_CUT;
     if (!walk->count)
         walk_push(walk, encoder_frame(walk->encoder, "[unknown]", FRAME_NATIVE, NULL, 0));
     return walk;

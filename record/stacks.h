@@ -10,4 +10,4 @@ void stacks_free(struct stacks *stacks);
 
 /* `process` may be NULL. The result holds until the next call. */
 const struct walk *stacks_unwind(struct stacks *stacks, struct process *process,
-                                 const struct ring_stack *stack, enum stack_state *state);
+                                 const struct ring_stack *stack);

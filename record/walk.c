@@ -16,6 +16,10 @@ static const struct ring_page *page_of(const struct ring_stack *stack, uint64_t 
     uint64_t index = address / STACK_PAGE_SIZE - stack->pages[0].address / STACK_PAGE_SIZE;
     if (index < stack->page_count && page_holds(&stack->pages[index], address))
         return &stack->pages[index];
+    /* The chunks of a virtual thread come last. */
+    for (index = stack->chunks.each[0].sp ? stack->page_count : 0; index--;)
+        if (page_holds(&stack->pages[index], address))
+            return &stack->pages[index];
     return NULL;
 }
 

@@ -21,6 +21,7 @@ struct walk {
     const struct ring_stack *stack;
     struct encoder *encoder;
     bool ran_out; /* a read went past the end of a cut copy, or the frames below are full */
+    enum stack_state state; /* once it has ended */
     size_t count;
     uint32_t frames[MAX_WALK_FRAMES]; /* handles of the encoder, leaf first */
 };

@@ -206,13 +206,26 @@ uint32_t encoder_frame(struct encoder *encoder, const char *name, enum frame_kin
     return intern_add(&encoder->frames, &key, sizeof key);
 }
 
+static struct frame_key key_of(const struct encoder *encoder, uint32_t handle)
+{
+    struct frame_key key;
+    memcpy(&key, intern_get(&encoder->frames, handle)->bytes, sizeof key);
+    return key;
+}
+
+struct frame_view encoder_frame_view(const struct encoder *encoder, uint32_t handle)
+{
+    struct frame_key key = key_of(encoder, handle);
+    return (struct frame_view){intern_get(&encoder->frame_texts, key.name)->bytes,
+                               (enum frame_kind)key.kind};
+}
+
 static uint32_t frame_id(struct encoder *encoder, uint32_t handle)
 {
     ARRAY_RESERVE(encoder->frame_ids, (size_t)handle + 1);
     uint32_t *id = &encoder->frame_ids.items[handle];
     if (!*id) {
-        struct frame_key key;
-        memcpy(&key, intern_get(&encoder->frames, handle)->bytes, sizeof key);
+        struct frame_key key = key_of(encoder, handle);
         *id = ++encoder->frame_count;
         ENCODE(encoder, frame, .id = *id, .kind = key.kind, .line = key.line,
                .name = intern_get(&encoder->frame_texts, key.name)->bytes,

@@ -30,6 +30,13 @@ void encoder_add(struct encoder *encoder, const struct row_type *type, const voi
 uint32_t encoder_frame(struct encoder *encoder, const char *name, enum frame_kind kind,
                        const char *file, int line);
 
+struct frame_view {
+    const char *name;
+    enum frame_kind kind;
+};
+
+struct frame_view encoder_frame_view(const struct encoder *encoder, uint32_t handle);
+
 /* The id of a stack of frame handles, leaf first, or 0 if it is empty. Holds for this segment. */
 int64_t encoder_stack(struct encoder *encoder, const uint32_t *frames, size_t count,
                       enum stack_state state);

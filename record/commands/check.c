@@ -39,7 +39,34 @@ static int check_sources(const struct options *options)
     return err;
 }
 
-static int check_process(pid_t pid, struct images *images)
+/* Lists the functions of the JVM in which a recording would put uprobes. */
+static void check_probes(const struct options *options, const struct process *process)
+{
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
+        const struct source *source = all_sources[id];
+        struct probe_points points = {0};
+        struct buffer text = {0};
+        int err = source->find_probes
+                      ? source->find_probes(
+                            &(struct source_context){.id = (enum source_id)id, .options = options},
+                            process, &points)
+                      : NOT_APPLICABLE;
+        for (size_t i = 0; i < points.count; i++) {
+            buffer_append_text(&text, i ? "; " : "uprobes on ");
+            image_function_name(process->library, points.items[i].address - process->library_bias,
+                                &text);
+        }
+        char subject[32];
+        snprintf(subject, sizeof subject, "  %s", source->name);
+        if (err != NOT_APPLICABLE)
+            print_line(subject, err ? STATE_UNAVAILABLE : STATE_ON,
+                       err ? error_message() : buffer_text(&text));
+        buffer_free(&text);
+        free(points.items);
+    }
+}
+
+static int check_process(const struct options *options, pid_t pid, struct images *images)
 {
     struct process *process = process_new(pid);
     struct buffer text = {0};
@@ -60,6 +87,7 @@ static int check_process(pid_t pid, struct images *images)
                       jvm_collector(process->jvm),
                       shortcoming ? shortcoming : "Java stacks and thread names");
         print_line(subject, shortcoming ? STATE_PARTIAL : STATE_ON, buffer_text(&text));
+        check_probes(options, process);
     }
     buffer_free(&text);
     process_free(process);
@@ -79,7 +107,7 @@ int command_check(const struct options *options)
 
     struct images *images = images_new();
     for (size_t i = 0; i < options->pids.count && !err; i++)
-        err = check_process(options->pids.items[i], images);
+        err = check_process(options, options->pids.items[i], images);
     images_free(images);
     return err;
 }

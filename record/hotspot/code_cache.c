@@ -116,6 +116,7 @@ static bool find_kind(struct code_cache *cache, struct blob *blob)
         {"MethodHandles adapters", BLOB_DISPATCH},
         {"InlineCacheBuffer", BLOB_DISPATCH},
         {"upcall_stub", BLOB_UPCALL},
+        {"StubRoutines (continuation", BLOB_THAW},
         {"", BLOB_STUB},
     };
     for (blob->kind = BLOB_METHOD; blob->kind <= BLOB_NATIVE_METHOD; blob->kind++)

@@ -12,6 +12,7 @@ enum blob_kind {
     BLOB_DISPATCH, /* jumps on without a frame: vtable stubs, adapters, method-handle linkers */
     BLOB_UPCALL,   /* from native code into Java, by the foreign function API */
     BLOB_STUB,
+    BLOB_THAW, /* thaws frames of a virtual thread; the last thawed frame returns into it */
 };
 
 struct blob {

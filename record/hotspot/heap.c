@@ -69,6 +69,30 @@ uint64_t heap_class_of(const struct java_heap *heap, uint64_t object)
     return narrow ? heap->class_base + (narrow << heap->class_shift) : 0;
 }
 
+static unsigned tag_shift(const struct java_heap *heap)
+{
+    return heap->compact_headers ? heap->vm.at->mark_class_shift % 64 : 0;
+}
+
+struct heap_config heap_kernel_config(const struct java_heap *heap)
+{
+    return (struct heap_config){
+        .oop_base = heap->oop_base,
+        .oop_shift = heap->oop_shift,
+        .tag_offset = heap->compact_headers ? 0 : CLASS_AT,
+        .tag_mask = (heap->narrow_classes ? UINT32_MAX : UINT64_MAX) << tag_shift(heap),
+        .narrow_oops = heap->narrow_oops,
+        .colours_low_bits = heap->colours_low_bits,
+        .has_stale_pointers = heap->has_stale_pointers,
+    };
+}
+
+uint64_t heap_class_tag(const struct java_heap *heap, uint64_t klass)
+{
+    return heap->narrow_classes ? (klass - heap->class_base) >> heap->class_shift << tag_shift(heap)
+                                : klass;
+}
+
 static void append_utf16(struct buffer *out, const uint16_t *units, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

@@ -1,6 +1,7 @@
 /* Reading Java objects. A collector can move one at any moment, so each read checks its class. */
 #pragma once
 
+#include "bpf/shared.h"
 #include "common/buffer.h"
 #include "record/hotspot/flags.h"
 
@@ -23,6 +24,10 @@ uint64_t heap_root(const struct java_heap *heap, uint64_t slot);
 uint64_t heap_field(const struct java_heap *heap, uint64_t object, uint32_t offset);
 
 uint64_t heap_class_of(const struct java_heap *heap, uint64_t object);
+
+/* How the kernel programs read objects, and the tag by which they know those of a class. */
+struct heap_config heap_kernel_config(const struct java_heap *heap);
+uint64_t heap_class_tag(const struct java_heap *heap, uint64_t klass);
 
 /* Appends a String, or a char array, as UTF-8. False if the object is neither. */
 bool heap_text_append(const struct java_heap *heap, uint64_t object, struct buffer *out);

@@ -97,6 +97,10 @@ bool java_threads_open(struct java_threads *threads, const struct java_heap *hea
     config->os_thread = (uint32_t)vm.at->os_thread;
     config->os_thread_id = (uint32_t)vm.at->os_thread_id;
     config->anchor = (uint32_t)vm.at->thread_anchor;
+    config->thread_state = (uint32_t)vm.at->thread_state;
+    config->state_in_native = (uint32_t)vm.at->state_in_native;
+    config->entering_monitor = (uint32_t)vm.at->entering_monitor;
+    config->waiting_monitor = (uint32_t)vm.at->waiting_monitor;
     free(all.items);
     return found;
 }

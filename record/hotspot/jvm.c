@@ -8,6 +8,7 @@
 #include "record/hotspot/metaspace.h"
 #include "record/hotspot/processor.h"
 #include "record/hotspot/snapshots.h"
+#include "record/hotspot/vthreads.h"
 
 /* For this long after classes were unloaded or code replaced, stacks are unwound at once. */
 #define RESTLESS_TIME (5 * SECOND)
@@ -19,6 +20,7 @@ struct jvm {
     struct jvm_flags flags;
     struct java_heap heap;
     struct java_threads threads;
+    struct vthreads vthreads;
     struct metaspace metaspace;
     struct code_cache code;
     struct methods *methods;
@@ -27,6 +29,7 @@ struct jvm {
     struct jvm_config config;
     char version[64], vm_name[192];
     const char *shortcoming;
+    char vthread_trouble[128];
 
     struct epochs epochs;
     uint32_t first_epoch, last_epoch;
@@ -102,6 +105,11 @@ int jvm_open(pid_t pid, struct symbol_finder symbols, struct output *output, str
     if (!java_threads_open(&jvm->threads, &jvm->heap, &jvm->config))
         jvm->shortcoming = "cannot find where this C library keeps the current thread, so new "
                            "threads may lack their Java names";
+    jvm->config.heap = heap_kernel_config(&jvm->heap);
+    if (vthreads_open(&jvm->vthreads, &jvm->heap, &jvm->config.vthreads)) {
+        snprintf(jvm->vthread_trouble, sizeof jvm->vthread_trouble, "%s", error_message());
+        jvm->shortcoming = jvm->vthread_trouble;
+    }
     if (!processor_is_supported() && !jvm_flag_is_on(&jvm->flags, "PreserveFramePointer"))
         jvm->shortcoming = "on this processor Java stacks need frame pointers; start the JVM with "
                            "-XX:+PreserveFramePointer";
@@ -162,6 +170,21 @@ const char *jvm_collector(const struct jvm *jvm)
 const struct jvm_flags *jvm_flags(const struct jvm *jvm)
 {
     return &jvm->flags;
+}
+
+bool jvm_has_vthreads(const struct jvm *jvm)
+{
+    return jvm->config.vthreads.current_handle;
+}
+
+int jvm_carrier_count(const struct jvm *jvm)
+{
+    return vthreads_carrier_count(&jvm->vthreads);
+}
+
+uint64_t jvm_read_word(const struct jvm *jvm, uint64_t address)
+{
+    return memory_u64(jvm->vm.memory, address);
 }
 
 bool jvm_refresh(struct jvm *jvm, bool mappings_changed, int64_t now)

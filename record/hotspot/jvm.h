@@ -25,6 +25,14 @@ const char *jvm_vm_name(const struct jvm *jvm);
 const char *jvm_collector(const struct jvm *jvm);
 const struct jvm_flags *jvm_flags(const struct jvm *jvm);
 
+bool jvm_has_vthreads(const struct jvm *jvm);
+
+/* How many carriers its virtual threads have. 0 until it has started one. */
+int jvm_carrier_count(const struct jvm *jvm);
+
+/* 0 if it cannot be read. */
+uint64_t jvm_read_word(const struct jvm *jvm, uint64_t address);
+
 /* Call before each batch. Returns whether stacks should be unwound the moment they are taken. */
 bool jvm_refresh(struct jvm *jvm, bool mappings_changed, int64_t now);
 

@@ -51,6 +51,9 @@
         "SystemDictionary::_well_known_klasses[SystemDictionary::Thread_klass_knum]") \
     E(NEEDED, string_class, "vmClasses::_klasses[static_cast<int>(vmClassID::String_klass_knum)]|" \
         "SystemDictionary::_well_known_klasses[SystemDictionary::String_klass_knum]") \
+    E(OPTIONAL, object_class, \
+      "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]") \
+    E(OPTIONAL, class_mirror, "Klass::_java_mirror") \
     E(NEEDED, symbol_length, "Symbol::_length") \
     E(NEEDED, symbol_body, "Symbol::_body|Symbol::_body[0]") \
     E(NEEDED, pool_size, "ConstantPool") \
@@ -75,6 +78,14 @@
     E(NEEDED, thread_object, "JavaThread::_threadObj") \
     E(OPTIONAL, threads_use_handles, "OopHandle::_obj") \
     E(NEEDED, thread_anchor, "JavaThread::_anchor") \
+    E(OPTIONAL, thread_current_object, "JavaThread::_vthread") \
+    E(OPTIONAL, thread_owner_id, "JavaThread::_monitor_owner_id") \
+    E(NEEDED, thread_state, "JavaThread::_thread_state") \
+    E(NEEDED, state_in_native, "_thread_in_native") \
+    E(NEEDED, entering_monitor, "JavaThread::_current_pending_monitor|" \
+                                "Thread::_current_pending_monitor") \
+    E(NEEDED, waiting_monitor, "JavaThread::_current_waiting_monitor|" \
+                               "Thread::_current_waiting_monitor") \
     E(NEEDED, os_thread, "JavaThread::_osthread|Thread::_osthread") \
     E(NEEDED, os_thread_id, "OSThread::_thread_id") \
     E(NEEDED, os_thread_pthread, "OSThread::_pthread_id") \

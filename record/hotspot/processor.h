@@ -18,6 +18,10 @@ struct interpreted_frame {
 bool processor_interpreted_frame(struct walk *walk, const struct layout *layout, uint64_t fp,
                                  struct interpreted_frame *frame);
 
+/* The same of a frame frozen at `sp`, where pointers are offsets. `end` is where its locals end. */
+bool processor_frozen_frame(struct walk *walk, const struct layout *layout, uint64_t sp,
+                            struct interpreted_frame *frame, uint64_t *next_sp, uint64_t *end);
+
 /* The bytecode that an interrupted interpreter is at, and the method that it is entering. */
 uint64_t processor_running_bytecode(const struct walk *walk);
 uint64_t processor_entered_method(const struct walk *walk);

@@ -218,9 +218,11 @@ static size_t read_frames(struct sites *sites, struct site *site, uint64_t pc, b
     if (scope)
         return read_scopes(sites, blob, scope, when, frames);
     struct method *method = methods_find(sites->methods, blob->method, when);
-    if (method)
-        frames[0] = methods_frame(sites->methods, method, NO_BCI, FRAME_JAVA);
-    return method != NULL;
+    if (!method)
+        return 0;
+    site->enters_vthread = strcmp(method->name, "jdk.internal.vm.Continuation.enterSpecial") == 0;
+    frames[0] = methods_frame(sites->methods, method, NO_BCI, FRAME_JAVA);
+    return 1;
 }
 
 const struct site *sites_find(struct sites *sites, uint64_t pc, bool interrupted,

@@ -16,6 +16,7 @@ enum {
 struct site {
     const struct blob *blob;
     bool is_described;                      /* the compiler recorded a call that returns here */
+    bool enters_vthread;                    /* the carrier's frame right under a virtual thread's */
     uint8_t code[CODE_BEFORE + CODE_AFTER]; /* around the address */
     uint32_t frame_count;
     uint32_t frames[]; /* innermost first */

@@ -1,5 +1,7 @@
 #include "record/hotspot/unwind.h"
 
+#include <string.h>
+
 #include "record/hotspot/processor.h"
 
 enum {
@@ -8,6 +10,7 @@ enum {
     SEARCH_BYTES = 1536,    /* of saved registers above a frame */
     MAX_CALL_PADDING = 320, /* that an adapter puts between an interpreted caller and its callee */
     MAX_OPERAND_BYTES = 1024,
+    MAX_ENTRY_FRAMES = 4,
 };
 
 struct unwinding {
@@ -15,6 +18,7 @@ struct unwinding {
     struct walk *walk;
     struct moment when;
     int attempts;
+    bool reached_heap; /* so the frames on the carrier are right, whatever became of the rest */
 };
 
 static enum stack_state walk_unsure(struct unwinding *u, struct position at, int depth);
@@ -69,6 +73,11 @@ static const struct site *find_call_site(struct unwinding *u, struct position at
     return original && original->blob == site->blob ? original : NULL;
 }
 
+static bool is_complete_frame(const struct site *site)
+{
+    return site && site->blob->frame_size && (site->is_described || site->blob->kind == BLOB_STUB);
+}
+
 enum step {
     STEP_FAILED,
     STEP_TAKEN,
@@ -102,6 +111,71 @@ static enum step step_over_upcall(struct unwinding *u, struct position *at)
     return end == NATIVE_ROOT ? STEP_ROOT : end == NATIVE_REACHED_JAVA ? STEP_TAKEN : STEP_FAILED;
 }
 
+/* Walks one chunk of frozen frames. Each frame's return address lies just below its `sp`. */
+static bool walk_chunk(struct unwinding *u, uint64_t sp, uint64_t bottom)
+{
+    struct position at = {.sp = sp}, below;
+    while (sp + 16 < bottom) {
+        if (!processor_caller_below(u->walk, sp, &below))
+            return false;
+        at.pc = below.pc;
+        uint64_t next_sp, end = 0;
+        if (is_interpreter(u, at.pc)) {
+            struct interpreted_frame frame;
+            if (!processor_frozen_frame(u->walk, layout_of(u), sp, &frame, &next_sp, &end) ||
+                !push_interpreted(u, frame.method, frame.bytecode))
+                return false;
+            at.sp = frame.caller.sp;
+        } else {
+            const struct site *site = find_call_site(u, at);
+            if (!is_complete_frame(site) || !push_site(u, site))
+                return false;
+            next_sp = at.sp += site->blob->frame_size;
+        }
+        if (end >= bottom)
+            return true;
+        if (next_sp <= sp)
+            return false;
+        sp = next_sp;
+    }
+    return true;
+}
+
+static bool is_named(const struct unwinding *u, size_t index, const char *name)
+{
+    return strcmp(encoder_frame_view(u->walk->encoder, u->walk->frames[index]).name, name) == 0;
+}
+
+/* A virtual thread's stack ends where it was entered, and like getStackTrace() leaves that out. */
+static bool end_vthread(struct unwinding *u)
+{
+    size_t count = u->walk->count;
+    if (!count || !is_named(u, count - 1, "jdk.internal.vm.Continuation.enter"))
+        return false;
+    for (size_t kept = count; kept && count - kept <= MAX_ENTRY_FRAMES; kept--) {
+        if (is_named(u, kept - 1, "java.lang.VirtualThread.run")) {
+            u->walk->count = kept;
+            break;
+        }
+    }
+    return true;
+}
+
+/* The rest of a virtual thread's stack has not been thawed since it was last mounted. */
+static enum step step_into_heap(struct unwinding *u)
+{
+    const struct frozen_chunks *chunks = &u->walk->stack->chunks;
+    size_t count = u->walk->count, i = 0;
+    bool walked = true;
+    for (; walked && i < MAX_CHUNKS && chunks->each[i].sp; i++)
+        walked = walk_chunk(u, chunks->each[i].sp, chunks->each[i].bottom);
+    if (walked && u->walk->count > count && end_vthread(u))
+        return STEP_ROOT;
+    u->walk->ran_out |= (walked && i == MAX_CHUNKS) || u->walk->stack->flags & STACK_IS_CUT;
+    u->reached_heap = true;
+    return STEP_FAILED;
+}
+
 static enum step step_over_call(struct unwinding *u, struct position *at)
 {
     if (at->pc == u->with->cache->call_stub_return)
@@ -116,9 +190,11 @@ static enum step step_over_call(struct unwinding *u, struct position *at)
     const struct site *site = find_call_site(u, *at);
     if (site && site->blob->kind == BLOB_UPCALL)
         return step_over_upcall(u, at);
-    bool is_known =
-        site && site->blob->frame_size && (site->is_described || site->blob->kind == BLOB_STUB);
-    return is_known && push_site(u, site) &&
+    if (site && site->blob->kind == BLOB_THAW)
+        return step_into_heap(u);
+    if (site && site->enters_vthread && end_vthread(u))
+        return STEP_ROOT;
+    return is_complete_frame(site) && push_site(u, site) &&
                    processor_caller_below(u->walk, at->sp + site->blob->frame_size, at)
                ? STEP_TAKEN
                : STEP_FAILED;
@@ -159,6 +235,8 @@ static bool could_have_called(struct unwinding *u, struct position at, const str
         return is_next_interpreted_frame(u, at);
     const struct site *site = find_call_site(u, at);
     uint64_t target = 0;
+    if (site && site->blob->kind == BLOB_THAW && (!callee || callee->kind <= BLOB_NATIVE_METHOD))
+        return true;
     if (!site || (!processor_follows_call(site, at.pc, &target) && !site->is_described))
         return false;
     if (callee && callee->kind <= BLOB_NATIVE_METHOD && !site->is_described &&
@@ -177,14 +255,15 @@ static bool could_have_called(struct unwinding *u, struct position at, const str
 static enum stack_state try_caller(struct unwinding *u, struct position at,
                                    const struct blob *callee, bool is_sure, int depth)
 {
-    if (u->attempts++ >= MAX_ATTEMPTS || (!is_sure && !could_have_called(u, at, callee)))
+    if (u->reached_heap || u->attempts++ >= MAX_ATTEMPTS ||
+        (!is_sure && !could_have_called(u, at, callee)))
         return STACK_BROKEN;
     size_t count = u->walk->count;
     u->walk->ran_out = false;
     enum stack_state state = !callee || callee->kind <= BLOB_NATIVE_METHOD
                                  ? walk_calls(u, at)
                                  : walk_unsure(u, at, depth + 1);
-    if (state == STACK_BROKEN)
+    if (state == STACK_BROKEN && !u->reached_heap)
         u->walk->count = count;
     return state;
 }
@@ -237,7 +316,7 @@ static enum stack_state walk_from_interpreter(struct unwinding *u, struct positi
     if (guesses.count) {
         push_interpreted(u, processor_entered_method(u->walk), 0);
         enum stack_state state = try_guesses(u, &guesses, NULL, 0);
-        if (state != STACK_BROKEN)
+        if (state != STACK_BROKEN || u->reached_heap)
             return state;
         u->walk->count = count;
     }
@@ -255,7 +334,7 @@ static enum stack_state walk_from_interpreter(struct unwinding *u, struct positi
     guesses = is_leaf ? processor_guess_exit_callers(u->walk, at) : (struct guesses){0};
     enum stack_state state = try_guesses(u, &guesses, NULL, 0);
     /* A callee has returned, and its arguments are still on the stack. */
-    if (state == STACK_BROKEN && has_frame && is_next_interpreted_frame(u, at))
+    if (state == STACK_BROKEN && !u->reached_heap && has_frame && is_next_interpreted_frame(u, at))
         return walk_calls(u, at);
     return state;
 }
@@ -302,7 +381,7 @@ static enum stack_state walk_unsure(struct unwinding *u, struct position at, int
     bool is_linked = site->blob->kind > BLOB_NATIVE_METHOD && !points_to_interpreted_frame(u, at);
     struct guesses guesses = processor_guess_callers(u->walk, site, at, is_linked);
     enum stack_state state = try_guesses(u, &guesses, site->blob, depth);
-    if (state == STACK_BROKEN && is_linked && site->blob->kind >= BLOB_UPCALL)
+    if (state == STACK_BROKEN && !u->reached_heap && is_linked && site->blob->kind >= BLOB_UPCALL)
         state = walk_from_native_caller(u, at, depth);
     return state == STACK_BROKEN ? search_callers(u, guesses.search_from, at, site->blob, depth)
                                  : state;
@@ -312,7 +391,7 @@ enum stack_state java_unwind(const struct java_unwinder *unwinder, struct walk *
                              struct moment when)
 {
     const struct ring_stack *stack = walk->stack;
-    struct unwinding u = {unwinder, walk, when, 0};
+    struct unwinding u = {.with = unwinder, .walk = walk, .when = when};
     struct position at = {stack->pc, stack->sp, stack->fp, true}, anchored;
     methods_trim(unwinder->methods);
     sites_trim(unwinder->sites);
@@ -327,7 +406,7 @@ enum stack_state java_unwind(const struct java_unwinder *unwinder, struct walk *
         walk->ran_out = false;
         state = walk_calls(&u, anchored);
     }
-    if (state != STACK_BROKEN || end != NATIVE_REACHED_JAVA)
+    if (state != STACK_BROKEN || u.reached_heap || end != NATIVE_REACHED_JAVA)
         return state;
     walk->count = native_count;
     return walk_unsure(&u, at, 0);

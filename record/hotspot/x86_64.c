@@ -11,6 +11,7 @@ enum {
     SENDER_SP = 1,
     LAST_SP = 2,
     METHOD = 3,
+    LOCALS = 7,
     BYTECODE = 8,
     BYTECODE_JDK8 = 7,
     CALL_WRAPPER = 6
@@ -68,6 +69,23 @@ bool processor_interpreted_frame(struct walk *walk, const struct layout *layout,
     frame->call_sp = absolute(fp, frame->call_sp);
     frame->caller.sp = absolute(fp, frame->caller.sp);
     return frame->caller.sp > fp;
+}
+
+bool processor_frozen_frame(struct walk *walk, const struct layout *layout, uint64_t sp,
+                            struct interpreted_frame *frame, uint64_t *next_sp, uint64_t *end)
+{
+    uint64_t fp, locals;
+    if (!walk_word(walk, sp - 2 * WORD, &fp))
+        return false;
+    fp = absolute(sp - 2 * WORD, fp);
+    if (fp < sp || !walk_word(walk, fp - LOCALS * WORD, &locals))
+        return false;
+    *next_sp = fp + 2 * WORD;
+    *end = absolute(fp, locals) + WORD;
+    /* The last frame of a chunk has no caller there to point to. */
+    *frame = (struct interpreted_frame){0};
+    processor_interpreted_frame(walk, layout, fp, frame);
+    return frame->method;
 }
 
 uint64_t processor_running_bytecode(const struct walk *walk)

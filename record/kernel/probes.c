@@ -109,21 +109,23 @@ int probe_set_open(struct probes *probes, const char *name, struct probe_set **r
     return probes->threads == set ? 0 : share_maps(set, probes->threads);
 }
 
-static struct bpf_program *program_named(const struct probe_set *set, const char *name)
+struct bpf_program *probe_set_program(const struct probe_set *set, const char *name)
 {
     return bpf_object__find_program_by_name(set->object, name);
 }
 
 void probe_set_leave_out(struct probe_set *set, const char *program)
 {
-    bpf_program__set_autoload(program_named(set, program), false);
+    bpf_program__set_autoload(probe_set_program(set, program), false);
 }
 
 static int attach_tracing_programs(struct probe_set *set)
 {
     struct bpf_program *program;
     bpf_object__for_each_program (program, set->object) {
-        if (!bpf_program__autoload(program) || bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
+        if (!bpf_program__autoload(program) ||
+            bpf_program__type(program) != BPF_PROG_TYPE_TRACING ||
+            bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
             continue;
         struct bpf_link *link = bpf_program__attach(program);
         if (!link)
@@ -169,19 +171,20 @@ int probe_set_attach_perf(struct probe_set *set, const char *program,
             continue;
         if (fd < 0)
             return fail_errno("the kernel refused a perf event on CPU %d", cpu);
-        struct bpf_link *link = bpf_program__attach_perf_event(program_named(set, program), fd);
+        struct bpf_link *link = bpf_program__attach_perf_event(probe_set_program(set, program), fd);
         if (!link) {
             close_if_open(fd);
             return fail_errno("the kernel refused a BPF program on a perf event");
         }
-        *ARRAY_PUSH(set->attachments) = (struct attachment){link, program_named(set, program), fd};
+        *ARRAY_PUSH(set->attachments) =
+            (struct attachment){link, probe_set_program(set, program), fd};
     }
     return 0;
 }
 
 __u64 probe_set_perf_count(const struct probe_set *set, const char *program)
 {
-    const struct bpf_program *wanted = program_named(set, program);
+    const struct bpf_program *wanted = probe_set_program(set, program);
     __u64 sum = 0, count;
     for (size_t i = 0; i < set->attachments.count; i++) {
         const struct attachment *each = &set->attachments.items[i];
@@ -260,7 +263,7 @@ static int find_pid_namespace(struct probes *probes)
     probes->settings->pid_namespace = (__u32)status.st_ino;
     LIBBPF_OPTS(bpf_test_run_opts, run);
     if (bpf_prog_test_run_opts(
-            bpf_program__fd(program_named(probes->threads, "find_pid_namespace")), &run))
+            bpf_program__fd(probe_set_program(probes->threads, "find_pid_namespace")), &run))
         return fail_errno("cannot find this PID namespace in the kernel");
     return 0;
 }

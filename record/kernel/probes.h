@@ -43,6 +43,7 @@ const char *probes_enum_name(const struct probes *probes, const char *type, __u6
 
 /* Opens bpf/NAME.bpf.c. Its programs on tracepoints that this kernel lacks are left out. */
 int probe_set_open(struct probes *probes, const char *name, struct probe_set **result);
+struct bpf_program *probe_set_program(const struct probe_set *set, const char *name);
 void probe_set_leave_out(struct probe_set *set, const char *program);
 
 /* Loads the programs, and attaches those on tracepoints. */

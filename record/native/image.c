@@ -275,6 +275,11 @@ uint64_t image_symbol(struct image *image, const char *name)
     return 0;
 }
 
+int image_fd(const struct image *image)
+{
+    return image->file.fd;
+}
+
 struct unwind_rule image_unwind_rule(struct image *image, uint64_t address)
 {
     return cfi_rule(image->cfi, address);

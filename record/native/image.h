@@ -29,6 +29,9 @@ bool image_function_name(struct image *image, uint64_t address, struct buffer *n
 /* The address of a function or variable, by its name in the symbol table; or 0. */
 uint64_t image_symbol(struct image *image, const char *name);
 
+/* The open file, or -1 for the vDSO. */
+int image_fd(const struct image *image);
+
 struct unwind_rule image_unwind_rule(struct image *image, uint64_t address);
 
 /* Where the caller can keep what it made of an address. The values are freed with free(). */

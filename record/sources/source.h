@@ -11,6 +11,7 @@
 
 /* What a source is given. It all lives as long as the source. */
 struct source_context {
+    enum source_id id;
     const struct options *options;
     struct probes *probes;
     struct probe_set *programs;  /* its own, opened but not loaded */
@@ -24,6 +25,7 @@ struct event {
     const struct ring_event *raw;
     struct process *process; /* NULL if it is not known */
     int64_t thread_id, stack_id;
+    const struct walk *walk; /* its frames; NULL if it has no stack */
 };
 
 /* The columns that all event rows share, for ENCODE(). */
@@ -31,6 +33,27 @@ struct event {
     .ts = (int64_t)(event)->raw->ts, .pid = (event)->raw->pid, .tid = (event)->raw->tid, \
     .thread_id = (event)->thread_id, .cpu = (event)->raw->cpu, .stack_id = (event)->stack_id, \
     .vthread = (event)->raw->vthread
+
+/* A function of libjvm, and the program that is to run at its entry. */
+struct probe_point {
+    const char *program;
+    uint64_t address;
+};
+
+struct probe_points {
+    struct probe_point *items;
+    size_t count, capacity;
+};
+
+/* The failure of a source that has nothing to see in a JVM. Unless it was named, nobody is told. */
+#define NOT_APPLICABLE (-ENODEV)
+
+typedef int probe_finder(const struct source_context *context, const struct process *process,
+                         struct probe_points *points);
+
+/* Attaches what `find` finds, as the source's probes in that process. */
+int source_attach_probes(const struct source_context *context, struct process *process,
+                         probe_finder *find);
 
 struct source {
     const char *name, *summary;
@@ -41,6 +64,19 @@ struct source {
 
     /* Optional. Called each second and at the end, with the time since the call before. */
     void (*tally)(struct source_context *context, int64_t from_ts, int64_t now);
+
+    /* Optional. Frees what its state points to. */
+    void (*release)(struct source_context *context);
+
+    /*
+     * For a source with probes in each JVM, whose rows in `sources` are then per process. `watch`
+     * puts them in, and may change `status`. If `step`, called for each batch, returns true, they
+     * are taken out and `watch` is called again. `find_probes` lists them for `stallrec check`.
+     */
+    int (*watch)(struct source_context *context, struct process *process,
+                 struct source_status *status);
+    bool (*step)(struct source_context *context, int64_t now);
+    probe_finder *find_probes;
 };
 
 enum {
@@ -48,4 +84,4 @@ enum {
 };
 
 extern const struct source *const all_sources[SOURCE_COUNT];
-extern const struct source faults_source, cpu_source;
+extern const struct source faults_source, cpu_source, waits_source, mounts_source;

@@ -1,8 +1,12 @@
 #include "record/sources/sources.h"
 
+#include "common/units.h"
+
 const struct source *const all_sources[SOURCE_COUNT] = {
     [SOURCE_FAULTS] = &faults_source,
     [SOURCE_CPU] = &cpu_source,
+    [SOURCE_WAITS] = &waits_source,
+    [SOURCE_MOUNTS] = &mounts_source,
 };
 
 static const struct {
@@ -33,6 +37,7 @@ struct sources *sources_new(const struct options *options, struct probes *probes
     struct sources *sources = xcalloc(1, sizeof *sources);
     for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++)
         sources->each[id].context = (struct source_context){
+            .id = (enum source_id)id,
             .options = options,
             .probes = probes,
             .output = output,
@@ -42,6 +47,9 @@ struct sources *sources_new(const struct options *options, struct probes *probes
 
 static void stop(struct running *running)
 {
+    const struct source *source = all_sources[running->context.id];
+    if (running->context.state && source->release)
+        source->release(&running->context);
     probe_set_close(running->context.programs);
     free(running->context.state);
     running->context.programs = running->context.state = NULL;
@@ -98,8 +106,79 @@ const struct source_status *sources_status(const struct sources *sources, enum s
 void sources_begin(struct sources *sources, int64_t now)
 {
     sources->tallied_ts = now;
-    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++)
-        output_source(sources->each[id].context.output, &sources->each[id].context.status, now);
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
+        const struct source_context *context = &sources->each[id].context;
+        if (!all_sources[id]->watch || context->status.state == STATE_UNAVAILABLE)
+            output_source(context->output, &context->status, now);
+    }
+}
+
+int source_attach_probes(const struct source_context *context, struct process *process,
+                         probe_finder *find)
+{
+    struct probe_points points = {0};
+    int err = find(context, process, &points);
+    for (size_t i = 0; i < points.count && !err; i++)
+        err =
+            uprobes_attach(&process->watches[context->id].uprobes, context->programs, process->pid,
+                           (struct uprobe){points.items[i].program, image_fd(process->library),
+                                           points.items[i].address - process->library_origin, 0});
+    free(points.items);
+    return err;
+}
+
+struct watching {
+    struct source_context *context;
+    bool is_strict, again;
+    int64_t now;
+    int err;
+};
+
+static void watch_process(void *state, struct process *process)
+{
+    struct watching *watching = state;
+    struct source_context *context = watching->context;
+    const struct source *source = all_sources[context->id];
+    struct watch *watch = &process->watches[context->id];
+    if (!process->jvm || process->exit_ts || watch->has_failed ||
+        (watch->has_begun && !watching->again) || watching->err)
+        return;
+    uprobes_detach(&watch->uprobes);
+    struct source_status status = context->status;
+    status.pid = process->pid;
+    int err = source->watch(context, process, &status);
+    bool is_named = context->options->sources[context->id] == SOURCE_BY_NAME;
+    watch->has_begun = true;
+    watch->has_failed = err != 0;
+    if (err) {
+        uprobes_detach(&watch->uprobes);
+        status.state = err == NOT_APPLICABLE && !is_named ? STATE_ENDED : STATE_UNAVAILABLE;
+        status.reason = error_message();
+    }
+    /* A window starts once its probes are in, and ends before they come out. */
+    output_source(context->output, &status, watch->uprobes ? monotonic_ns() : watching->now);
+    if (err && is_named && watching->is_strict)
+        watching->err = fail(err, "source %s is unavailable for process %d: %s", source->name,
+                             process->pid, error_message());
+    else if (err && is_named)
+        notice("source %s is unavailable for process %d: %s", source->name, process->pid,
+               error_message());
+}
+
+int sources_watch(struct sources *sources, const struct processes *processes, bool is_strict,
+                  int64_t now)
+{
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
+        const struct source *source = all_sources[id];
+        struct watching watching = {&sources->each[id].context, is_strict, false, now, 0};
+        if (!watching.context->state || !source->watch)
+            continue;
+        watching.again = source->step && source->step(watching.context, now);
+        processes_each(processes, watch_process, &watching);
+        if (watching.err)
+            return watching.err;
+    }
+    return 0;
 }
 
 void sources_handle(struct sources *sources, const struct event *event)

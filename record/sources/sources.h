@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/sources/source.h"
+#include "record/target/processes.h"
 
 struct sources;
 
@@ -17,6 +18,13 @@ const struct source_status *sources_status(const struct sources *sources, enum s
 
 /* Writes their rows in `sources`. */
 void sources_begin(struct sources *sources, int64_t now);
+
+/*
+ * Puts probes into the JVMs that lack them. With `is_strict`, fails if a source that was named
+ * cannot watch one.
+ */
+int sources_watch(struct sources *sources, const struct processes *processes, bool is_strict,
+                  int64_t now);
 
 void sources_handle(struct sources *sources, const struct event *event);
 

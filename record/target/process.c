@@ -17,10 +17,17 @@ struct process *process_new(pid_t pid)
     return process;
 }
 
+void process_detach(struct process *process)
+{
+    for (int id = 0; id < SOURCE_COUNT; id++)
+        uprobes_detach(&process->watches[id].uprobes);
+}
+
 void process_free(struct process *process)
 {
     if (!process)
         return;
+    process_detach(process);
     ranges_free(&process->mappings);
     jvm_free(process->jvm);
     perf_map_free(process->perf_map);
@@ -66,35 +73,35 @@ const struct range *process_mapping(struct process *process, uint64_t address, i
     return ranges_find(&process->mappings, address, ts);
 }
 
-struct library {
-    struct image *image;
-    uint64_t bias;
-};
-
-static uint64_t find_symbol(void *context, const char *name)
+uint64_t process_symbol(const struct process *process, const char *name)
 {
-    const struct library *library = context;
-    uint64_t address = image_symbol(library->image, name);
-    return address ? address + library->bias : 0;
+    uint64_t address = image_symbol(process->library, name);
+    return address ? address + process->library_bias : 0;
+}
+
+static uint64_t find_symbol(void *process, const char *name)
+{
+    return process_symbol(process, name);
 }
 
 static int open_jvm(struct process *process, struct images *images, struct output *output)
 {
     const struct range *code =
         ranges_overlap(&process->mappings, process->library_code, process->library_code + 1);
-    struct library library = {code ? images_find(images, process->pid, code) : NULL, 0};
-    if (!library.image) {
+    process->library = code ? images_find(images, process->pid, code) : NULL;
+    if (!process->library) {
         if (code)
             code->content->image_tried = false;
         return fail(-ENOENT, "cannot read the JVM's library %s", code ? code->content->name : "");
     }
-    library.bias = image_bias(library.image, code);
+    process->library_bias = image_bias(process->library, code);
+    process->library_origin = code->content->origin;
     struct process_memory memory = process_memory(process->pid);
     char byte;
     if (!memory_read(&memory.memory, code->start, &byte, 1) && errno == EPERM)
         return fail(-EPERM,
                     "not allowed to read the JVM's memory; that takes root or CAP_SYS_PTRACE");
-    return jvm_open(process->pid, (struct symbol_finder){find_symbol, &library}, output,
+    return jvm_open(process->pid, (struct symbol_finder){find_symbol, process}, output,
                     &process->jvm);
 }
 

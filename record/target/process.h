@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/hotspot/jvm.h"
+#include "record/kernel/uprobes.h"
 #include "record/native/image.h"
 #include "record/native/perf_map.h"
 #include "record/target/mappings.h"
@@ -10,6 +11,12 @@ enum thread_listing {
     NOT_LISTED,
     LISTED,
     LISTED_WITH_JVM,
+};
+
+/* One source's probes in a JVM. */
+struct watch {
+    struct uprobes *uprobes;
+    bool has_begun, has_failed;
 };
 
 struct process {
@@ -29,12 +36,19 @@ struct process {
     bool is_unreadable_jvm; /* so its stacks go by frame pointers and the perf map */
     char jvm_trouble[256];  /* why the last try to read its JVM failed, or empty */
     bool keeps_frame_pointers;
+    struct image *library; /* its libjvm, once `jvm` is set */
+    uint64_t library_bias, library_origin;
+    bool knows_carriers;
+    struct watch watches[SOURCE_COUNT];
     struct jvm_config *kernel_config;
     struct perf_map *perf_map; /* made when generated code is first met */
 };
 
 struct process *process_new(pid_t pid);
 void process_free(struct process *process);
+
+/* Takes out every source's probes. */
+void process_detach(struct process *process);
 
 /* Reads /proc/PID/maps. False, with errno, if it cannot. */
 bool process_read_mappings(struct process *process, int64_t ts);
@@ -45,6 +59,9 @@ const struct range *process_mapping(struct process *process, uint64_t address, i
 
 /* Opens the JVM of a process that has `library_code`. Fails as jvm_open(), or with -ESRCH. */
 int process_open_jvm(struct process *process, struct images *images, struct output *output);
+
+/* The address of a symbol of its libjvm, or 0. */
+uint64_t process_symbol(const struct process *process, const char *name);
 
 /* Its command line, with blanks between the words and with secrets masked. */
 void process_command(pid_t pid, struct buffer *command);

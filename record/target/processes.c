@@ -74,6 +74,7 @@ static bool configure_kernel(struct processes *processes, struct process *proces
 
 static void release_jvm(struct processes *processes, struct process *process)
 {
+    process_detach(process);
     if (process->jvm)
         jvm_mark_gone(process->jvm);
     if (process->kernel_config) {
@@ -162,6 +163,7 @@ int processes_follow(struct processes *processes, pid_t pid)
     process = add(processes, pid, now);
     process->found_ts = now;
     /* In this order, an exit at any moment is seen by the one or the other. */
+    probes_settings(processes->probes)->followed_ts = (__u64)now;
     probes_follow(processes->probes, pid, true);
     bool readable = process_read_mappings(process, now);
     if (!process->mappings_changed) {
@@ -231,6 +233,14 @@ static void update_process(struct processes *processes, struct process *process,
     process->mappings_changed = false;
 }
 
+static void describe_carriers(struct processes *processes, struct process *process)
+{
+    int count = process->knows_carriers ? 0 : jvm_carrier_count(process->jvm);
+    if (count)
+        output_fact(processes->output, process->pid, "jvm.carriers", "%d", count);
+    process->knows_carriers |= count > 0;
+}
+
 void processes_update(struct processes *processes, const struct buffer *notices, int64_t now)
 {
     sideband_replay(notices, apply_change, processes);
@@ -250,8 +260,10 @@ void processes_tidy(struct processes *processes, bool is_last, int64_t now)
     IDMAP_FOR_EACH (each, &processes->by_pid) {
         struct process *process = each->pointer;
         ranges_forget_before(&process->mappings, now - MEMORY_TIME);
-        if (process->jvm && !process->exit_ts)
+        if (process->jvm && !process->exit_ts) {
+            describe_carriers(processes, process);
             jvm_snapshot(process->jvm, is_last, now);
+        }
         if (process->exit_ts || is_last)
             give_up_on_jvm(processes, process, process->exit_ts ? process->exit_ts : now);
         if (process->exit_ts && (is_last || now - process->exit_ts > MEMORY_TIME))

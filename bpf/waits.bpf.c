@@ -1,0 +1,107 @@
+/*
+ * Source `waits`. A wait is timed at sched_switch, where the woken thread's memory cannot be read.
+ * So a long one is left pending, and sent with its stack by the first program that runs in that
+ * thread. The recorder loads the best of the three that this kernel allows.
+ */
+#include "bpf/waits.h"
+
+static __always_inline void send_without_stack(const struct probe *probe)
+{
+    struct thread_state *thread = probe->thread;
+    if (!thread->announced)
+        probe_announce(probe, thread->wait.from_ts, NULL, false);
+    struct ring_event event = probe_bare_event(probe, EVENT_WAIT, 0);
+    event.vthread = thread->wait.vthread;
+    fill_wait(probe, &event);
+    probe_send(probe, &event);
+    thread->wait.is_pending = false;
+}
+
+static __always_inline void leave_cpu(const struct probe *probe, __u64 now)
+{
+    struct thread_state *thread = probe->thread;
+    struct wait_state *wait = &thread->wait;
+    if (wait->is_pending)
+        send_without_stack(probe);
+    wait->off_ts = now;
+    wait->woken_ts = 0;
+    wait->is_for_io = BPF_CORE_READ_BITFIELD(probe->task, in_iowait);
+    wait->is_in_fault = thread->fault_start && system_call_of(probe->task) < 0;
+    wait->vthread = thread->carrier.has_carried || probe->settings->wakes_unseen
+                        ? probe_event(probe, EVENT_WAIT, now).vthread
+                        : 0;
+}
+
+static __always_inline void take_cpu(const struct probe *probe, __u64 now)
+{
+    struct wait_state *wait = &probe->thread->wait;
+    wait->is_pending = end_wait(probe, now, false);
+    /* Only a sleep in a system call is followed by the exit from one. */
+    if (wait->is_pending && probe->settings->wakes_unseen && system_call_of(probe->task) < 0)
+        send_without_stack(probe);
+    if (now - wait->totals_ts >= TOTALS_PERIOD_NS)
+        send_wait_totals(probe, now);
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
+{
+    struct probe probe;
+    if (!probe_open(&probe, SOURCE_WAITS))
+        return 0;
+    __u64 now = 0;
+    if (probe_focus(&probe, previous)) {
+        now = bpf_ktime_get_ns();
+        leave_cpu(&probe, now);
+    }
+    if (probe_focus(&probe, next))
+        take_cpu(&probe, now ? now : bpf_ktime_get_ns());
+    return 0;
+}
+
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(on_wakeup, struct task_struct *task)
+{
+    struct probe probe;
+    if (probe_open(&probe, SOURCE_WAITS) && probe_focus(&probe, task) &&
+        !probe.thread->wait.woken_ts)
+        probe.thread->wait.woken_ts = bpf_ktime_get_ns();
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_thread_exit)
+{
+    struct probe probe;
+    if (probe_begin(&probe, SOURCE_WAITS))
+        send_wait_totals(&probe, bpf_ktime_get_ns());
+    return 0;
+}
+
+static __always_inline int resume(void *context)
+{
+    struct probe probe;
+    if (!probe_begin(&probe, SOURCE_WAITS) || !probe.thread->wait.is_pending)
+        return 0;
+    probe.thread->wait.is_pending = false;
+    send_wait(context, &probe);
+    return 0;
+}
+
+SEC("tp_btf/sched_exit_tp")
+int on_scheduler_exit(__u64 *arguments)
+{
+    return resume(arguments);
+}
+
+SEC("fexit/schedule")
+int on_schedule_return(__u64 *arguments)
+{
+    return resume(arguments);
+}
+
+SEC("tp_btf/sys_exit")
+int on_system_call_exit(__u64 *arguments)
+{
+    return resume(arguments);
+}

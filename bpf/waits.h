@@ -1,0 +1,102 @@
+/* A thread's time off the CPU: what the scheduler's programs and the one that ends a recording
+ * share. */
+#pragma once
+
+#include "bpf/stack.h"
+
+enum {
+    ON_CPU = 1, /* in place of the time at which it left */
+    TOTALS_PERIOD_NS = 1000 * 1000 * 1000,
+};
+
+static __always_inline void send_wait_totals(const struct probe *probe, __u64 now)
+{
+    struct wait_state *wait = &probe->thread->wait;
+    for (int part = 0; part < WAIT_PART_COUNT; part++) {
+        if (!wait->totals[part].count)
+            continue;
+        struct ring_event event = probe_bare_event(probe, EVENT_WAIT_TOTAL, wait->totals_ts);
+        event.source = SOURCE_WAITS;
+        event.wait_total.dur = now - wait->totals_ts;
+        event.wait_total.total_ns = wait->totals[part].ns;
+        event.wait_total.count = wait->totals[part].count;
+        event.wait_total.part = part;
+        if (probe_try_send(probe, &event, false))
+            wait->totals[part] = (struct time_sum){0, 0};
+    }
+    wait->totals_ts = now;
+}
+
+/*
+ * Ends the wait at `now`. Its parts under the threshold go to the totals, and the others to
+ * `parts`. Returns whether there are any of those.
+ */
+static __always_inline bool end_wait(const struct probe *probe, __u64 now, bool is_blocked)
+{
+    struct wait_state *wait = &probe->thread->wait;
+    __u64 from = wait->off_ts;
+    if (!from) { /* it has not run since it has been followed */
+        __u64 born = probe->task->start_time;
+        from = born > probe->settings->followed_ts ? born : probe->settings->followed_ts;
+    }
+    wait->off_ts = ON_CPU;
+    if (from == ON_CPU || from >= now)
+        return false;
+    __u64 runnable = wait->woken_ts > from && wait->woken_ts <= now ? wait->woken_ts
+                     : is_blocked                                   ? now
+                                                                    : from;
+    wait->from_ts = from;
+    wait->runnable_ts = runnable;
+    wait->parts[WAIT_BLOCKED] = runnable - from;
+    wait->parts[WAIT_RUN_QUEUE] = now - runnable;
+    if (!wait->totals_ts)
+        wait->totals_ts = from;
+
+    bool is_long = false;
+    for (int part = 0; part < WAIT_PART_COUNT; part++) {
+        if (wait->parts[part] && wait->parts[part] < probe->settings->wait_threshold) {
+            wait->totals[part].ns += wait->parts[part];
+            wait->totals[part].count++;
+            wait->parts[part] = 0;
+        }
+        is_long |= wait->parts[part] != 0;
+    }
+    return is_long;
+}
+
+static __always_inline void fill_wait(const struct probe *probe, struct ring_event *event)
+{
+    const struct wait_state *wait = &probe->thread->wait;
+    for (int part = 0; part < WAIT_PART_COUNT; part++)
+        event->wait.parts[part] = wait->parts[part];
+    /* A blocked part under the threshold is not sent, so the event starts after it. */
+    event->ts = wait->parts[WAIT_BLOCKED] ? wait->from_ts : wait->runnable_ts;
+    event->wait.system_call = system_call_of(probe->task);
+    event->wait.flags =
+        (wait->is_for_io ? WAIT_FOR_IO : 0) | (wait->is_in_fault ? WAIT_IN_FAULT : 0);
+}
+
+/* Sends a wait that has just ended. Its thread has run no user code since, so its stack is as it
+ * was. */
+static __always_inline void send_wait(void *context, const struct probe *probe)
+{
+    struct thread_state *thread = probe->thread;
+    struct ring_event event = probe_event(probe, EVENT_WAIT, thread->wait.from_ts);
+    const struct jvm_config *jvm = jvm_of(probe);
+    fill_wait(probe, &event);
+    if (jvm && thread->is_java_thread) {
+        memory_of from = MEMORY_OF(probe->task);
+        event.wait.flags |=
+            read_u64(from, thread->vm_thread + jvm->entering_monitor) ? WAIT_TO_ENTER : 0;
+        event.wait.flags |=
+            read_u64(from, thread->vm_thread + jvm->waiting_monitor) ? WAIT_FOR_NOTIFY : 0;
+        event.wait.flags |=
+            read_u32(from, thread->vm_thread + jvm->thread_state) == jvm->state_in_native
+                ? WAIT_IN_NATIVE
+                : 0;
+    }
+    if (thread->wait.is_in_fault) /* which has the stack */
+        probe_send(probe, &event);
+    else
+        probe_send_stack(context, probe, &event, 0);
+}

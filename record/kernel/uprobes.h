@@ -1,0 +1,28 @@
+/*
+ * Entry probes in one process. Never return probes: they rewrite return addresses, which crashes a
+ * JVM as it walks its own stacks.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "record/kernel/probes.h"
+
+struct uprobe {
+    const char *program;
+    int fd;             /* of the mapped file, which may have been deleted since */
+    uint64_t offset;    /* in that file */
+    uint64_t semaphore; /* the offset of a counter that the kernel raises while attached, or 0 */
+};
+
+struct uprobes;
+
+/* Adds a probe to `*set`, which is made if it is NULL. */
+int uprobes_attach(struct uprobes **set, const struct probe_set *programs, pid_t pid,
+                   struct uprobe probe);
+
+/* Detaches in the background, since the kernel waits out a grace period for each. Leaves NULL. */
+void uprobes_detach(struct uprobes **set);
+
+/* Waits until all that is being detached has been. */
+void uprobes_wait(void);

@@ -1,0 +1,85 @@
+/* Source `waits`: each time off the CPU. */
+#include "record/sources/causes.h"
+#include "record/sources/source.h"
+
+/* The programs that can take the stack of a woken thread, best first. The last sees only sleeps. */
+static const char *const wake_programs[] = {"on_scheduler_exit", "on_schedule_return",
+                                            "on_system_call_exit"};
+
+static const char *const part_names[WAIT_PART_COUNT] = {"blocked", "run_queue"};
+
+static int load_with(struct source_context *context, size_t choice)
+{
+    for (size_t i = 0; i < COUNT_OF(wake_programs); i++)
+        if (i != choice)
+            probe_set_leave_out(context->programs, wake_programs[i]);
+    return probe_set_load(context->programs);
+}
+
+static int start(struct source_context *context)
+{
+    struct settings *settings = probes_settings(context->probes);
+    size_t choice = probes_have_tracepoint(context->probes, "sched_exit_tp") ? 0 : 1;
+    int err = load_with(context, choice);
+    if (err && choice == 1) {
+        probe_set_close(context->programs);
+        err = probe_set_open(context->probes, "waits", &context->programs);
+        err = err ? err : load_with(context, ++choice);
+        settings->wakes_unseen = true;
+        context->status.state = STATE_PARTIAL;
+        context->status.reason = "this kernel refuses fexit and lacks sched_exit_tp, so a thread "
+                                 "that was preempted has no stack";
+    }
+    if (!err)
+        settings->wait_threshold = (__u64)context->options->wait_threshold;
+    context->status.threshold = context->options->wait_threshold;
+    return err;
+}
+
+static void handle_wait(struct source_context *context, const struct event *event)
+{
+    const struct ring_event *raw = event->raw;
+    struct wait_row row = {EVENT_FIELDS(event)};
+    for (int part = 0; part < WAIT_PART_COUNT; part++) {
+        row.ts += row.dur;
+        row.dur = (int64_t)raw->wait.parts[part];
+        if (!row.dur)
+            continue;
+        struct verdict verdict = {.cause = part_names[part]};
+        if (part == WAIT_BLOCKED)
+            verdict = cause_of_wait(context->state, raw, event->walk,
+                                    event->process && event->process->jvm);
+        row.cause = verdict.cause;
+        row.idle = verdict.idle;
+        row.pinned = verdict.pinned;
+        encoder_add(output_encoder(context->output), &wait_type, &row);
+    }
+}
+
+static void handle(struct source_context *context, const struct event *event)
+{
+    const struct ring_event *raw = event->raw;
+    if (raw->kind == EVENT_WAIT) {
+        handle_wait(context, event);
+        return;
+    }
+    ENCODE(output_encoder(context->output), wait_total, .ts = (int64_t)raw->ts, .pid = raw->pid,
+           .tid = raw->tid, .thread_id = event->thread_id, .dur = (int64_t)raw->wait_total.dur,
+           .state = part_names[raw->wait_total.part % WAIT_PART_COUNT],
+           .count = raw->wait_total.count, .total_ns = (int64_t)raw->wait_total.total_ns);
+}
+
+static void release(struct source_context *context)
+{
+    cause_reader_free(context->state);
+}
+
+const struct source waits_source = {
+    .name = "waits",
+    .summary = "time off the CPU, and pinned virtual threads",
+    .is_default = true,
+    .state_size = sizeof(struct cause_reader),
+    .start = start,
+    .handle = handle,
+    .release = release,
+};
