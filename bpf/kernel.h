@@ -56,7 +56,7 @@ struct thread_struct {
 struct task_struct {
     int pid, tgid;
     unsigned int __state;
-    int on_cpu;
+
     unsigned in_iowait : 1;
     __u64 start_time;
     struct pid *thread_pid;
@@ -155,7 +155,12 @@ typedef struct task_struct *memory_of;
 typedef int memory_of;
 #define MEMORY_OF(task) 0
 #define ONCE __noinline
-#define read_memory(from, to, size, address) bpf_probe_read_user(to, size, (const void *)(address))
+/* It looks at `from`, or the compiler would leave that argument of a global function unset. */
+#define read_memory(from, to, size, address) \
+    ({ \
+        asm volatile("" : : "r"(from)); \
+        bpf_probe_read_user(to, size, (const void *)(address)); \
+    })
 #define read_kernel_stack(context, to, size) bpf_get_stack(context, to, size, 0)
 #endif
 

@@ -13,8 +13,10 @@ int end_open_spans(struct bpf_iter__task *context)
     if (!task || !probe_open(&probe, SOURCE_WAITS) || !probe_focus(&probe, task))
         return 0;
     __u64 now = bpf_ktime_get_ns();
-    if (probe.settings->wait_threshold && !task->on_cpu &&
-        end_wait(&probe, now, task->__state != 0))
+    bool is_blocked = task->__state != 0;
+    /* A runnable thread that was never seen to switch has had its CPU all along. */
+    bool is_waiting = is_blocked || probe.thread->wait.off_ts;
+    if (probe.settings->wait_threshold && is_waiting && end_wait(&probe, now, is_blocked))
         send_wait(task, &probe);
     send_wait_totals(&probe, now);
     if (mounts_are_watched(&probe))

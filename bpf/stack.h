@@ -43,10 +43,8 @@ struct copy_plan {
 };
 
 /* With the return address and frame pointer that lie just outside its frames. */
-static __always_inline struct memory_span span_of_chunk(const struct frozen_chunks *chunks,
-                                                        __u32 index)
+static __always_inline struct memory_span span_of_chunk(__u64 sp, __u64 bottom)
 {
-    __u64 sp = chunks->each[index].sp, bottom = chunks->each[index].bottom;
     return (struct memory_span){sp - 2 * sizeof(__u64), sp < bottom ? bottom : 0};
 }
 
@@ -59,11 +57,15 @@ ONCE int copy_page(memory_of from, struct ring_page *page, struct copy_plan *pla
     __u64 index = plan->next_chunk;
     barrier_var(index);
     if (span->from >= span->to && index < MAX_CHUNKS) {
-        *span = span_of_chunk(&plan->chunks, index);
+        *span = span_of_chunk(plan->chunks.each[index].sp, plan->chunks.each[index].bottom);
         plan->next_chunk++;
     }
     __u64 size = STACK_PAGE_SIZE - span->from % STACK_PAGE_SIZE;
     __u64 left = span->to > span->from ? span->to - span->from : 0;
+    if (!left) {
+        page->size = 0;
+        return 0;
+    }
     size = size < left ? size : left;
     barrier_var(size);
     bool copied = size <= STACK_PAGE_SIZE && !read_memory(from, page->bytes, size, span->from);
@@ -73,13 +75,11 @@ ONCE int copy_page(memory_of from, struct ring_page *page, struct copy_plan *pla
     return 0;
 }
 
-/* Global, so that the verifier does not walk the rest of the program for each count. */
-__noinline __u64 pages_in_chunks(const struct frozen_chunks *chunks)
+/* Global, so that the verifier does not walk the rest of the program for each case. */
+__noinline int pages_in_chunk(__u64 sp, __u64 bottom)
 {
-    __u64 pages = 0;
-    for (int i = 0; chunks && i < MAX_CHUNKS && chunks->each[i].sp; i++)
-        pages += pages_in(span_of_chunk(chunks, i)) ?: 1;
-    return pages;
+    __u64 pages = pages_in(span_of_chunk(sp, bottom));
+    return !sp ? 0 : pages > MAX_STACK_PAGES ? MAX_STACK_PAGES : pages ?: 1;
 }
 
 static __always_inline bool spend_budget(const struct probe *probe, __u64 now, __u64 pages,
@@ -95,21 +95,43 @@ static __always_inline bool spend_budget(const struct probe *probe, __u64 now, _
     return true;
 }
 
+struct eight_pages {
+    struct ring_page each[8];
+};
+
+ONCE int copy_eight_pages(memory_of from, struct eight_pages *pages, struct copy_plan *plan)
+{
+    for (int i = 0; pages && i < 8; i++)
+        copy_page(from, &pages->each[i], plan);
+    return 0;
+}
+
 #define STACK_RECORD_SIZE(pages) (sizeof(struct ring_stack) + (pages) * sizeof(struct ring_page))
 
-/* A reservation needs a constant size, so records come in a few. */
-static __always_inline struct ring_stack *reserve_stack(void *ring, __u64 pages, __u64 *capacity)
+static __always_inline struct ring_stack *
+copy_into_record(void *ring, memory_of from, struct copy_plan *plan, const int capacity)
 {
-#define RESERVE_IF_FITS(limit) \
+    struct ring_stack *stack = bpf_ringbuf_reserve(ring, STACK_RECORD_SIZE(capacity), 0);
+    for (int i = 0; stack && i < capacity % 8; i++)
+        copy_page(from, &stack->pages[i], plan);
+    for (int i = capacity % 8; stack && i < capacity; i += 8)
+        copy_eight_pages(from, (struct eight_pages *)&stack->pages[i], plan);
+    return stack;
+}
+
+/* A reservation needs a constant size, so records come in a few. */
+static __always_inline struct ring_stack *
+copy_stack(void *ring, memory_of from, struct copy_plan *plan, __u64 pages, __u64 *capacity)
+{
+#define COPY_IF_FITS(limit) \
     if (pages <= (limit)) { \
         *capacity = (limit); \
-        return bpf_ringbuf_reserve(ring, STACK_RECORD_SIZE(limit), 0); \
+        return copy_into_record(ring, from, plan, limit); \
     }
-    RESERVE_IF_FITS(2)
-    RESERVE_IF_FITS(4)
-    RESERVE_IF_FITS(8)
-    RESERVE_IF_FITS(24)
-    RESERVE_IF_FITS(MAX_STACK_PAGES)
+    COPY_IF_FITS(4)
+    COPY_IF_FITS(8)
+    COPY_IF_FITS(24)
+    COPY_IF_FITS(MAX_STACK_PAGES)
     return NULL;
 }
 
@@ -139,9 +161,12 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
         plan.span.to = sp + FOREIGN_STACK_SIZE;
         flags |= STACK_IS_CUT;
     }
-    if (event->vthread)
+    __u64 pages = pages_in(plan.span);
+    if (event->vthread) {
         find_chunks(MEMORY_OF(probe->task), jvm, probe->thread, &plan.chunks);
-    __u64 pages = pages_in(plan.span) + pages_in_chunks(&plan.chunks);
+        for (int i = 0; i < MAX_CHUNKS; i++)
+            pages += pages_in_chunk(plan.chunks.each[i].sp, plan.chunks.each[i].bottom);
+    }
     if (pages > MAX_STACK_PAGES) {
         pages = MAX_STACK_PAGES;
         flags |= STACK_IS_CUT;
@@ -149,7 +174,9 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
     __u64 capacity = 0, now = bpf_ktime_get_ns();
     void *ring = probe_ring(probe, true);
     bool affordable = spend_budget(probe, now, pages, need);
-    struct ring_stack *stack = ring && affordable ? reserve_stack(ring, pages, &capacity) : NULL;
+    struct ring_stack *stack =
+        ring && affordable ? copy_stack(ring, MEMORY_OF(probe->task), &plan, pages, &capacity)
+                           : NULL;
     if (!stack) {
         if (need == STACK_NEEDED)
             probe_count_loss(probe, affordable ? LOSS_STACK_RING_FULL : LOSS_STACK_BUDGET);
@@ -158,8 +185,7 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
 
     stack->page_count = pages;
     stack->chunks = plan.chunks;
-    for (__u32 i = 0; i < capacity && i < *(volatile __u32 *)&stack->page_count; i++)
-        copy_page(MEMORY_OF(probe->task), &stack->pages[i], &plan);
+
     stack->event = *event;
     stack->ts = now;
     stack->flags = flags;

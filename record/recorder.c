@@ -21,6 +21,7 @@ struct recorder {
     struct probes *probes;
     struct output *output;
     struct sources *sources;
+    struct open_spans *open_spans;
     struct drain *drain;
     struct images *images;
     struct processes *processes;
@@ -28,7 +29,7 @@ struct recorder {
     struct stacks *stacks;
     int64_t start_ts, end_ts, tallied_ts;
     int64_t event_count;
-    bool is_target_gone;
+    int64_t starting_cpu;
 };
 
 static void begin(struct recorder *recorder)
@@ -39,6 +40,7 @@ static void begin(struct recorder *recorder)
     output_begin(recorder->output, now);
     sources_begin(recorder->sources, now);
     facts_of_host(recorder->output);
+    recorder->starting_cpu = recorder_cpu_ns();
     if (!kernel_symbols_are_visible())
         output_source(recorder->output,
                       &(struct source_status){
@@ -57,6 +59,8 @@ int recorder_start(const struct options *options, const char *path, struct targe
         return err;
     probes_settings(recorder->probes)->page_cost_ns =
         (__u64)(STACK_PAGE_SIZE * SECOND / options->stack_budget);
+    if (options->sources[SOURCE_WAITS] || options->sources[SOURCE_MOUNTS])
+        recorder->open_spans = open_spans_new(recorder->probes);
     recorder->images = images_new();
     recorder->processes = processes_new(recorder->probes, recorder->images, recorder->output);
     recorder->threads = threads_new(recorder->processes, recorder->output);
@@ -80,6 +84,7 @@ void recorder_free(struct recorder *recorder)
     if (!recorder)
         return;
     drain_free(recorder->drain);
+    open_spans_free(recorder->open_spans);
     sources_free(recorder->sources);
     stacks_free(recorder->stacks);
     threads_free(recorder->threads);
@@ -140,7 +145,7 @@ static int record_batch(struct recorder *recorder, const struct batch *batch)
 static void tally(struct recorder *recorder, int64_t now)
 {
     sources_tally(recorder->sources, now);
-    facts_of_recorder(recorder->output);
+    facts_of_recorder(recorder->output, recorder->starting_cpu);
     recorder->tallied_ts = now;
 }
 
@@ -159,37 +164,33 @@ int recorder_step(struct recorder *recorder)
         tally(recorder, now);
     if (err || (err = output_flush_if_due(recorder->output, now)))
         return err;
-    recorder->is_target_gone = !target_poll(recorder->target, recorder->processes, now);
-    return !recorder->is_target_gone;
+    return target_poll(recorder->target, recorder->processes, now);
 }
 
 /* A thread that is stuck would otherwise leave no trace. */
-static int record_open_spans(struct recorder *recorder, struct open_spans *spans)
+static int record_open_spans(struct recorder *recorder)
 {
+    if (!recorder->open_spans)
+        return 0;
+    if (open_spans_begin(recorder->open_spans)) {
+        output_source(
+            recorder->output,
+            &(struct source_status){0, "open_waits", STATE_UNAVAILABLE, error_message(), 0},
+            recorder->start_ts);
+        return 0;
+    }
     probes_settings(recorder->probes)->page_cost_ns = 0;
     int err = 0;
-    while (!err && open_spans_send_some(spans))
+    while (!err && open_spans_send_some(recorder->open_spans))
         err = record_batch(recorder, drain_next(recorder->drain));
     return err;
 }
 
 int recorder_finish(struct recorder *recorder)
 {
-    struct settings *settings = probes_settings(recorder->probes);
-    struct open_spans *spans = NULL;
-    bool has_spans =
-        (settings->wait_threshold || settings->mount_window) && !recorder->is_target_gone;
-    if (has_spans && open_spans_load(recorder->probes, &spans)) {
-        output_source(
-            recorder->output,
-            &(struct source_status){0, "open_waits", STATE_UNAVAILABLE, error_message(), 0},
-            recorder->start_ts);
-        has_spans = false;
-    }
     drain_stop(recorder->drain);
-    int err = has_spans ? record_open_spans(recorder, spans) : 0;
-    settings->on = false;
-    open_spans_free(spans);
+    int err = record_open_spans(recorder);
+    probes_settings(recorder->probes)->on = false;
     usleep(1000); /* for programs that had just begun to run */
     int64_t now = recorder->end_ts = monotonic_ns();
     for (bool more = true; more && !err;) {

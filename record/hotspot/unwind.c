@@ -364,6 +364,22 @@ static enum stack_state walk_from_native_caller(struct unwinding *u, struct posi
     return state;
 }
 
+/*
+ * While frames are being thawed, the stack above holds half of them, and stale ones. Only the
+ * carrier's frames are sure, and the frame pointer still leads to those.
+ */
+static enum stack_state walk_from_thaw(struct unwinding *u, struct position at)
+{
+    struct position carrier;
+    size_t count = u->walk->count;
+    if (processor_caller_by_link(u->walk, at.fp, &carrier) &&
+        walk_calls(u, carrier) == STACK_WHOLE && u->walk->count > count &&
+        is_named(u, count, "jdk.internal.vm.Continuation.run"))
+        return STACK_WHOLE;
+    u->walk->count = count;
+    return STACK_BROKEN;
+}
+
 /* Walks from a frame that was interrupted, or that called something other than a Java method. */
 static enum stack_state walk_unsure(struct unwinding *u, struct position at, int depth)
 {
@@ -378,6 +394,8 @@ static enum stack_state walk_unsure(struct unwinding *u, struct position at, int
     if (!site || depth > MAX_STUB_DEPTH || !push_site(u, site))
         return STACK_BROKEN;
 
+    if (site->blob->kind == BLOB_THAW)
+        return walk_from_thaw(u, at);
     bool is_linked = site->blob->kind > BLOB_NATIVE_METHOD && !points_to_interpreted_frame(u, at);
     struct guesses guesses = processor_guess_callers(u->walk, site, at, is_linked);
     enum stack_state state = try_guesses(u, &guesses, site->blob, depth);

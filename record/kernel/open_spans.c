@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include "common/alloc.h"
@@ -13,18 +14,50 @@ enum {
 };
 
 struct open_spans {
+    struct probes *probes;
+    pthread_t loader;
+    bool is_loading;
+    int error;
+    char *message;
+
     struct probe_set *programs;
     struct bpf_link *link;
     int fd;
 };
 
-int open_spans_load(struct probes *probes, struct open_spans **result)
+static void *load(void *context)
 {
-    struct open_spans *spans = *result = xcalloc(1, sizeof *spans);
+    struct open_spans *spans = context;
+    spans->error = probe_set_open(spans->probes, "open_spans", &spans->programs);
+    if (!spans->error)
+        spans->error = probe_set_load(spans->programs);
+    spans->message = xstrdup(error_message());
+    return NULL;
+}
+
+struct open_spans *open_spans_new(struct probes *probes)
+{
+    struct open_spans *spans = xcalloc(1, sizeof *spans);
+    spans->probes = probes;
     spans->fd = -1;
-    int err = probe_set_open(probes, "open_spans", &spans->programs);
-    if (err || (err = probe_set_load(spans->programs)))
-        return err;
+    spans->is_loading = pthread_create(&spans->loader, NULL, load, spans) == 0;
+    if (!spans->is_loading)
+        load(spans);
+    return spans;
+}
+
+static void wait_for_loader(struct open_spans *spans)
+{
+    if (spans->is_loading)
+        pthread_join(spans->loader, NULL);
+    spans->is_loading = false;
+}
+
+int open_spans_begin(struct open_spans *spans)
+{
+    wait_for_loader(spans);
+    if (spans->error)
+        return fail(spans->error, "%s", spans->message);
     spans->link =
         bpf_program__attach_iter(probe_set_program(spans->programs, "end_open_spans"), NULL);
     spans->fd = spans->link ? bpf_iter_create(bpf_link__fd(spans->link)) : -1;
@@ -35,6 +68,8 @@ void open_spans_free(struct open_spans *spans)
 {
     if (!spans)
         return;
+    wait_for_loader(spans);
+    free(spans->message);
     close_if_open(spans->fd);
     bpf_link__destroy(spans->link);
     probe_set_close(spans->programs);

@@ -5,8 +5,12 @@
 
 struct open_spans;
 
-int open_spans_load(struct probes *probes, struct open_spans **result);
+/* Loads the program in the background, since it is not needed before the end. */
+struct open_spans *open_spans_new(struct probes *probes);
 void open_spans_free(struct open_spans *spans);
+
+/* Call once, at the end. Fails if the kernel refused the program. */
+int open_spans_begin(struct open_spans *spans);
 
 /* Sends those of the next few threads. Returns how many that were, and 0 after the last. */
 int open_spans_send_some(struct open_spans *spans);

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "common/units.h"
+#include "record/files.h"
+#include "record/sources/agent.h"
 #include "record/sources/causes.h"
 #include "record/sources/source.h"
 #include "record/target/cgroup.h"
@@ -27,10 +29,19 @@ struct mounts {
     bool is_paused;
 };
 
+static const char *const marker_programs[MARKER_COUNT] = {[MARKER_MOUNT] = "on_agent_mount",
+                                                          [MARKER_UNMOUNT] = "on_agent_unmount",
+                                                          [MARKER_END] = "on_agent_end"};
+
 static int start(struct source_context *context)
 {
     struct mounts *mounts = context->state;
+    static const char *const without_agent[] = {"on_thaw", "on_freeze"};
     probes_settings(context->probes)->mount_window = mounts->window = 1;
+    for (size_t i = 0; context->options->agent && i < COUNT_OF(without_agent); i++)
+        probe_set_leave_out(context->programs, without_agent[i]);
+    for (size_t i = 0; !context->options->agent && i < MARKER_COUNT; i++)
+        probe_set_leave_out(context->programs, marker_programs[i]);
     return probe_set_load(context->programs);
 }
 
@@ -66,10 +77,35 @@ static double cpus_of(pid_t pid)
     return quota > 0 ? MIN_OF(cpus, quota) : cpus;
 }
 
+static int watch_with_agent(struct source_context *context, struct process *process)
+{
+    if (!jvm_has_vthreads(process->jvm))
+        return fail(NOT_APPLICABLE, "this JDK has no virtual threads");
+    if (!process->kernel_config)
+        return fail(-ENOSPC, "too many JVMs are being recorded");
+    struct agent agent;
+    int err = agent_open(process, &agent);
+    if (err)
+        return err;
+    process->kernel_config->has_agent = true;
+    /* Mounts last, so that none is seen to begin whose end could be missed. */
+    for (int marker = MARKER_COUNT; marker-- && !err;)
+        err = uprobes_attach(&process->watches[SOURCE_MOUNTS].uprobes, context->programs,
+                             process->pid,
+                             (struct uprobe){marker_programs[marker], agent.fd,
+                                             agent.markers[marker], agent.semaphore});
+    if (!err)
+        err = agent_wait_until_on(&agent);
+    close_if_open(agent.fd);
+    return err;
+}
+
 static int watch(struct source_context *context, struct process *process,
                  struct source_status *status)
 {
     struct mounts *mounts = context->state;
+    if (context->options->agent)
+        return watch_with_agent(context, process);
     if (mounts->window > 1 || mounts->is_paused) {
         status->state = mounts->is_paused ? STATE_ENDED : STATE_PARTIAL;
         status->reason =

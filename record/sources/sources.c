@@ -147,6 +147,8 @@ static void watch_process(void *state, struct process *process)
     struct source_status status = context->status;
     status.pid = process->pid;
     int err = source->watch(context, process, &status);
+    if (err == -EAGAIN) /* the JVM is still starting */
+        return;
     bool is_named = context->options->sources[context->id] == SOURCE_BY_NAME;
     watch->has_begun = true;
     watch->has_failed = err != 0;
