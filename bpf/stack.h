@@ -8,11 +8,13 @@ enum {
     MAX_THREAD_STACK = 1 << 30,
     /* How far ahead of the clock a CPU may spend its budget. */
     NEEDED_BURST_NS = 250 * 1000 * 1000,
+    FREQUENT_BURST_NS = 200 * 1000 * 1000,
     OPTIONAL_BURST_NS = 20 * 1000 * 1000,
 };
 
 enum stack_need {
     STACK_OPTIONAL, /* a later one will do; such stacks get half of the budget at most */
+    STACK_FREQUENT, /* needed, but a flood of these must leave some budget for the rest */
     STACK_NEEDED,   /* going without is a loss */
 };
 
@@ -88,10 +90,13 @@ static __always_inline bool spend_budget(const struct probe *probe, __u64 now, _
     __u64 until = probe->counters->budget_used_until;
     if (until < now)
         until = now;
-    if (until - now > (need == STACK_NEEDED ? NEEDED_BURST_NS : OPTIONAL_BURST_NS))
+    __u64 burst = need == STACK_NEEDED     ? NEEDED_BURST_NS
+                  : need == STACK_FREQUENT ? FREQUENT_BURST_NS
+                                           : OPTIONAL_BURST_NS;
+    if (until - now > burst)
         return false;
     __u64 cost = pages * probe->settings->page_cost_ns;
-    probe->counters->budget_used_until = until + (need == STACK_NEEDED ? cost : 2 * cost);
+    probe->counters->budget_used_until = until + (need == STACK_OPTIONAL ? 2 * cost : cost);
     return true;
 }
 
@@ -178,7 +183,7 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
         ring && affordable ? copy_stack(ring, MEMORY_OF(probe->task), &plan, pages, &capacity)
                            : NULL;
     if (!stack) {
-        if (need == STACK_NEEDED)
+        if (need != STACK_OPTIONAL)
             probe_count_loss(probe, affordable ? LOSS_STACK_RING_FULL : LOSS_STACK_BUDGET);
         return false;
     }
@@ -204,6 +209,8 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
 static __always_inline void probe_send_stack(void *context, const struct probe *probe,
                                              struct ring_event *event, __u32 flags)
 {
-    if (!probe_try_send_stack(context, probe, event, STACK_NEEDED, flags))
+    bool is_frequent = event->kind == EVENT_MOUNT || event->kind == EVENT_WAIT;
+    if (!probe_try_send_stack(context, probe, event, is_frequent ? STACK_FREQUENT : STACK_NEEDED,
+                              flags))
         probe_send(probe, event);
 }

@@ -140,11 +140,16 @@ static void end_source(struct output *output, size_t index, int64_t now)
 void output_source(struct output *output, const struct source_status *status, int64_t now)
 {
     for (size_t i = 0; i < output->sources.count; i++) {
-        const struct source_status *old = &output->sources.items[i].status;
+        struct source_status *old = &output->sources.items[i].status;
         if (old->pid != status->pid || strcmp(old->source, status->source) != 0)
             continue;
         if (old->state == status->state && strcmp(old->reason ?: "", status->reason ?: "") == 0)
             return;
+        if (status->state == STATE_ENDED && status->reason) {
+            free((char *)old->reason);
+            old->reason = xstrdup(status->reason);
+            old->state = STATE_PARTIAL;
+        }
         end_source(output, i, now);
         break;
     }

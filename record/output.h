@@ -29,7 +29,7 @@ enum source_state {
     STATE_ON,
     STATE_PARTIAL,
     STATE_UNAVAILABLE,
-    STATE_ENDED, /* closes the open row, and opens none */
+    STATE_ENDED, /* closes the open row, as partial if there is a reason, and opens none */
 };
 
 struct source_status {

@@ -14,8 +14,8 @@
 #include "record/target/cgroup.h"
 
 #define CPU_SHARE 0.02
-/* One probe, with half of a stack's copying and unwinding. docs/recorder.md has the measurement. */
-#define HIT_COST (6 * MICROSECOND)
+#define HIT_COST (2 * MICROSECOND)
+#define STACK_COST (10 * MICROSECOND) /* of copying and unwinding one */
 #define WINDOW_COST (2 * MILLISECOND) /* of putting the probes in and taking them out */
 #define SAVING_TIME SECOND            /* the allowance of this long can be saved up */
 
@@ -145,6 +145,7 @@ static bool step(struct source_context *context, int64_t now)
 static void handle(struct source_context *context, const struct event *event)
 {
     struct mounts *mounts = context->state;
+    mounts->allowance -= event->walk ? STACK_COST : 0;
     struct verdict verdict = cause_of_unmount(&mounts->causes, event->walk);
     ENCODE(output_encoder(context->output), mount, EVENT_FIELDS(event),
            .dur = (int64_t)event->raw->mount.dur, .exact = event->raw->mount.exact,

@@ -83,7 +83,8 @@ for (const release of [21, 25]) {
     const { recording, truths } = await recordSteps(t, command, ['yield', 'yield', 'yield'], ['-e', 'mounts']);
     const { ids } = truths.at(-1);
     // Of a thread's 200 re-mounts, the last ends with its exit, which no probe sees.
-    const exact = sqlValue(recording, `SELECT count(*) FROM mounts WHERE exact AND cause = 'yield' AND vthread IN (${ids})`);
+    const exact = sqlValue(recording, `SELECT count(*) FROM mounts WHERE exact AND vthread IN (${ids})`);
+    assert.deepEqual(sql(recording, `SELECT DISTINCT cause FROM mounts WHERE stack_id AND vthread IN (${truths[0].ids})`), [{ cause: 'yield' }]);
     t.diagnostic(`exact: ${percent(exact, 200 * ids.length)}`);
     assertNear(exact, 199 * ids.length, 0.004, 'exact mounts');
     assert.equal(sqlValue(recording, `
@@ -97,7 +98,7 @@ virtualTest('as a default source, mounts runs in windows under a flood', 21, G1,
     SELECT count(*) AS count, 1.0 * sum(to_ts - from_ts) / (SELECT dur FROM recordings) AS share FROM sources WHERE source = 'mounts'`);
   t.diagnostic(`${windows.count} windows, over ${(100 * windows.share).toFixed(1)}% of the time`);
   assert.ok(windows.share < 0.6, `on for ${windows.share} of the time`);
-  assert.match(view('summary', recording), /mounts/);
+  assert.match(view('summary', recording), /windows/);
 });
 
 virtualTest('memory does not grow with the number of virtual threads', 25, G1, async (t, command) => {
