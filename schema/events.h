@@ -69,6 +69,9 @@ enum column_kind {
     C(count, NUMBER) C(total_ns, NUMBER)
 #define MOUNT_COLUMNS(C) \
     EVENT_COLUMNS(C) C(dur, NUMBER) C(exact, NUMBER) C(cause, LABEL) C(idle, NUMBER)
+#define COUNTER_COLUMNS(C) \
+    EVENT_COLUMNS(C) C(dur, NUMBER) C(event, LABEL) C(value, NUMBER) C(enabled_ns, NUMBER) \
+    C(running_ns, NUMBER) C(estimated, NUMBER)
 
 /* Block id, name, columns, and the table that takes its rows as they are, if any. */
 #define ROW_TYPES(T) \
@@ -91,7 +94,8 @@ enum column_kind {
     T(17, sample, SAMPLE_COLUMNS, "sample_rows") \
     T(18, wait, WAIT_COLUMNS, "wait_rows") \
     T(19, wait_total, WAIT_TOTAL_COLUMNS, "wait_totals") \
-    T(20, mount, MOUNT_COLUMNS, "mount_rows")
+    T(20, mount, MOUNT_COLUMNS, "mount_rows") \
+    T(21, counter, COUNTER_COLUMNS, "counter_rows")
 
 /* clang-format on */
 

@@ -205,6 +205,25 @@ SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread,
        (SELECT text FROM labels WHERE id = event_id) AS event, period
 FROM sample_rows;
 
+CREATE TABLE counter_rows (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    dur        INTEGER,
+    event_id   INTEGER,
+    value      INTEGER,  -- scaled by enabled_ns / running_ns
+    enabled_ns INTEGER,  -- the thread's time on a CPU that this row covers
+    running_ns INTEGER,  -- the part of it in which the event had a hardware counter
+    estimated  INTEGER   -- 1 if a CPU's whole count went to the thread that a tick found there
+);
+
+-- What a thread counted in a span of about a second. The two events of a ratio are counted
+-- together. An event that the hardware does not count has no rows.
+CREATE VIEW counters AS
+SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, dur,
+       (SELECT text FROM labels WHERE id = event_id) AS event, value, enabled_ns, running_ns,
+       estimated
+FROM counter_rows;
+
 CREATE TABLE wait_rows (
     recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
     stack_id INTEGER, vthread INTEGER,
