@@ -1,10 +1,14 @@
 # Targets: all, stallrec, stallview, static, demo, test, test-full, lint, format, clean.
 # SANITIZE=1 builds with ASan and UBSan. BUILD names the folder for all that is made.
+# To cross-build, set CC, and SYSROOT to the folder with the other machine's libraries.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
 CLANG ?= clang
 PKG_CONFIG ?= pkg-config
+ifdef SYSROOT
+override CC += --sysroot=$(SYSROOT)
+endif
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(WERROR)
 ifdef SANITIZE
@@ -19,11 +23,16 @@ VIEW_FLAGS = $(PORTABLE_FLAGS) $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) -
 VIEW_LIBS = $(shell $(PKG_CONFIG) --libs $(VIEW_PACKAGES)) -lm
 RECORD_PACKAGES := libbpf libdw libelf libzstd
 RECORD_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -pthread
-RECORD_LIBS = $(shell $(PKG_CONFIG) --libs $(RECORD_PACKAGES)) -liberty -pthread
-RECORD_STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(RECORD_PACKAGES)) -liberty -pthread
+RECORD_LIBS = $(shell $(PKG_CONFIG) --libs $(RECORD_PACKAGES)) -liberty -lpfm -pthread
+RECORD_STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(RECORD_PACKAGES)) -liberty -lpfm -pthread
 TRIPLE = $(shell $(CC) -dumpmachine)
-BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I. -idirafter /usr/include/$(TRIPLE) \
-    -D__TARGET_ARCH_$(if $(filter aarch64%,$(TRIPLE)),arm64,x86) -Wall -Wextra -Wno-unused-parameter $(WERROR)
+BPF_ARCH_x86_64 := x86
+BPF_ARCH_aarch64 := arm64
+BPF_ARCH = $(or $(BPF_ARCH_$(firstword $(subst -, ,$(TRIPLE)))),\
+    $(error the recorder needs x86-64 or arm64, not $(TRIPLE); try `make stallview`))
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I. $(SYSROOT:%=--sysroot=%) \
+    -idirafter $(SYSROOT)/usr/include/$(TRIPLE) -D__TARGET_ARCH_$(BPF_ARCH) \
+    -Wall -Wextra -Wno-unused-parameter $(WERROR)
 
 SHARED_SOURCES := $(wildcard common/*.c schema/*.c)
 VIEW_SOURCES := $(wildcard analyze/*.c analyze/*/*.c reports/*.c reports/*/*.c)

@@ -10,6 +10,7 @@ enum source_id {
     SOURCE_CPU,
     SOURCE_WAITS,
     SOURCE_MOUNTS,
+    SOURCE_PMU,
     SOURCE_COUNT,
 };
 
@@ -23,6 +24,20 @@ enum event_kind {
     EVENT_WAIT,
     EVENT_WAIT_TOTAL,
     EVENT_MOUNT,
+    EVENT_COUNTERS,
+};
+
+enum {
+    MAX_PMU_GROUPS = 12
+};
+
+/* A group of one or two counters: all that it has counted, or the difference of two readings. */
+struct pmu_reading {
+    __u64 values[2], enabled, running;
+};
+
+struct pmu_owner {
+    __u32 pid, tid, serial;
 };
 
 /* The parts of one time off the CPU, in their order. */
@@ -51,7 +66,8 @@ struct ring_event {
     __s64 vthread;
     __u32 pid, tid;
     __u32 serial; /* tells apart threads that had the same tid */
-    __u8 source, kind;
+    __u8 source;
+    __u8 kind : 4, group : 4; /* `group` is that of `counters` */
     __u16 cpu;
     union {
         struct {
@@ -69,7 +85,10 @@ struct ring_event {
         } span; /* a compaction or reclaim */
         struct {
             __u64 period;
+            __u64 exact_pc; /* where the hardware says it happened; 0 for a timer */
+            __u32 event;
         } sample;
+        struct pmu_reading counters;
         struct {
             __u64 parts[WAIT_PART_COUNT]; /* 0 where under the threshold */
             __s16 system_call;            /* negative outside one */
@@ -183,8 +202,9 @@ struct settings {
     __u64 followed_ts;    /* since when every followed process has been watched */
     __u32 wakes_unseen;   /* a woken thread's stack can be had only as it leaves a system call */
     __u32 mount_window;   /* which window of source `mounts` is open; 0 for none */
+    __u32 pmu_groups, pmu_is_exact;
     __u32 jvm_generation; /* moves when `jvms` changes */
-    __u32 padding[43];    /* keeps what is written off the cache line that every event reads */
+    __u32 padding[41];    /* keeps what is written off the cache line that every event reads */
     __u32 last_serial;
     struct jvm_config jvms[MAX_JVMS];
     __u64 followed[MAX_PIDS / 64]; /* a bit for each pid, as the recorder sees it */
@@ -215,6 +235,8 @@ struct cpu_counters {
     __u64 faults_unseen; /* counted by the target's threads, without an exit event */
     __u64 last_tick, skipped_ticks;
     __u64 mount_hits;
+    struct pmu_owner pmu_owner;
+    struct pmu_reading pmu[MAX_PMU_GROUPS];
     __u64 lost[SOURCE_COUNT][LOSS_REASON_COUNT];
     struct fault_bucket faults[2][FAULT_BUCKETS]; /* minor, major */
 } __attribute__((aligned(64)));

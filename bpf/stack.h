@@ -6,6 +6,7 @@
 enum {
     FOREIGN_STACK_SIZE = 32 * 1024, /* copied from a stack whose end is not known */
     MAX_THREAD_STACK = 1 << 30,
+    MAX_SKID = 128,
     /* How far ahead of the clock a CPU may spend its budget. */
     NEEDED_BURST_NS = 250 * 1000 * 1000,
     FREQUENT_BURST_NS = 200 * 1000 * 1000,
@@ -195,6 +196,10 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
     stack->ts = now;
     stack->flags = flags;
     copy_registers(stack, registers);
+    /* A precise sample knows the instruction itself. The registers fit it only if it is close by.
+     */
+    if (event->kind == EVENT_SAMPLE && stack->pc - event->sample.exact_pc < MAX_SKID)
+        stack->pc = event->sample.exact_pc;
     long kernel_size = read_kernel_stack(context, stack->kernel, sizeof stack->kernel);
     stack->kernel_count = kernel_size > 0 ? (__u64)kernel_size / sizeof(__u64) : 0;
     copy_java_state(probe, jvm, stack);

@@ -84,6 +84,17 @@ int64_t number_of_line(const char *text, const char *key, int64_t otherwise)
     return end == value ? otherwise : number;
 }
 
+bool next_range(const char **rest, long *first, long *last)
+{
+    char *end;
+    if (**rest < '0' || **rest > '9')
+        return false;
+    *first = strtol(*rest, &end, 10);
+    *last = *end == '-' ? strtol(end + 1, &end, 10) : *first;
+    *rest = end + (*end == ',');
+    return true;
+}
+
 pid_t innermost_pid(const char *status, pid_t otherwise)
 {
     const char *at = value_of_line(status, "NSpid:");

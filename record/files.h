@@ -19,6 +19,9 @@ char *next_line(char **rest);
 const char *value_of_line(const char *text, const char *key);
 int64_t number_of_line(const char *text, const char *key, int64_t otherwise);
 
+/* Takes the next range off a list like "0-3,8". False at the end. */
+bool next_range(const char **rest, long *first, long *last);
+
 /* The id that a task has in its own PID namespace, from the text of its `status`. */
 pid_t innermost_pid(const char *status, pid_t otherwise);
 

@@ -8,6 +8,10 @@
 #include "common/units.h"
 #include "record/sources/source.h"
 
+enum {
+    MAX_PMU_EVENTS = 8
+};
+
 struct flag;
 typedef int flag_parser(struct options *options, const struct flag *flag, const char *value);
 
@@ -126,6 +130,21 @@ static int take_sources(struct options *options, const struct flag *flag, const 
     return each_item(options, value, take_source);
 }
 
+static int take_pmu_event(struct options *options, const struct flag *flag, const char *value)
+{
+    (void)flag;
+    struct pmu_event event;
+    int err = pmu_event_parse(value, &event);
+    for (size_t i = 0; i < options->pmu_events.count && !err; i++)
+        if (strcmp(options->pmu_events.items[i].name, event.name) == 0)
+            err = fail(-EINVAL, "%s is given twice", event.name);
+    if (!err && options->pmu_events.count == MAX_PMU_EVENTS)
+        err = fail(-EINVAL, "at most %d events can be sampled", MAX_PMU_EVENTS);
+    if (!err)
+        *ARRAY_PUSH(options->pmu_events) = event;
+    return err;
+}
+
 #define FIELD(name) .field = offsetof(struct options, name)
 
 static const struct flag flags[] = {
@@ -137,6 +156,7 @@ static const struct flag flags[] = {
     {"frequency", 'F', take_integer, FIELD(sample_hz), .min = 1, .max = 10000},
     {"fault-threshold", 0, take_time, FIELD(fault_threshold)},
     {"wait-threshold", 0, take_time, FIELD(wait_threshold), .min = MICROSECOND},
+    {"pmu", 0, take_pmu_event, FIELD(pmu_events)},
     {"agent", 0, take_switch, FIELD(agent), .has_no_value = true},
     {"ring-size", 0, take_size, FIELD(ring_size), .min = 4 * KIB, .max = 1024 * MIB},
     {"stack-budget", 0, take_size, FIELD(stack_budget), .min = 4 * KIB, .max = 4096 * MIB},
@@ -233,6 +253,9 @@ int options_parse(struct options *options, int argc, char **argv)
         chosen |= options->sources[id] != SOURCE_OFF;
     if (!chosen)
         take_source(options, "default");
+    options->pmu_is_exact = options->sources[SOURCE_PMU] == SOURCE_BY_NAME;
+    if (options->pmu_events.count)
+        options->sources[SOURCE_PMU] = SOURCE_BY_NAME;
     if (options->agent)
         options->sources[SOURCE_MOUNTS] = SOURCE_BY_NAME;
     return check_target(options);
@@ -241,4 +264,5 @@ int options_parse(struct options *options, int argc, char **argv)
 void options_free(struct options *options)
 {
     free(options->pids.items);
+    free(options->pmu_events.items);
 }

@@ -7,6 +7,7 @@
 
 #include "bpf/shared.h"
 #include "common/alloc.h"
+#include "record/pmu/events.h"
 
 enum action {
     ACTION_RECORD,
@@ -34,6 +35,8 @@ struct options {
     int64_t sample_hz;
     int64_t fault_threshold, wait_threshold;
     bool agent;
+    ARRAY(struct pmu_event) pmu_events;
+    bool pmu_is_exact;
     int64_t ring_size; /* 0 to choose by the number of CPUs */
     int64_t stack_budget;
     int64_t segment_time;

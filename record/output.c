@@ -137,22 +137,39 @@ static void end_source(struct output *output, size_t index, int64_t now)
     *open = output->sources.items[--output->sources.count];
 }
 
-void output_source(struct output *output, const struct source_status *status, int64_t now)
+static struct open_source *find_source(struct output *output, const struct source_status *status)
 {
     for (size_t i = 0; i < output->sources.count; i++) {
-        struct source_status *old = &output->sources.items[i].status;
-        if (old->pid != status->pid || strcmp(old->source, status->source) != 0)
-            continue;
-        if (old->state == status->state && strcmp(old->reason ?: "", status->reason ?: "") == 0)
-            return;
-        if (status->state == STATE_ENDED && status->reason) {
-            free((char *)old->reason);
-            old->reason = xstrdup(status->reason);
-            old->state = STATE_PARTIAL;
-        }
-        end_source(output, i, now);
-        break;
+        struct open_source *open = &output->sources.items[i];
+        if (open->status.pid == status->pid && strcmp(open->status.source, status->source) == 0)
+            return open;
     }
+    return NULL;
+}
+
+static bool says_the_same(const struct source_status *a, const struct source_status *b)
+{
+    return a->state == b->state && strcmp(a->reason ?: "", b->reason ?: "") == 0;
+}
+
+void output_amend_source(struct output *output, const struct source_status *status)
+{
+    struct open_source *open = find_source(output, status);
+    if (!open || says_the_same(&open->status, status))
+        return;
+    free((char *)open->status.reason);
+    open->status.state = status->state;
+    open->status.reason = status->reason ? xstrdup(status->reason) : NULL;
+    write_source(output, open, 0);
+}
+
+void output_source(struct output *output, const struct source_status *status, int64_t now)
+{
+    struct open_source *old = find_source(output, status);
+    if (old && says_the_same(&old->status, status))
+        return;
+    if (old)
+        end_source(output, (size_t)(old - output->sources.items), now);
     if (status->state == STATE_ENDED)
         return;
     struct open_source *open = ARRAY_PUSH(output->sources);

@@ -29,7 +29,7 @@ enum source_state {
     STATE_ON,
     STATE_PARTIAL,
     STATE_UNAVAILABLE,
-    STATE_ENDED, /* closes the open row, as partial if there is a reason, and opens none */
+    STATE_ENDED, /* closes the open row, and opens none */
 };
 
 struct source_status {
@@ -42,6 +42,9 @@ struct source_status {
 
 /* Ends the earlier status of that source and process, if it differs, and starts this one. */
 void output_source(struct output *output, const struct source_status *status, int64_t now);
+
+/* Gives the open row of that source and process another state and reason, from its start. */
+void output_amend_source(struct output *output, const struct source_status *status);
 
 /* Ends the sources of a process that has gone, and stops repeating its facts. */
 void output_forget(struct output *output, pid_t pid, int64_t now);

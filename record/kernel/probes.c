@@ -119,6 +119,16 @@ void probe_set_leave_out(struct probe_set *set, const char *program)
     bpf_program__set_autoload(probe_set_program(set, program), false);
 }
 
+void probe_set_resize_map(struct probe_set *set, const char *map, __u32 entries)
+{
+    bpf_map__set_max_entries(bpf_object__find_map_by_name(set->object, map), entries);
+}
+
+int probe_set_map_fd(const struct probe_set *set, const char *map)
+{
+    return bpf_object__find_map_fd_by_name(set->object, map);
+}
+
 static int attach_tracing_programs(struct probe_set *set)
 {
     struct bpf_program *program;
@@ -160,6 +170,19 @@ int open_perf_event(const struct perf_event_attr *event, int cpu, int group_fd)
     return (int)syscall(SYS_perf_event_open, &sized, -1, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
 }
 
+int probe_set_attach_fd(struct probe_set *set, const char *program, int fd, __u64 cookie)
+{
+    LIBBPF_OPTS(bpf_perf_event_opts, how, .bpf_cookie = cookie);
+    struct bpf_link *link =
+        bpf_program__attach_perf_event_opts(probe_set_program(set, program), fd, &how);
+    if (!link) {
+        close_if_open(fd);
+        return fail_errno("the kernel refused a BPF program on a perf event");
+    }
+    *ARRAY_PUSH(set->attachments) = (struct attachment){link, probe_set_program(set, program), fd};
+    return 0;
+}
+
 int probe_set_attach_perf(struct probe_set *set, const char *program,
                           const struct perf_event_attr *event)
 {
@@ -171,13 +194,9 @@ int probe_set_attach_perf(struct probe_set *set, const char *program,
             continue;
         if (fd < 0)
             return fail_errno("the kernel refused a perf event on CPU %d", cpu);
-        struct bpf_link *link = bpf_program__attach_perf_event(probe_set_program(set, program), fd);
-        if (!link) {
-            close_if_open(fd);
-            return fail_errno("the kernel refused a BPF program on a perf event");
-        }
-        *ARRAY_PUSH(set->attachments) =
-            (struct attachment){link, probe_set_program(set, program), fd};
+        int err = probe_set_attach_fd(set, program, fd, 0);
+        if (err)
+            return err;
     }
     return 0;
 }

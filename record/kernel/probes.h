@@ -46,12 +46,18 @@ int probe_set_open(struct probes *probes, const char *name, struct probe_set **r
 struct bpf_program *probe_set_program(const struct probe_set *set, const char *name);
 void probe_set_leave_out(struct probe_set *set, const char *program);
 
+void probe_set_resize_map(struct probe_set *set, const char *map, __u32 entries);
+int probe_set_map_fd(const struct probe_set *set, const char *map);
+
 /* Loads the programs, and attaches those on tracepoints. */
 int probe_set_load(struct probe_set *set);
 
 /* Runs `program` on each overflow of an event, on every CPU that is online. */
 int probe_set_attach_perf(struct probe_set *set, const char *program,
                           const struct perf_event_attr *event);
+
+/* The same for one perf event, which the set takes over even on failure. */
+int probe_set_attach_fd(struct probe_set *set, const char *program, int fd, __u64 cookie);
 
 /* The sum of the counts of the perf events that run `program`. */
 __u64 probe_set_perf_count(const struct probe_set *set, const char *program);

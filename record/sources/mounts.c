@@ -107,9 +107,13 @@ static int watch(struct source_context *context, struct process *process,
     if (context->options->agent)
         return watch_with_agent(context, process);
     if (mounts->window > 1 || mounts->is_paused) {
-        status->state = mounts->is_paused ? STATE_ENDED : STATE_PARTIAL;
+        status->state = STATE_PARTIAL;
         status->reason =
             "it ran in windows, to keep within 2% of the JVM's CPUs; -e default,mounts keeps it on";
+    }
+    if (mounts->is_paused) {
+        output_amend_source(context->output, status);
+        status->state = STATE_ENDED;
     }
     int err = mounts->is_paused ? 0 : source_attach_probes(context, process, find_probes);
     /* The probes are counted for all JVMs together, so the smallest sets the allowance. */

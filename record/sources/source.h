@@ -84,4 +84,4 @@ enum {
 };
 
 extern const struct source *const all_sources[SOURCE_COUNT];
-extern const struct source faults_source, cpu_source, waits_source, mounts_source;
+extern const struct source faults_source, cpu_source, waits_source, mounts_source, pmu_source;

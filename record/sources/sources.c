@@ -3,10 +3,8 @@
 #include "common/units.h"
 
 const struct source *const all_sources[SOURCE_COUNT] = {
-    [SOURCE_FAULTS] = &faults_source,
-    [SOURCE_CPU] = &cpu_source,
-    [SOURCE_WAITS] = &waits_source,
-    [SOURCE_MOUNTS] = &mounts_source,
+    [SOURCE_FAULTS] = &faults_source, [SOURCE_CPU] = &cpu_source, [SOURCE_WAITS] = &waits_source,
+    [SOURCE_MOUNTS] = &mounts_source, [SOURCE_PMU] = &pmu_source,
 };
 
 static const struct {

@@ -34,10 +34,9 @@ static int count_numa_nodes(void)
 {
     struct buffer text = {0};
     int count = read_file(&text, "/sys/devices/system/node/online") ? 0 : 1;
-    for (char *at = buffer_text(&text); *at >= '0' && *at <= '9'; at += *at == ',') {
-        long first = strtol(at, &at, 10), last = *at == '-' ? strtol(at + 1, &at, 10) : first;
+    const char *rest = buffer_text(&text);
+    for (long first, last; next_range(&rest, &first, &last);)
         count += (int)(last - first + 1);
-    }
     buffer_free(&text);
     return count;
 }
@@ -55,6 +54,7 @@ void facts_of_host(struct output *output)
         {"vm.zone_reclaim_mode", "/proc/sys/vm/zone_reclaim_mode"},
         {"vm.compaction_proactiveness", "/proc/sys/vm/compaction_proactiveness"},
         {"vm.overcommit_memory", "/proc/sys/vm/overcommit_memory"},
+        {"kernel.nmi_watchdog", "/proc/sys/kernel/nmi_watchdog"},
         {"kernel.numa_balancing", "/proc/sys/kernel/numa_balancing"},
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
