@@ -38,6 +38,9 @@ test    libcmocka-dev        has_library cmocka
 test    zstd                 has_command zstd
 test    wrk                  has_command wrk
 test    libxml2-utils        has_command xmllint
+test    qemu-system-x86      has_command qemu-system-x86_64
+test    qemu-system-arm      has_command qemu-system-aarch64
+test    cpio                 has_command cpio
 browser chromium             has_chromium
 "
 

@@ -1,0 +1,46 @@
+#!/bin/sh
+# Usage: unpack.sh ARCH FOLDER PACKAGE...
+# Downloads Debian packages of any architecture and unpacks them as FOLDER, whole or not at all.
+# apt keeps its state beside FOLDER, so nothing is installed and the host's lists are untouched.
+# A linux-image-* metapackage stands for its kernel, of which only what a guest needs is kept.
+set -eu
+arch=$1 folder=$2
+shift 2
+
+state=$(dirname "$folder")/apt-$arch
+mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
+: >"$state/status"
+work=$(mktemp -d "$folder-XXXXXX")
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+private() {
+    program=$1
+    shift
+    "$program" -o "APT::Architecture=$arch" -o "APT::Architectures=$arch" \
+        -o "Dir::State::Lists=$state/lists" -o "Dir::State::status=$state/status" \
+        -o "Dir::Cache=$state/cache" -o "APT::Sandbox::User=$(id -un)" "$@"
+}
+
+# One unreachable repository fails the update, though the others may have all that is needed.
+private apt-get -qq update || true
+mkdir root
+for package; do
+    case $package in
+    linux-image-*)
+        kernel=$(private apt-cache depends "$package" | awk '/Depends: linux-image/ { print $2 }')
+        private apt-get -qq download "${kernel:-$package}"
+        dpkg -x ./*.deb whole
+        mv whole/boot/vmlinuz-* root/vmlinuz
+        mkdir root/modules
+        find whole \( -name '9p*.ko*' -o -name 'virtio*.ko*' -o -name 'netfs.ko*' \
+            -o -name 'fscache.ko*' \) -exec mv {} root/modules \;
+        ;;
+    *)
+        private apt-get -qq download "$package"
+        dpkg -x ./*.deb root
+        ;;
+    esac
+    rm ./*.deb
+done
+[ -e "$folder" ] || mv -T root "$folder"

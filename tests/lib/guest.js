@@ -1,0 +1,106 @@
+// Boots Debian's kernels under QEMU, with software emulation and no network, to run the recorder
+// where this machine cannot: on older kernels, on arm64, with a PMU, with fragmented memory.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { cache } from './jdks.js';
+import { output, root, run, scratch, stallrecStatic } from './run.js';
+
+const MACHINES = {
+  amd64: { qemu: 'qemu-system-x86_64', flags: ['-cpu', 'qemu64'], console: 'ttyS0' },
+  arm64: {
+    qemu: 'qemu-system-aarch64',
+    flags: ['-M', 'virt', '-cpu', 'max,pauth-impdef=on'],
+    console: 'ttyAMA0',
+  },
+};
+
+/** Debian 12's metapackage of each kernel, without the architecture. */
+const KERNELS = { 6.1: 'linux-image', 6.12: 'linux-image-6.12' };
+
+const DOWNLOAD_MS = 600_000;
+const hasCommand = (name) => run('sh', ['-c', `command -v ${name}`]).status === 0;
+
+/**
+ * The folder in the test cache where these packages are unpacked, or undefined if they cannot be
+ * had. `name` stands for this list of packages: nothing is downloaded if its folder exists.
+ */
+export function unpacked(arch, name, packages) {
+  const folder = path.join(cache, 'guests', `${name}-${arch}`);
+  if (!fs.existsSync(folder)) {
+    run(path.join(root, 'tests/guest/unpack.sh'), [arch, folder, ...packages], { timeout: DOWNLOAD_MS });
+  }
+  return fs.existsSync(folder) ? folder : undefined;
+}
+
+const kernelFolder = (arch, kernel) => unpacked(arch, `linux-${kernel}`, [`${KERNELS[kernel]}-${arch}`]);
+const busyboxFolder = (arch) => unpacked(arch, 'busybox', ['busybox-static']);
+
+function isDebian12() {
+  const release = fs.existsSync('/etc/os-release') ? fs.readFileSync('/etc/os-release', 'utf8') : '';
+  return /^VERSION_CODENAME=bookworm$/m.test(release);
+}
+
+/** Why this guest cannot be booted, or false. Downloads its kernel on first use. */
+export function whyNoGuest({ arch = 'amd64', kernel = '6.1' } = {}) {
+  const missing = [MACHINES[arch].qemu, 'cpio'].find((name) => !hasCommand(name));
+  if (missing) return `needs ${missing}`;
+  const wanted = `needs Debian's Linux ${kernel} for ${arch}`;
+  if (!isDebian12()) return `${wanted}, which only Debian 12's package sources have`;
+  return !(kernelFolder(arch, kernel) && busyboxFolder(arch)) && `${wanted}, which apt-get could not download`;
+}
+
+/** Where a guest booted with `hostRoot` sees a file of the host. */
+export const inGuest = (file) => path.join('/host', fs.realpathSync(file));
+
+function makeInitramfs(arch, kernel, script, programs) {
+  const tree = scratch();
+  const busybox = path.join(busyboxFolder(arch), 'bin/busybox');
+  fs.mkdirSync(path.join(tree, 'bin'));
+  for (const [name, file] of Object.entries({ busybox, ...programs })) {
+    fs.copyFileSync(file, path.join(tree, 'bin', name));
+  }
+  fs.cpSync(path.join(kernelFolder(arch, kernel), 'modules'), path.join(tree, 'modules'), { recursive: true });
+  fs.copyFileSync(path.join(root, 'tests/guest/init.sh'), path.join(tree, 'init'));
+  fs.writeFileSync(path.join(tree, 'script.sh'), script);
+  const archive = path.join(scratch(), 'initramfs');
+  output('sh', ['-c', 'find . | cpio -o -H newc -R 0:0 --quiet >"$0"', archive], { cwd: tree });
+  return archive;
+}
+
+const share = (tag, folder, options) => [
+  '-virtfs',
+  `local,path=${folder},mount_tag=${tag},security_model=none,multidevs=remap${options}`,
+];
+
+/**
+ * Boots a guest and runs `script` in it with `sh -e`, which must succeed within `seconds`.
+ * `programs` maps names on the guest's PATH to files; `stallrec` is the static recorder unless it
+ * is named there. With `hostRoot`, the host's files are read-only below /host, and its dynamically
+ * linked programs run.
+ * Gives { console, file(name), text(name) }, for what the script left in its working folder.
+ */
+export function bootGuest(script, options = {}) {
+  const { arch = 'amd64', kernel = '6.1', programs = {}, hostRoot = false } = options;
+  const { mebibytes = 768, cpus = 1, kernelArgs = '', qemuArgs = [], seconds = 600 } = options;
+  const machine = MACHINES[arch];
+  const outbox = scratch();
+  const result = run('timeout', [
+    ...['--foreground', '--signal=KILL', seconds, machine.qemu, ...machine.flags],
+    ...['-accel', 'tcg', '-m', mebibytes, '-smp', cpus],
+    ...['-nodefaults', '-nic', 'none', '-display', 'none', '-serial', 'stdio', '-no-reboot'],
+    ...['-kernel', path.join(kernelFolder(arch, kernel), 'vmlinuz')],
+    ...['-initrd', makeInitramfs(arch, kernel, script, { stallrec: stallrecStatic, ...programs })],
+    ...['-append', `console=${machine.console} quiet panic=-1 mitigations=off ${kernelArgs}`],
+    ...share('outbox', outbox, ''),
+    ...(hostRoot ? share('host', '/', ',readonly=on') : []),
+    ...qemuArgs,
+  ], { timeout: undefined });
+
+  const printed = result.stdout.replaceAll('\r', '') + result.stderr;
+  const file = (name) => path.join(outbox, name);
+  const text = (name) => fs.readFileSync(file(name), 'utf8');
+  assert.ok(fs.existsSync(file('status')), `the guest crashed, or ran for over ${seconds} s:\n${printed}`);
+  assert.equal(text('status'), '0\n', `the guest's script failed:\n${printed}`);
+  return { console: printed, file, text };
+}
