@@ -13,7 +13,7 @@ mount -t cgroup2 cgroup2 /sys/fs/cgroup
 ip link set lo up
 
 # In the order of their dependencies. Each kernel has some of them built in.
-for name in virtio virtio_ring virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci \
+for name in virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci \
     netfs fscache 9pnet 9pnet_virtio 9p; do
     [ ! -e "/modules/$name.ko.xz" ] || unxz "/modules/$name.ko.xz"
     [ ! -e "/modules/$name.ko" ] || insmod "/modules/$name.ko"
