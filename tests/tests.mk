@@ -39,7 +39,7 @@ $(TEST_TOOLS): %: %.o $(TEST_OUT)/shared.a
 # Workloads are what gets measured, so they never have sanitizers, which fault on their own.
 $(C_WORKLOADS): $(BUILD)/%: %.c $(wildcard tests/workloads/*.h)
 	@mkdir -p $(@D)
-	$(CC) $(RECORD_FLAGS) $(WARNINGS) -O1 -g -fno-omit-frame-pointer -o $@ $<
+	$(CC) $(RECORD_FLAGS) $(WARNINGS) -O1 -g -fno-omit-frame-pointer $(LDFLAGS) -o $@ $<
 
 $(TEST_OUT)/workloads/classes.stamp: $(JAVA_WORKLOADS)
 	@mkdir -p $(@D)/classes

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/units.h"
+#include "record/hotspot/frame_pointers.h"
 #include "record/hotspot/java_threads.h"
 #include "record/hotspot/metaspace.h"
 #include "record/hotspot/processor.h"
@@ -30,6 +31,7 @@ struct jvm {
     char version[64], vm_name[192];
     const char *shortcoming;
     char vthread_trouble[128];
+    bool keeps_frame_pointers;
 
     struct epochs epochs;
     uint32_t first_epoch, last_epoch;
@@ -110,7 +112,8 @@ int jvm_open(pid_t pid, struct symbol_finder symbols, struct output *output, str
         snprintf(jvm->vthread_trouble, sizeof jvm->vthread_trouble, "%s", error_message());
         jvm->shortcoming = jvm->vthread_trouble;
     }
-    if (!processor_is_supported() && !jvm_flag_is_on(&jvm->flags, "PreserveFramePointer"))
+    jvm->keeps_frame_pointers = jvm_flag_is_on(&jvm->flags, "PreserveFramePointer");
+    if (!processor_is_supported() && !jvm->keeps_frame_pointers)
         jvm->shortcoming = "on this processor Java stacks need frame pointers; start the JVM with "
                            "-XX:+PreserveFramePointer";
     if (output)
@@ -233,7 +236,9 @@ enum stack_state jvm_unwind(struct jvm *jvm, struct walk *walk, struct native_wa
     struct java_unwinder unwinder = {&jvm->code, jvm->methods, jvm->sites, native};
     struct moment when = {(int64_t)stack->ts,
                           stack->flags & STACK_HAS_EPOCH ? stack->epoch : jvm->first_epoch};
-    return java_unwind(&unwinder, walk, when);
+    return processor_is_supported()
+               ? java_unwind(&unwinder, walk, when)
+               : frame_pointers_unwind(&unwinder, walk, when, jvm->keeps_frame_pointers);
 }
 
 void jvm_each_thread(const struct jvm *jvm,

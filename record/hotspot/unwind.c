@@ -141,20 +141,19 @@ static bool walk_chunk(struct unwinding *u, uint64_t sp, uint64_t bottom)
     return true;
 }
 
-static bool is_named(const struct unwinding *u, size_t index, const char *name)
+static bool is_named(const struct walk *walk, size_t index, const char *name)
 {
-    return strcmp(encoder_frame_view(u->walk->encoder, u->walk->frames[index]).name, name) == 0;
+    return strcmp(encoder_frame_view(walk->encoder, walk->frames[index]).name, name) == 0;
 }
 
-/* A virtual thread's stack ends where it was entered, and like getStackTrace() leaves that out. */
-static bool end_vthread(struct unwinding *u)
+bool java_end_vthread(struct walk *walk)
 {
-    size_t count = u->walk->count;
-    if (!count || !is_named(u, count - 1, "jdk.internal.vm.Continuation.enter"))
+    size_t count = walk->count;
+    if (!count || !is_named(walk, count - 1, "jdk.internal.vm.Continuation.enter"))
         return false;
     for (size_t kept = count; kept && count - kept <= MAX_ENTRY_FRAMES; kept--) {
-        if (is_named(u, kept - 1, "java.lang.VirtualThread.run")) {
-            u->walk->count = kept;
+        if (is_named(walk, kept - 1, "java.lang.VirtualThread.run")) {
+            walk->count = kept;
             break;
         }
     }
@@ -169,7 +168,7 @@ static enum step step_into_heap(struct unwinding *u)
     bool walked = true;
     for (; walked && i < MAX_CHUNKS && chunks->each[i].sp; i++)
         walked = walk_chunk(u, chunks->each[i].sp, chunks->each[i].bottom);
-    if (walked && u->walk->count > count && end_vthread(u))
+    if (walked && u->walk->count > count && java_end_vthread(u->walk))
         return STEP_ROOT;
     u->walk->ran_out |= (walked && i == MAX_CHUNKS) || u->walk->stack->flags & STACK_IS_CUT;
     u->reached_heap = true;
@@ -192,7 +191,7 @@ static enum step step_over_call(struct unwinding *u, struct position *at)
         return step_over_upcall(u, at);
     if (site && site->blob->kind == BLOB_THAW)
         return step_into_heap(u);
-    if (site && site->enters_vthread && end_vthread(u))
+    if (site && site->enters_vthread && java_end_vthread(u->walk))
         return STEP_ROOT;
     return is_complete_frame(site) && push_site(u, site) &&
                    processor_caller_below(u->walk, at->sp + site->blob->frame_size, at)
@@ -374,7 +373,7 @@ static enum stack_state walk_from_thaw(struct unwinding *u, struct position at)
     size_t count = u->walk->count;
     if (processor_caller_by_link(u->walk, at.fp, &carrier) &&
         walk_calls(u, carrier) == STACK_WHOLE && u->walk->count > count &&
-        is_named(u, count, "jdk.internal.vm.Continuation.run"))
+        is_named(u->walk, count, "jdk.internal.vm.Continuation.run"))
         return STACK_WHOLE;
     u->walk->count = count;
     return STACK_BROKEN;

@@ -33,3 +33,9 @@ struct java_unwinder {
 /* Pushes all user frames of the walk's stack, native and Java. */
 enum stack_state java_unwind(const struct java_unwinder *unwinder, struct walk *walk,
                              struct moment when);
+
+/*
+ * A virtual thread's stack ends where it was entered, and like getStackTrace() leaves that out.
+ * False if the walk has not come to that place.
+ */
+bool java_end_vthread(struct walk *walk);
