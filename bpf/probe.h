@@ -138,8 +138,11 @@ static __always_inline __u64 followed_bit(__u32 pid)
 
 static __always_inline void probe_count_loss(const struct probe *probe, enum loss_reason reason)
 {
-    if (probe->source < SOURCE_COUNT)
-        __sync_fetch_and_add(&probe->counters->lost[probe->source][reason], 1);
+    /* Older verifiers forget a bound once the compiler loads the value again. */
+    __u64 source = probe->source;
+    barrier_var(source);
+    if (source < SOURCE_COUNT)
+        __sync_fetch_and_add(&probe->counters->lost[source][reason], 1);
 }
 
 /* Finds the maps. False while the recorder is not recording. */

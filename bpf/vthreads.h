@@ -113,8 +113,11 @@ ONCE int find_chunks(memory_of from, const struct jvm_config *jvm,
     return 0;
 }
 
-/* The mount as far as it was seen. It replaces an earlier row with the same start. */
-static __always_inline void close_mount(const struct probe *probe)
+/*
+ * The mount as far as it was seen. It replaces an earlier row with the same start. Not inlined, to
+ * keep its event out of the callers' frames: a chain of calls has 512 bytes, in steps of 32 on 6.1.
+ */
+static __noinline void close_mount(const struct probe *probe)
 {
     struct mount_state *mount = &probe->thread->mount;
     if (mount->id && (!mount->frozen_ts || mount->seen_ts > mount->frozen_ts + UNMOUNTING_NS)) {
