@@ -101,6 +101,32 @@ static __always_inline bool spend_budget(const struct probe *probe, __u64 now, _
     return true;
 }
 
+#define STACK_RECORD_SIZE(pages) (sizeof(struct ring_stack) + (pages) * sizeof(struct ring_page))
+
+#ifdef READS_OTHER_TASKS
+/* Here copy_page() cannot be global. A callback also spares the verifier a walk for each page. */
+struct page_loop {
+    memory_of from;
+    struct ring_stack *stack;
+    struct copy_plan *plan;
+    __u64 capacity;
+};
+
+static long copy_page_at(__u64 index, struct page_loop *loop)
+{
+    barrier_var(index);
+    if (index >= loop->capacity)
+        return 1;
+    copy_page(loop->from, &loop->stack->pages[index], loop->plan);
+    return 0;
+}
+
+static __always_inline void copy_pages(memory_of from, struct ring_stack *stack,
+                                       struct copy_plan *plan, const int capacity)
+{
+    bpf_loop(capacity, copy_page_at, &(struct page_loop){from, stack, plan, capacity}, 0);
+}
+#else
 struct eight_pages {
     struct ring_page each[8];
 };
@@ -112,16 +138,22 @@ ONCE int copy_eight_pages(memory_of from, struct eight_pages *pages, struct copy
     return 0;
 }
 
-#define STACK_RECORD_SIZE(pages) (sizeof(struct ring_stack) + (pages) * sizeof(struct ring_page))
+static __always_inline void copy_pages(memory_of from, struct ring_stack *stack,
+                                       struct copy_plan *plan, const int capacity)
+{
+    for (int i = 0; i < capacity % 8; i++)
+        copy_page(from, &stack->pages[i], plan);
+    for (int i = capacity % 8; i < capacity; i += 8)
+        copy_eight_pages(from, (struct eight_pages *)&stack->pages[i], plan);
+}
+#endif
 
 static __always_inline struct ring_stack *
 copy_into_record(void *ring, memory_of from, struct copy_plan *plan, const int capacity)
 {
     struct ring_stack *stack = bpf_ringbuf_reserve(ring, STACK_RECORD_SIZE(capacity), 0);
-    for (int i = 0; stack && i < capacity % 8; i++)
-        copy_page(from, &stack->pages[i], plan);
-    for (int i = capacity % 8; stack && i < capacity; i += 8)
-        copy_eight_pages(from, (struct eight_pages *)&stack->pages[i], plan);
+    if (stack)
+        copy_pages(from, stack, plan, capacity);
     return stack;
 }
 
