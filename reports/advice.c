@@ -107,14 +107,99 @@ static bool heap_fills_limit(const struct facts *facts)
                                           number(facts, "cgroup.memory_limit_bytes") / 4 * 3;
 }
 
+static bool is_off(const struct facts *facts, const char *key)
+{
+    return strcmp(fact(facts, key), "false") == 0;
+}
+
+static bool is_on(const struct facts *facts, const char *key)
+{
+    return strcmp(fact(facts, key), "true") == 0;
+}
+
+/* One finding asks for more huge pages and the other for fewer, so they get one answer. */
+static bool is_torn(const struct facts *facts)
+{
+    return facts->compacts && facts->misses_tlb;
+}
+
+/* HotSpot turns UseLargePages on for transparent huge pages too. */
+static bool has_reserved_pages(const struct facts *facts)
+{
+    return is_on(facts, "jvm.flag.UseLargePages") &&
+           !is_on(facts, "jvm.flag.UseTransparentHugePages");
+}
+
+static bool torn_and_unprepared(const struct facts *facts)
+{
+    return is_torn(facts) && !has_reserved_pages(facts) && lacks_pretouch(facts);
+}
+
+static bool torn_and_growing(const struct facts *facts)
+{
+    return is_torn(facts) && !has_reserved_pages(facts) && heap_can_grow(facts);
+}
+
+static bool torn_and_prepared(const struct facts *facts)
+{
+    return is_torn(facts) && is_jvm(facts) && !has_reserved_pages(facts) &&
+           !lacks_pretouch(facts) && !heap_can_grow(facts);
+}
+
+static bool torn_outside_heap(const struct facts *facts)
+{
+    return is_torn(facts) && (!is_jvm(facts) || has_reserved_pages(facts));
+}
+
+static bool compacts_untouched(const struct facts *facts)
+{
+    return !is_torn(facts) && lacks_pretouch(facts);
+}
+
+static bool lacks_huge_pages(const struct facts *facts)
+{
+    return !is_torn(facts) && is_off(facts, "jvm.flag.UseLargePages") &&
+           !is_on(facts, "jvm.flag.UseTransparentHugePages") &&
+           !is_among(fact(facts, "thp.enabled"), "always");
+}
+
+static bool could_ask_for_thp(const struct facts *facts)
+{
+    return lacks_huge_pages(facts) && is_among(fact(facts, "thp.enabled"), "madvise");
+}
+
+static bool could_reserve_pages(const struct facts *facts)
+{
+    return lacks_huge_pages(facts) && !could_ask_for_thp(facts);
+}
+
+static bool ignores_numa(const struct facts *facts)
+{
+    return number(facts, "host.numa_nodes") > 1 && is_off(facts, "jvm.flag.UseNUMA");
+}
+
+static bool pads_objects(const struct facts *facts)
+{
+    return number(facts, "jvm.flag.ObjectAlignmentInBytes") > 8;
+}
+
+/* With 16-byte alignment, 32 bits reach 64 GB. ZGC has no compressed references. */
+static bool could_compress_references(const struct facts *facts)
+{
+    int64_t gigabytes = number(facts, "jvm.flag.MaxHeapSize") / (1024 * MIB);
+    return is_off(facts, "jvm.flag.UseCompressedOops") && gigabytes >= 32 && gigabytes < 64 &&
+           number(facts, "jvm.flag.ObjectAlignmentInBytes") == 8 &&
+           strcmp(fact(facts, "jvm.collector"), "ZGC") != 0;
+}
+
 static bool faults_compact(const struct facts *facts)
 {
-    return is_among(fact(facts, "thp.defrag"), "always madvise defer+madvise");
+    return !is_torn(facts) && is_among(fact(facts, "thp.defrag"), "always madvise defer+madvise");
 }
 
 static bool huge_pages_everywhere(const struct facts *facts)
 {
-    return strcmp(fact(facts, "thp.enabled"), "always") == 0;
+    return !facts->misses_tlb && strcmp(fact(facts, "thp.enabled"), "always") == 0;
 }
 
 static bool kswapd_starts_late(const struct facts *facts)
@@ -171,9 +256,43 @@ static const struct rule rules[] = {
     {"compaction", NULL, faults_compact,
      "Set /sys/kernel/mm/transparent_hugepage/defrag to defer, so that a fault takes a small page "
      "at once and the kernel compacts in the background."},
-    {"compaction", NULL, lacks_pretouch,
+    {"compaction", NULL, compacts_untouched,
      "If this is the heap, -XX:+AlwaysPreTouch gets its huge pages when it is committed, and not "
      "under load."},
+    {"compaction tlb_miss", NULL, torn_and_unprepared,
+     "There are both TLB misses and compaction stalls. Keep huge pages, and pay for them at "
+     "startup with -XX:+AlwaysPreTouch."},
+    {"compaction tlb_miss", NULL, torn_and_growing,
+     "Against both TLB misses and compaction, set -Xms equal to -Xmx, so that the heap needs no "
+     "new huge pages under load."},
+    {"compaction tlb_miss", NULL, torn_and_prepared,
+     "There are both TLB misses and compaction stalls. Move the heap from transparent to reserved "
+     "huge pages (vm.nr_hugepages, set at boot, and -XX:+UseLargePages), which need no "
+     "compaction."},
+    {"compaction tlb_miss", NULL, torn_outside_heap,
+     "There are both TLB misses and compaction stalls. Keep huge pages, but allocate and touch "
+     "large native buffers once, at startup."},
+    {"tlb_miss", NULL, could_ask_for_thp,
+     "Start the JVM with -XX:+UseTransparentHugePages, so that one TLB entry covers far more of "
+     "the heap."},
+    {"tlb_miss", NULL, could_reserve_pages,
+     "Reserve huge pages (vm.nr_hugepages) and start the JVM with -XX:+UseLargePages, so that one "
+     "TLB entry covers far more of the heap."},
+    {"low_ipc cache_miss tlb_miss", NULL, NULL,
+     "Keep hot data flat and read it in order: arrays of primitives in place of linked, boxed or "
+     "scattered objects."},
+    {"low_ipc cache_miss", NULL, NULL,
+     "If several threads write fields that lie side by side, they fight over one cache line (false "
+     "sharing). Give each its own copy, as LongAdder does, or pad the fields apart."},
+    {"low_ipc cache_miss", "IPC LLC", ignores_numa,
+     "The host has several NUMA nodes. Try -XX:+UseNUMA, or bind the JVM to one node, so that "
+     "misses go to nearby memory."},
+    {"cache_miss", NULL, pads_objects,
+     "Objects are aligned to more than 8 bytes, so fewer fit in a cache line. Lower "
+     "-XX:ObjectAlignmentInBytes, unless the heap needs it for compressed references."},
+    {"cache_miss", NULL, could_compress_references,
+     "The heap is too large for compressed references. Keep -Xmx under 32 GB, or try "
+     "-XX:ObjectAlignmentInBytes=16, which keeps them up to 64 GB."},
     {"reclaim", "cgroup", NULL,
      "The cgroup is at its memory limit, which the page cache counts against too. Raise the "
      "limit, or use less memory."},

@@ -10,6 +10,7 @@ struct fact {
 /* Those of one process and its host. All zeroes is empty. */
 struct facts {
     ARRAY(struct fact) list;
+    bool compacts, misses_tlb; /* whether those are among the findings */
 };
 
 void facts_add(struct facts *facts, const char *key, const char *value);

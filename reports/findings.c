@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "reports/advice.h"
+#include "reports/counter_findings.h"
 
 #define SQL "reports/findings.sql"
 #define NOTICEABLE_NS MILLISECOND
@@ -71,12 +72,25 @@ static int name_holders(struct db *db, struct finding *finding)
     return query_end(holders);
 }
 
-static int advise(struct db *db, struct finding *finding, int64_t recording, int64_t pid)
+static bool has_cause(const struct finding *list, size_t count, const char *cause,
+                      int64_t recording)
 {
-    struct facts facts = {0};
+    for (size_t i = 0; i < count; i++)
+        if (list[i].recording == recording && strcmp(list[i].cause, cause) == 0)
+            return true;
+    return false;
+}
+
+static int advise(struct db *db, const struct findings *all, struct finding *finding)
+{
+    int64_t recording = finding->recording;
+    struct facts facts = {
+        .compacts = has_cause(all->list.items, all->list.count, "compaction", recording),
+        .misses_tlb = has_cause(all->untimed.items, all->untimed.count, "tlb_miss", recording),
+    };
     struct query *query = db_query(db, SQL, "facts");
     query_bind_int(query, ":recording", recording);
-    query_bind_int(query, ":process", pid);
+    query_bind_int(query, ":process", finding->pid);
     while (query_next(query))
         facts_add(&facts, query_text(query, 0), query_text(query, 1));
     advice_add(finding, &facts);
@@ -86,20 +100,19 @@ static int advise(struct db *db, struct finding *finding, int64_t recording, int
 
 static int describe(struct db *db, struct finding *finding)
 {
-    int64_t recording = 0, pid = 0;
     struct query *worst = query_about(db, "worst", finding);
     if (query_next(worst)) {
         finding->line = query_int(worst, 0);
         finding->detail = query_copy(worst, 1);
         finding->stack_id = query_int(worst, 2);
-        recording = query_int(worst, 3);
-        pid = query_int(worst, 4);
+        finding->recording = query_int(worst, 3);
+        finding->pid = query_int(worst, 4);
     }
     int error = query_end(worst);
     if (!error)
         error = strcmp(finding->cause, "starved") == 0 ? name_holders(db, finding)
                                                        : name_threads(db, finding);
-    return error ? error : advise(db, finding, recording, pid);
+    return error;
 }
 
 int findings_compute(struct db *db, struct findings *findings)
@@ -129,21 +142,36 @@ int findings_compute(struct db *db, struct findings *findings)
     error = query_end(query);
     for (size_t i = 0; i < findings->list.count && !error; i++)
         error = describe(db, &findings->list.items[i]);
+    if (!error)
+        error = counter_findings_compute(db, findings);
+    for (size_t i = 0; i < findings->list.count && !error; i++)
+        error = advise(db, findings, &findings->list.items[i]);
+    for (size_t i = 0; i < findings->untimed.count && !error; i++)
+        error = advise(db, findings, &findings->untimed.items[i]);
     return error;
+}
+
+static void finding_free(struct finding *finding)
+{
+    free(finding->cause);
+    free(finding->method);
+    free(finding->detail);
+    free(finding->threads);
+    for (size_t i = 0; i < finding->advice.count; i++)
+        free(finding->advice.items[i]);
+    free(finding->advice.items);
+    for (size_t i = 0; i < finding->methods.count; i++)
+        free(finding->methods.items[i].name);
+    free(finding->methods.items);
 }
 
 void findings_free(struct findings *findings)
 {
-    for (size_t i = 0; i < findings->list.count; i++) {
-        struct finding *finding = &findings->list.items[i];
-        free(finding->cause);
-        free(finding->method);
-        free(finding->detail);
-        free(finding->threads);
-        for (size_t j = 0; j < finding->advice.count; j++)
-            free(finding->advice.items[j]);
-        free(finding->advice.items);
-    }
+    for (size_t i = 0; i < findings->list.count; i++)
+        finding_free(&findings->list.items[i]);
+    for (size_t i = 0; i < findings->untimed.count; i++)
+        finding_free(&findings->untimed.items[i]);
+    free(findings->untimed.items);
     free(findings->list.items);
     *findings = (struct findings){0};
 }
@@ -154,4 +182,15 @@ void finding_append_place(struct buffer *out, const struct finding *finding)
     text_append_printable(out, method, strlen(method));
     if (finding->line)
         buffer_printf(out, ":%" PRId64, finding->line);
+}
+
+void finding_append_methods(struct buffer *out, const struct finding *finding)
+{
+    for (size_t i = 0; i < finding->methods.count; i++)
+        buffer_printf(out, "%s%s (%.0f%%%s%s)", i ? ", " : "", finding->methods.items[i].name,
+                      100 * finding->methods.items[i].share, i ? "" : " of sampled ",
+                      i ? "" : finding->event);
+    if (!finding->methods.count)
+        buffer_printf(out, "the samples single out none; take more with stallrec --pmu %s",
+                      finding->event);
 }

@@ -2,7 +2,13 @@
 #pragma once
 
 #include "common/buffer.h"
+#include "common/units.h"
 #include "reports/db.h"
+
+struct method_share {
+    char *name;
+    double share; /* of the samples of an event, by weight; from 0 to 1 */
+};
 
 struct finding {
     char *cause;
@@ -15,13 +21,20 @@ struct finding {
     int64_t max_ns;   /* the longest single stall */
     int64_t stack_id; /* the stack with the most time, or 0 */
     double share;     /* of all stalled time, from 0 to 1 */
+    int64_t recording, pid; /* the process whose settings the advice is for */
     ARRAY(char *) advice;
+
+    /* Only in a finding without times, whose `count` is of `event`. */
+    const char *event, *figure_title;
+    struct short_text figure;
+    ARRAY(struct method_share) methods; /* worst first */
 };
 
 struct findings {
     ARRAY(struct finding) list;
-    int64_t total_ns;   /* of all stalls */
-    int64_t omitted_ns; /* of those that are too small to be findings */
+    ARRAY(struct finding) untimed; /* from hardware counters; they follow the others */
+    int64_t total_ns;              /* of all stalls */
+    int64_t omitted_ns;            /* of those that are too small to be findings */
 };
 
 /* Fills `findings`, which must be freed even on failure. */
@@ -30,3 +43,6 @@ void findings_free(struct findings *findings);
 
 /* Appends "Shop.checkout:42", "Shop.checkout" or "(no stack)", as printable text. */
 void finding_append_place(struct buffer *out, const struct finding *finding);
+
+/* Appends the methods behind a finding without times, or why there are none. Not yet printable. */
+void finding_append_methods(struct buffer *out, const struct finding *finding);

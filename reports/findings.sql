@@ -15,11 +15,29 @@ LEFT JOIN stack_rows AS stack ON stack.id = part.stack_id;
 CREATE INDEX temp.finding_parts_key ON finding_parts (cause, place);
 
 -- name: findings
-SELECT cause, place, total(count), total(ns), max(longest), total(total(self_ns)) OVER (),
-       total(self_ns)
-FROM finding_parts
-GROUP BY cause, place
-ORDER BY 4 DESC, 1, 2;
+-- Worst first. But compaction hits whichever method touches new memory, and so is split thinly: if
+-- it is the largest cause besides plain faults, its worst finding leads those and is in the top ten.
+WITH sums AS MATERIALIZED (
+    SELECT cause, place, total(count) AS count, total(ns) AS ns, max(longest) AS longest,
+           total(total(self_ns)) OVER () AS all_ns, total(self_ns) AS self_ns
+    FROM finding_parts
+    GROUP BY cause, place
+), others AS (
+    SELECT * FROM sums WHERE cause NOT GLOB '*_fault'
+), leader AS (
+    SELECT cause, place,
+           max((SELECT max(ns) FROM others),
+               ifnull((SELECT ns FROM sums ORDER BY ns DESC LIMIT 1 OFFSET 9), 0)) AS ranks_as
+    FROM others
+    WHERE cause = 'compaction'
+      AND cause = (SELECT cause FROM others GROUP BY 1 ORDER BY total(ns) DESC, 1)
+    ORDER BY ns DESC, place
+    LIMIT 1
+)
+SELECT s.*
+FROM sums AS s
+LEFT JOIN leader ON leader.cause = s.cause AND leader.place IS s.place
+ORDER BY ifnull(ranks_as, ns) DESC, ranks_as IS NULL, 1, 2;
 
 -- name: worst
 -- Of one finding, the line, detail and stack that have the most time.

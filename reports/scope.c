@@ -1,6 +1,7 @@
 #include "reports/scope.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <time.h>
 
 #include "reports/causes.h"
@@ -54,7 +55,9 @@ int scope_describe(struct db *db, struct buffer *out)
 int scope_require_stalls(struct db *db)
 {
     for (size_t i = 0; i < cause_count; i++) {
-        int error = causes[i].source ? trust_require_source(db, causes[i].source) : -ENOENT;
+        const char *source = causes[i].source;
+        bool has_times = source && strcmp(source, "pmu") != 0;
+        int error = has_times ? trust_require_source(db, source) : -ENOENT;
         if (error != -ENOENT)
             return error;
     }

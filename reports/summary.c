@@ -67,22 +67,28 @@ static void say(struct prose *prose, const char *text_prefix, const char *markdo
     end_line(prose, text_prefix, markdown_prefix);
 }
 
+/* Prose tells the worst that have times, and then all that have none. NULL past the last. */
+static const struct finding *told_finding(const struct findings *findings, size_t at)
+{
+    size_t timed = MIN_OF(findings->list.count, TOLD_FINDINGS);
+    if (at < timed)
+        return &findings->list.items[at];
+    return at - timed < findings->untimed.count ? &findings->untimed.items[at - timed] : NULL;
+}
+
 static bool was_advised(const struct findings *findings, size_t before, const char *advice)
 {
-    for (const struct finding *f = findings->list.items; f < findings->list.items + before; f++)
-        for (size_t i = 0; i < f->advice.count; i++)
-            if (strcmp(f->advice.items[i], advice) == 0)
+    for (size_t at = 0; at < before; at++) {
+        const struct finding *finding = told_finding(findings, at);
+        for (size_t i = 0; i < finding->advice.count; i++)
+            if (strcmp(finding->advice.items[i], advice) == 0)
                 return true;
+    }
     return false;
 }
 
-static void tell_finding(struct prose *prose, const struct findings *findings, size_t at)
+static void tell_times(struct prose *prose, const struct finding *finding)
 {
-    const struct finding *finding = &findings->list.items[at];
-    buffer_printf(&prose->line, "%zu. %s %s", at + 1, cause_title(finding->cause),
-                  finding->method ? "in " : "");
-    finding_append_place(&prose->line, finding);
-    end_line(prose, "\n", "\n## ");
     buffer_printf(&prose->line, "%s in %s stall%s, the longest %s",
                   format_duration(finding->total_ns).text, format_count(finding->count).text,
                   finding->count == 1 ? "" : "s", format_duration(finding->max_ns).text);
@@ -94,6 +100,24 @@ static void tell_finding(struct prose *prose, const struct findings *findings, s
     end_line(prose, "   ", "\n- ");
     if (finding->detail)
         say(prose, "   Detail:  ", "- Detail: ", finding->detail);
+}
+
+static void tell_finding(struct prose *prose, const struct findings *findings, size_t at)
+{
+    const struct finding *finding = told_finding(findings, at);
+    buffer_printf(&prose->line, "%zu. %s", at + 1, cause_title(finding->cause));
+    if (finding->method || !finding->event) {
+        buffer_append_text(&prose->line, finding->method ? " in " : " ");
+        finding_append_place(&prose->line, finding);
+    }
+    end_line(prose, "\n", "\n## ");
+    if (finding->event) {
+        say(prose, "   ", "\n- ", finding->detail);
+        finding_append_methods(&prose->line, finding);
+        end_line(prose, "   Methods: ", "- Methods: ");
+    } else {
+        tell_times(prose, finding);
+    }
     if (finding->threads)
         say(prose, "   Threads: ", "- Threads: ", finding->threads);
     size_t repeated = 0;
@@ -114,7 +138,8 @@ static void tell_findings(struct prose *prose, const struct findings *findings)
     for (size_t i = told; i < findings->list.count; i++)
         rest = add_saturating(rest, findings->list.items[i].self_ns);
     buffer_printf(&prose->line, "%sThreads stalled for %s in all.",
-                  told ? "" : "No findings: nothing that was recorded stands out. ",
+                  told_finding(findings, 0) ? ""
+                                            : "No findings: nothing that was recorded stands out. ",
                   format_duration(findings->total_ns).text);
     end_line(prose, "", "\n");
     for (size_t i = 0; i < told; i++)
@@ -134,6 +159,9 @@ static void write_prose(struct summary *summary, bool markdown, FILE *out)
         say(&prose, "No stalls to show: ", "\nNo stalls to show: ", summary->no_faults);
     else
         tell_findings(&prose, &summary->findings);
+    for (size_t i = 0; i < summary->findings.untimed.count; i++)
+        tell_finding(&prose, &summary->findings,
+                     MIN_OF(summary->findings.list.count, TOLD_FINDINGS) + i);
 
     if (summary->life.count) {
         say(&prose, "\n", "\n## ", "The life of this virtual thread");
@@ -170,6 +198,17 @@ static void json_texts(FILE *out, const char *before, char *const *texts, size_t
     putc(']', out);
 }
 
+static void json_untimed(FILE *out, const struct finding *finding)
+{
+    json_text(out, ", \"total_ns\": null, \"max_ns\": null, \"event\": ", finding->event);
+    fputs(", \"methods\": [", out);
+    for (size_t i = 0; i < finding->methods.count; i++) {
+        json_text(out, i ? ", {\"method\": " : "{\"method\": ", finding->methods.items[i].name);
+        fprintf(out, ", \"share\": %.4f}", finding->methods.items[i].share);
+    }
+    putc(']', out);
+}
+
 static void json_finding(FILE *out, const struct finding *finding)
 {
     json_text(out, "\n    {\"cause\": ", finding->cause);
@@ -180,8 +219,12 @@ static void json_finding(FILE *out, const struct finding *finding)
         fputs(", \"line\": null", out);
     json_text(out, ", \"detail\": ", finding->detail);
     json_text(out, ", \"threads\": ", finding->threads);
-    fprintf(out, ", \"count\": %" PRId64 ", \"total_ns\": %" PRId64 ", \"max_ns\": %" PRId64,
-            finding->count, finding->total_ns, finding->max_ns);
+    fprintf(out, ", \"count\": %" PRId64, finding->count);
+    if (finding->event)
+        json_untimed(out, finding);
+    else
+        fprintf(out, ", \"total_ns\": %" PRId64 ", \"max_ns\": %" PRId64, finding->total_ns,
+                finding->max_ns);
     fputs(", \"requests\": null, \"tail_share\": null", out);
     json_texts(out, ", \"advice\": ", finding->advice.items, finding->advice.count);
     putc('}', out);
@@ -215,11 +258,14 @@ static void write_json(const struct summary *summary, FILE *out)
 {
     const struct trust *trust = &summary->trust;
     fputs("{\n  \"findings\": [", out);
-    for (size_t i = 0; i < summary->findings.list.count; i++) {
+    const struct findings *findings = &summary->findings;
+    size_t timed = findings->list.count, count = timed + findings->untimed.count;
+    for (size_t i = 0; i < count; i++) {
         fputs(i ? "," : "", out);
-        json_finding(out, &summary->findings.list.items[i]);
+        json_finding(out,
+                     i < timed ? &findings->list.items[i] : &findings->untimed.items[i - timed]);
     }
-    fputs(summary->findings.list.count ? "\n  ],\n" : "],\n", out);
+    fputs(count ? "\n  ],\n" : "],\n", out);
     json_gaps(out, summary, false);
     json_gaps(out, summary, true);
     fprintf(out, "  \"lost\": %" PRId64 ",\n  \"complete\": %s,\n", trust->lost,

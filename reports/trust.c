@@ -78,7 +78,8 @@ static int read_gaps(struct db *db, struct trust *trust, struct buffer *text)
         if (gap.pid)
             buffer_printf(text, " for process %" PRId64, gap.pid);
         buffer_printf(text, ": %s", gap.reason);
-        add_sentence(trust, true, text);
+        /* Most virtual machines lack counters, and no other figure is the worse for it. */
+        add_sentence(trust, strcmp(gap.source, "pmu") != 0, text);
     }
     return query_end(query);
 }

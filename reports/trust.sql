@@ -95,5 +95,8 @@ UNION ALL
 SELECT 1, NULL WHERE :source = 'faults' AND EXISTS (SELECT 1 FROM fault_rows)
 UNION ALL
 SELECT 1, NULL WHERE :source = 'cpu' AND EXISTS (SELECT 1 FROM samples WHERE event = 'cpu')
+UNION ALL
+SELECT 1, NULL WHERE :source = 'pmu' AND (EXISTS (SELECT 1 FROM counter_rows)
+                                          OR EXISTS (SELECT 1 FROM samples WHERE event <> 'cpu'))
 ORDER BY 1 DESC, 2
 LIMIT 1;

@@ -9,9 +9,9 @@
 #include "reports/trust.h"
 
 const struct flame_kind flame_kinds[] = {
-    {"cpu", "CPU", "the share of CPU samples", "sample", "cpu"},
-    {"fault", "Page faults", "the time spent in page faults", "ns", "faults"},
-    {"stall", "All stalls", "the time that threads were stopped, for any cause", "ns", NULL},
+    {"cpu", "CPU", "the share of CPU samples", "sample", "cpu", false},
+    {"fault", "Page faults", "the time spent in page faults", "ns", "faults", false},
+    {"stall", "All stalls", "the time that threads were stopped, for any cause", "ns", NULL, false},
 };
 const size_t flame_kind_count = COUNT_OF(flame_kinds);
 
@@ -21,6 +21,22 @@ const struct flame_kind *flame_kind_find(const char *name)
         if (strcmp(flame_kinds[i].name, name) == 0)
             return &flame_kinds[i];
     return NULL;
+}
+
+struct flame_kind flame_kind_of_event(const char *event)
+{
+    bool is_clock = strcmp(event, "cpu-clock") == 0 || strcmp(event, "task-clock") == 0;
+    return (struct flame_kind){.name = event,
+                               .title = event,
+                               .meaning = "what its samples stand for, each by its period",
+                               .unit = is_clock ? "ns" : "event",
+                               .source = "pmu",
+                               .is_event = true};
+}
+
+struct query *flame_query_events(struct db *db)
+{
+    return db_query(db, "reports/flame/flame.sql", "sampled_events");
 }
 
 int flame_kind_require(struct db *db, const struct flame_kind *kind)

@@ -15,6 +15,7 @@ struct flame_kind {
     const char *meaning; /* what the width of a frame is */
     const char *unit;    /* "ns", or the singular of what is counted */
     const char *source;  /* what must have been recorded; NULL for any source of stalls */
+    bool is_event;       /* `name` is a sampled event, and has no query of its own */
 };
 
 /* Without --kind, the first that was recorded is drawn. */
@@ -23,6 +24,12 @@ extern const size_t flame_kind_count;
 
 /* NULL if there is none of that name. */
 const struct flame_kind *flame_kind_find(const char *name);
+
+/* The graph of a sampled event. It points into `event`, which is untrusted. */
+struct flame_kind flame_kind_of_event(const char *event);
+
+/* The names of the events that were sampled, besides cpu. */
+struct query *flame_query_events(struct db *db);
 
 /* 0 if the kind was recorded. Else fails with -ENOENT and a message that says why it was not. */
 int flame_kind_require(struct db *db, const struct flame_kind *kind);

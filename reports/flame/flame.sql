@@ -6,6 +6,18 @@ SELECT stack_id, 1
 FROM sample_rows AS s
 WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND IN_FILTER(s);
 
+-- name: event
+SELECT stack_id, period
+FROM sample_rows AS s
+WHERE event_id IN (SELECT id FROM labels WHERE text = :kind) AND IN_FILTER(s);
+
+-- name: sampled_events
+SELECT text
+FROM labels
+WHERE id IN (SELECT DISTINCT event_id FROM sample_rows) AND text <> 'cpu'
+GROUP BY text
+ORDER BY text COLLATE NOCASE, text;
+
 -- name: fault
 SELECT stack_id, weight FROM fault_rows AS f WHERE weight > 0 AND IN_FILTER(f);
 
@@ -21,5 +33,5 @@ SELECT name, kind FROM frames WHERE id = :id;
 -- name: lost
 SELECT total(count)
 FROM losses
-WHERE ifnull(source = :source, source NOT IN ('cpu', 'stacks', 'recording'))
+WHERE ifnull(source = :source, source NOT IN ('cpu', 'pmu', 'stacks', 'recording'))
   AND ts < :to AND ts + dur >= :from;

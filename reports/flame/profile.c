@@ -144,7 +144,8 @@ static void sort_profile(struct profile *profile)
 
 static int sum_weights(struct db *db, const struct flame_kind *kind, struct idmap *weights)
 {
-    struct query *query = db_query(db, QUERIES, kind->name);
+    struct query *query = db_query(db, QUERIES, kind->is_event ? "event" : kind->name);
+    query_bind_text(query, ":kind", kind->name);
     while (query_next(query)) {
         uint64_t stack = (uint64_t)query_int(query, 0);
         int64_t weight = query_int(query, 1);

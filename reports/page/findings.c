@@ -30,7 +30,8 @@ static void write_warnings(struct page *page)
 
 static void write_place(struct markup *markup, const struct finding *finding)
 {
-    markup_text(markup, finding->method ? " in " : " with no stack");
+    if (finding->method || !finding->event)
+        markup_text(markup, finding->method ? " in " : " with no stack");
     if (finding->method)
         page_write_method(markup, finding->method, finding->line);
 }
@@ -75,6 +76,11 @@ static void write_summary(struct markup *markup, const struct finding *finding)
     page_write_cause(markup, finding->cause);
     write_place(markup, finding);
     markup_close(markup);
+    if (finding->event) {
+        markup_element(markup, "span.amount", "%s %s", finding->figure_title, finding->figure.text);
+        markup_close(markup);
+        return;
+    }
     markup_element(markup, "span.amount", "%s", format_duration(finding->total_ns).text);
 
     markup_open(markup, "svg.share");
@@ -102,14 +108,20 @@ static void write_evidence(struct markup *markup, const struct finding *finding)
         markup_element(markup, "p", "Of this time, %s is already counted as pinning.",
                        format_duration(finding->total_ns - finding->self_ns).text);
     markup_open(markup, "dl.terms");
-    if (finding->detail)
+    if (finding->event)
+        page_write_term(markup, "Measured", finding->detail);
+    else if (finding->detail)
         page_write_term(markup, finding->detail[0] == '/' ? "File" : "Where", finding->detail);
     if (finding->threads)
         page_write_term(markup, "Threads", finding->threads);
-    char stalls[96];
-    snprintf(stalls, sizeof stalls, "%s, of up to %s", format_count(finding->count).text,
-             format_duration(finding->max_ns).text);
-    page_write_term(markup, "Stalls", stalls);
+    struct buffer text = {0};
+    if (finding->event)
+        finding_append_methods(&text, finding);
+    else
+        buffer_printf(&text, "%s, of up to %s", format_count(finding->count).text,
+                      format_duration(finding->max_ns).text);
+    page_write_term(markup, finding->event ? "Methods" : "Stalls", buffer_text(&text));
+    buffer_free(&text);
     markup_close(markup);
     markup_close(markup);
 }
@@ -117,7 +129,8 @@ static void write_evidence(struct markup *markup, const struct finding *finding)
 static int write_finding(struct page *page, const struct finding *finding, bool open)
 {
     struct markup *markup = page->markup;
-    page_open_cause(markup, "details.finding", finding->cause);
+    page_open_cause(markup, finding->event ? "details.finding.untimed" : "details.finding",
+                    finding->cause);
     if (open)
         markup_attribute(markup, "open", "open");
     write_summary(markup, finding);
@@ -136,7 +149,8 @@ static int write_finding(struct page *page, const struct finding *finding, bool 
     int error = 0;
     if (finding->stack_id) {
         markup_open(markup, "details.more");
-        markup_element(markup, "summary", "The stack with the most time");
+        markup_element(markup, "summary", "The stack with the most %s",
+                       finding->event ? finding->event : "time");
         error = page_write_stack(page, finding->stack_id, finding->method);
         markup_close(markup);
     }
@@ -160,6 +174,10 @@ static int write_list(struct page *page, const struct findings *findings)
     if (omitted_ns)
         markup_element(page->markup, "p.note", "Smaller stalls, not listed, add up to %s.",
                        format_duration(omitted_ns).text);
+    if (findings->untimed.count)
+        markup_element(page->markup, "h3.part", "From hardware counters, by rules of thumb");
+    for (size_t i = 0; i < findings->untimed.count && !error; i++)
+        error = write_finding(page, &findings->untimed.items[i], !i && !findings->list.count);
     return error;
 }
 
@@ -178,10 +196,16 @@ static int write_findings(struct page *page)
     return error;
 }
 
+static int require_findings(struct db *db)
+{
+    int error = trust_require_source(db, "pmu");
+    return error == -ENOENT ? scope_require_stalls(db) : error;
+}
+
 const struct section findings_section = {
     .id = "findings",
     .link = "Findings",
     .title = "Findings",
-    .require = scope_require_stalls,
+    .require = require_findings,
     .write = write_findings,
 };

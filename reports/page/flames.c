@@ -2,6 +2,10 @@
 #include "reports/flame/flame.h"
 #include "reports/page/section.h"
 
+enum {
+    MAX_EVENTS = 8
+};
+
 static int write_flame(struct page *page, const struct flame_kind *kind)
 {
     page_open_tab(page->markup, kind->title);
@@ -16,6 +20,21 @@ static int write_flame(struct page *page, const struct flame_kind *kind)
     return error;
 }
 
+static int write_events(struct page *page, int64_t *count)
+{
+    struct query *events = flame_query_events(page->db);
+    int error = 0;
+    while (!error && query_next(events)) {
+        struct clipped title = markup_clip(query_text(events, 0));
+        struct flame_kind kind = flame_kind_of_event(query_text(events, 0));
+        kind.title = title.text;
+        if ((*count)++ < MAX_EVENTS)
+            error = write_flame(page, &kind);
+    }
+    int query_error = query_end(events);
+    return error ? error : query_error;
+}
+
 static int write_flames(struct page *page)
 {
     /* The page is about stalls, so their graph leads. */
@@ -25,7 +44,14 @@ static int write_flames(struct page *page)
     for (size_t i = 0; i < flame_kind_count && !error; i++)
         if (&flame_kinds[i] != first)
             error = write_flame(page, &flame_kinds[i]);
+    int64_t events = 0;
+    if (!error)
+        error = write_events(page, &events);
     markup_close(page->markup);
+    if (events > MAX_EVENTS)
+        markup_element(page->markup, "p.note",
+                       "Events not shown: %s. Draw one with stallview flame --kind.",
+                       format_count(events - MAX_EVENTS).text);
     return error;
 }
 

@@ -76,3 +76,6 @@ SELECT 1 FROM wait_rows WHERE pinned_id NOT NULL AND pid = ifnull(:pid, pid);
 
 -- name: names_virtual_thread
 SELECT 1 WHERE :vthread NOT NULL;
+
+-- name: has_compactions
+SELECT 1 FROM compactions AS c WHERE ts NOT NULL AND IN_FILTER(c);

@@ -106,6 +106,26 @@ void page_open_tab(struct markup *markup, const char *title)
     markup_element(markup, "h3", "%s", title);
 }
 
+void page_open_table(struct markup *markup, const char *const *titles, size_t count)
+{
+    markup_open(markup, "div.scrolls");
+    markup_open(markup, "table");
+    markup_open(markup, "thead");
+    markup_open(markup, "tr");
+    for (size_t i = 0; i < count; i++)
+        markup_element(markup, i ? "th.number" : "th", "%s", titles[i]);
+    markup_close(markup);
+    markup_close(markup);
+    markup_open(markup, "tbody");
+}
+
+void page_close_table(struct markup *markup)
+{
+    markup_close(markup);
+    markup_close(markup);
+    markup_close(markup);
+}
+
 int page_write_place_row(struct page *page, const struct place_row *row)
 {
     struct markup *markup = page->markup;

@@ -37,7 +37,8 @@ struct section {
 };
 
 extern const struct section findings_section, heat_map_section, timeline_section, latency_section,
-    flames_section, slowest_section, trust_section, facts_section, carriers_section, life_section;
+    flames_section, slowest_section, trust_section, facts_section, carriers_section, life_section,
+    counters_section, compaction_section;
 
 /* Opens an element that is coloured as that cause. */
 void page_open_cause(struct markup *markup, const char *element, const char *cause);
@@ -59,6 +60,10 @@ void page_write_not_recorded(struct markup *markup);
 
 /* Opens a panel inside "div.tabs". Without script, panels follow each other under their titles. */
 void page_open_tab(struct markup *markup, const char *title);
+
+/* Opens a table for its rows. All columns but the first are of numbers. */
+void page_open_table(struct markup *markup, const char *const *titles, size_t count);
+void page_close_table(struct markup *markup);
 
 /* Time that was spent at one place in the code. */
 struct place_row {
