@@ -68,7 +68,7 @@ static char *describe(const struct counts *pools, const struct counted *pool, in
     if (pool)
         buffer_printf(&text, " in one pool, and %s over all threads",
                       format_measure(all, index).text);
-    measure_append_caveats(&caveats, measure);
+    measure_append_caveats(&caveats, measure, false);
     if (caveats.size)
         buffer_printf(&text, " (%s)", buffer_text(&caveats));
     buffer_printf(&text, "; as a rule of thumb, %s %g%s", ratio->is_miss_rate ? "over" : "under",

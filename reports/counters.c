@@ -59,13 +59,13 @@ bool measure_crosses(const struct measure *measure, const struct ratio *ratio)
     return ratio->is_miss_rate ? value > ratio->limit : value < ratio->limit;
 }
 
-void measure_append_caveats(struct buffer *out, const struct measure *measure)
+void measure_append_caveats(struct buffer *out, const struct measure *measure, bool brief)
 {
     double percent = 100 * counted_share(measure);
     if (measure->estimated)
         buffer_append_text(out, "estimated");
     if (percent < 99.5)
-        buffer_printf(out, "%smultiplexed: counted %.*f%% of the time",
+        buffer_printf(out, brief ? "%scounted %.*f%%" : "%smultiplexed: counted %.*f%% of the time",
                       measure->estimated ? ", " : "", percent < 10, percent);
 }
 

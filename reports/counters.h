@@ -44,8 +44,9 @@ bool measure_is_known(const struct measure *measure);
 /* Whether it is past the rule of thumb, on enough counts to say so. */
 bool measure_crosses(const struct measure *measure, const struct ratio *ratio);
 
-/* Appends "estimated", "multiplexed: counted 50% of the time", both, or nothing. */
-void measure_append_caveats(struct buffer *out, const struct measure *measure);
+/* Appends "estimated", "multiplexed: counted 50% of the time" (or "counted 50%"), both, or nothing.
+ */
+void measure_append_caveats(struct buffer *out, const struct measure *measure, bool brief);
 
 struct short_text ratio_format(const struct ratio *ratio, double value); /* "0.62", "7.50%" */
 

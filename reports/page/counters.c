@@ -48,7 +48,7 @@ static void write_bar(struct page *page, const struct measure *measure, const st
     double height = fmax(value / full * LANE_HEIGHT, 1);
     bool past = ratio->is_miss_rate ? value > ratio->limit : value < ratio->limit;
     struct buffer caveats = {0};
-    measure_append_caveats(&caveats, measure);
+    measure_append_caveats(&caveats, measure, false);
     markup_open(markup, past ? "rect.past" : "rect.within");
     chart_place(markup, column, LANE_HEIGHT - height, height);
     markup_attribute(markup, "data-tip", "%s · %s %s%s%s",
@@ -94,6 +94,14 @@ static int write_chart(struct page *page, const struct counted *all)
     markup_open(markup, "p.legend");
     markup_element(markup, "span.swatch.within", "Within the rule of thumb");
     markup_element(markup, "span.swatch.past", "Past it");
+    struct measure sum = {0};
+    struct buffer caveats = {0};
+    for (int i = 0; i < RATIO_COUNT; i++)
+        measure_add(&sum, &all->of[i]);
+    measure_append_caveats(&caveats, &sum, false);
+    markup_element(markup, "span", "All threads%s%s", caveats.size ? " · " : "",
+                   buffer_text(&caveats));
+    buffer_free(&caveats);
     markup_close(markup);
     chart_open(markup, "IPC and miss rates over time");
     for (int i = 0; i < RATIO_COUNT; i++)
@@ -108,7 +116,7 @@ static int write_chart(struct page *page, const struct counted *all)
 static void write_caveats(struct markup *markup, const struct measure *measure)
 {
     struct buffer caveats = {0};
-    measure_append_caveats(&caveats, measure);
+    measure_append_caveats(&caveats, measure, true);
     if (caveats.size)
         markup_element(markup, "small", " %s", buffer_text(&caveats));
     buffer_free(&caveats);
@@ -178,7 +186,8 @@ static void write_pools(struct markup *markup, const struct counts *pools)
         write_pool(markup, &pools->list.items[i], &pools->all, several);
     close_tab(markup, pools->list.count, MAX_ROWS,
               "▲ is past a rule of thumb. Estimated: a CPU's counts went to the thread that each "
-              "tick found there. Multiplexed: events took turns on the counters, and were scaled.");
+              "tick found there. Counted: the share of time that a multiplexed event had a "
+              "counter; it is scaled up from that.");
 }
 
 static void write_share(struct markup *markup, const struct counts *methods,

@@ -1,4 +1,6 @@
 /* The verdict: what stalled the process, worst first, and what to do about it. */
+#include <string.h>
+
 #include "reports/causes.h"
 #include "reports/page/section.h"
 #include "reports/scope.h"
@@ -110,6 +112,8 @@ static void write_evidence(struct markup *markup, const struct finding *finding)
     markup_open(markup, "dl.terms");
     if (finding->event)
         page_write_term(markup, "Measured", finding->detail);
+    else if (finding->detail && strcmp(finding->cause, "compaction") == 0)
+        page_write_term(markup, "Result", finding->detail);
     else if (finding->detail)
         page_write_term(markup, finding->detail[0] == '/' ? "File" : "Where", finding->detail);
     if (finding->threads)
@@ -185,7 +189,11 @@ static int write_findings(struct page *page)
 {
     struct findings findings = {0};
     int error = findings_compute(page->db, &findings);
-    if (!error) {
+    if (!error && (error = scope_require_stalls(page->db)) == -ENOENT) {
+        /* Counters can still have findings. */
+        page_write_not_recorded(page->markup);
+        error = 0;
+    } else if (!error) {
         write_verdict(page->markup, &findings);
         write_warnings(page);
         error = write_totals(page, &findings);
@@ -196,16 +204,9 @@ static int write_findings(struct page *page)
     return error;
 }
 
-static int require_findings(struct db *db)
-{
-    int error = trust_require_source(db, "pmu");
-    return error == -ENOENT ? scope_require_stalls(db) : error;
-}
-
 const struct section findings_section = {
     .id = "findings",
     .link = "Findings",
     .title = "Findings",
-    .require = require_findings,
     .write = write_findings,
 };

@@ -161,7 +161,7 @@ test('the report has ratios over time, by pool and by method, with their caveats
   await inReport(jvm.write({ dur: 2 * SECOND }), async (page) => {
     assert.deepEqual((await rows(page, '#counters .tab:nth-child(2)')).slice(1), [
       ['worker', '2.00 s', '1.25', '▲ 6.00%', 'not counted', 'not counted'],
-      ['<b>', '500 ms', '1.25 estimated, multiplexed: counted 50% of the time', 'too few', 'not counted', 'not counted'],
+      ['<b>', '500 ms', '1.25 estimated, counted 50%', 'too few', 'not counted', 'not counted'],
     ]);
     assert.deepEqual(await rows(page, '#counters .tab:nth-child(3)'), [
       ['app.A.hot', '90.0% of all', '2.00', 'not sampled', '100.0% of all 5.00 per 1,000 instructions', 'not sampled'],
