@@ -1,0 +1,154 @@
+// The recorder on Debian's 6.1 and 6.12 kernels, and in fragmented memory.
+import assert from 'node:assert/strict';
+import path from 'node:path';
+import { test } from 'node:test';
+import { bootGuest, inGuest, whyNoGuest } from '../lib/guest.js';
+import { findJdk } from '../lib/jdks.js';
+import { assertAtLeast, assertNear, inRange, java, native } from '../lib/record.js';
+import { full, root, sql, sqlValue, view } from '../lib/run.js';
+
+const KERNELS = full ? ['6.1', '6.12'] : ['6.1'];
+const jdk = findJdk(21);
+
+/** A test whose body gets a function that boots the kernel and runs a script of steps.sh. */
+function guestTest(name, kernel, body, skip = false) {
+  const boot = (script, options) => {
+    const programs = { 'steps.sh': path.join(root, 'tests/guest/steps.sh') };
+    const guest = bootGuest(`. steps.sh\n${script}`, { kernel, hostRoot: true, programs, ...options });
+    const truths = (session) => guest.text(`${session}.answers`).match(/^\{.*/gm).slice(1).map((line) => JSON.parse(line));
+    return { ...guest, truths };
+  };
+  const whyNot = process.arch === 'x64' ? skip || whyNoGuest({ kernel }) : 'needs an x86-64 host';
+  test(`${name} (Linux ${kernel})`, { skip: whyNot }, (t) => body(t, boot));
+}
+
+/** A command line of the host, for the guest's shell. */
+const command = (words) => words.map((word) => `'${word.startsWith('/') ? inGuest(word) : word}'`).join(' ');
+
+const hasFrame = (name) => `stack_id IN (SELECT stack_id FROM stack_frames WHERE name = '${name}')`;
+const lostFaults = (recording) => sqlValue(recording, "SELECT total(count) FROM losses WHERE source = 'faults' AND reason NOT GLOB '*stack*'");
+
+for (const kernel of KERNELS) {
+  guestTest('every default source works', kernel, (t, boot) => {
+    const guest = boot(`
+      stallrec check >check || true
+      start_workload storm ${command(native('storm'))}
+      attach; step 20000; sleep 1; finish
+      start_workload held ${command(native('held'))}
+      attach; step 1; step 2; step 3; finish`);
+    for (const source of ['faults', 'cpu', 'waits', 'mounts']) assert.match(guest.text('check'), new RegExp(`^${source} +ok `, 'm'));
+
+    const storm = guest.file('storm');
+    const sources = sql(storm, 'SELECT source, state, reason FROM sources ORDER BY source');
+    assert.deepEqual(sources.map(({ source, state }) => `${source} ${state}`), ['cpu on', 'faults on', 'pmu unavailable', 'waits on']);
+    assert.match(sources.find(({ source }) => source === 'pmu').reason, /virtual PMU/);
+
+    const [truth] = guest.truths('storm');
+    const rows = sqlValue(storm, 'SELECT count(*) FROM faults');
+    t.diagnostic(`${rows} faults stored; getrusage has ${truth.faults}`);
+    assertNear(rows, truth.faults, 0.01, 'faults');
+    assert.equal(sqlValue(storm, `SELECT count(*) FROM faults WHERE ${inRange(truth)}`), 20000);
+    assertAtLeast(sqlValue(storm, `SELECT count(*) FROM faults WHERE ${hasFrame('touch_pages')}`), 1, 'faults with a stack');
+    assertAtLeast(sqlValue(storm, `SELECT count(*) FROM samples WHERE ${hasFrame('touch_pages')}`), 1, 'samples');
+
+    // It was still waiting for its next step when the recording ended.
+    const open = `SELECT count(*) FROM waits WHERE dur >= 1e9 AND ${hasFrame('main')} AND ts > (SELECT max(ts) FROM faults)`;
+    assert.equal(sqlValue(storm, open), 1, 'open waits');
+    const sleeps = sql(guest.file('held'), `SELECT ${hasFrame('serve_faults')} AS found FROM waits WHERE cause = 'sleep'`);
+    assert.deepEqual(sleeps, Array(3).fill({ found: 1 }));
+    // This one began before the recording, and so before any probe was there.
+    const first = `SELECT ${hasFrame('fgets')} FROM waits WHERE cause != 'run_queue' ORDER BY ts, dur LIMIT 1`;
+    assert.equal(sqlValue(storm, first), 1, 'the stack of the first wait');
+  });
+}
+
+for (const kernel of full ? KERNELS : []) {
+  guestTest("stored plus lost faults is the kernel's count, beside another user of BPF", kernel, (t, boot) => {
+    const guest = boot(`
+      start_workload storm ${command(native('storm'))}
+      attach -e faults
+      ${command(native('map_calls'))} 3>&- &
+      step 50000; kill $!; step 1; finish`, { kernelArgs: 'preempt=full' });
+    const faults = guest.truths('storm').reduce((sum, truth) => sum + truth.faults, 0);
+    const stored = sqlValue(guest.file('storm'), 'SELECT count(*) FROM faults');
+    const lost = lostFaults(guest.file('storm'));
+    t.diagnostic(`${stored} stored and ${lost} lost; getrusage has ${faults}`);
+    assertNear(stored + lost, faults, 0.001, 'stored plus lost');
+    if (kernel === '6.1') assertAtLeast(lost, 1, 'faults that the kernel hid');
+  });
+
+  guestTest('software events are sampled as hardware ones are', kernel, (t, boot) => {
+    const switches = 'cat /proc/$workload/task/*/status | grep ctxt_switches';
+    const guest = boot(`
+      start_workload held ${command(native('held'))}
+      attach -e pmu --pmu context-switches:1 --pmu major-faults
+      ${switches} >before
+      for count in $(seq 10); do step $count; done
+      ${switches} >after
+      finish`);
+    const total = (name) => guest.text(name).match(/\d+/g).reduce((sum, count) => sum + Number(count), 0);
+    const samples = (where) => sqlValue(guest.file('held'), `SELECT count(*) FROM samples WHERE ${where}`);
+    const sampled = samples("event = 'context-switches'");
+    const major = samples(`event = 'major-faults' AND ${hasFrame('read_held_page')}`);
+    t.diagnostic(`${sampled} switches of ${total('after') - total('before')}; ${major} major faults`);
+    assertNear(sampled, total('after') - total('before'), 0.05, 'context switches');
+    assertAtLeast(samples(`event = 'context-switches' AND ${hasFrame('serve_faults')}`), 10, 'switches with a stack');
+    // Later kernels count a fault that userfaultfd held as minor.
+    if (kernel === '6.1') assertAtLeast(major, 1, 'major faults');
+  });
+
+  guestTest('a JVM with huge pages in fragmented memory stalls in compaction', kernel, (t, boot) => {
+    const flags = ['-XX:+UseTransparentHugePages', '-XX:+UseSerialGC', '-Xms320m', '-Xmx320m', '-Xmn200m'];
+    const guest = boot(`
+      echo madvise >/sys/kernel/mm/transparent_hugepage/enabled
+      echo 0 >/proc/sys/vm/compaction_proactiveness
+      echo 0 >/proc/sys/vm/watermark_boost_factor
+      start_workload jvm ${command(java(jdk, 'Regions', { flags }))}
+      attach -e faults
+      : >fragmented
+      ${command(native('fragment'))} >>fragmented 3>&- &
+      await $! fragmented pid 1
+      grep compact_stall /proc/vmstat >stalls
+      step 'heap filler'; step 'heap filler'; step 'heap filler'
+      grep compact_stall /proc/vmstat >>stalls
+      finish`, { kernelArgs: 'may_fragment=1', mebibytes: 1024 });
+    const recording = guest.file('jvm');
+    const [before, after] = guest.text('stalls').match(/\d+/g).map(Number);
+    const compactions = sql(recording, `
+      SELECT dur, (SELECT faults.ts FROM faults WHERE faults.thread_id = compactions.thread_id AND region = 'heap'
+                   AND faults.ts <= compactions.ts AND compactions.ts + compactions.dur <= faults.ts + faults.dur) AS fault
+      FROM compactions`);
+    const faults = new Set(compactions.map(({ fault }) => fault));
+    t.diagnostic(`${compactions.length} compactions in ${faults.size} faults; compact_stall rose by ${after - before}`);
+    assertAtLeast(after - before, 5, 'compact_stall');
+    assert.ok(!faults.has(null), 'a compaction lies outside any fault of the heap');
+    assertNear(faults.size, after - before, 0.1, 'faults that compacted');
+
+    const { findings } = JSON.parse(view('summary', recording, '--format', 'json'));
+    const first = findings.find(({ cause }) => !cause.endsWith('_fault'));
+    assert.deepEqual([first.cause, first.method], ['compaction', 'workloads.Regions.fillHeap']);
+  }, !jdk && 'needs JDK 21');
+}
+
+if (full) {
+  guestTest('virtual threads have their ids, mounts and pins', '6.1', (t, boot) => {
+    const flags = ['-XX:+UseG1GC', '-Xmx96m', '-Djdk.virtualThreadScheduler.parallelism=2'];
+    const guest = boot(`
+      start_workload jvm ${command(java(jdk, 'Virtual', { flags }))}
+      attach -e cpu,waits,mounts --wait-threshold 10ms
+      step deep; step initialize; step stick; finish`);
+    const recording = guest.file('jvm');
+    const [deep, initialize, stuck] = guest.truths('jvm');
+
+    const spinners = sql(recording, `SELECT DISTINCT vthread FROM samples WHERE vthread IS NOT -1 AND ${hasFrame('workloads.Virtual.spin')} ORDER BY 1`);
+    assert.deepEqual(spinners.map(({ vthread }) => vthread), deep.ids);
+    // Each yields 60 times. Its first mount has no thaw, and its last no freeze.
+    const exact = sqlValue(recording, `SELECT count(*) FROM mounts WHERE exact AND vthread IN (${deep.ids})`);
+    t.diagnostic(`${exact} exact mounts of ${59 * deep.ids.length}`);
+    assertNear(exact, 59 * deep.ids.length, 0.02, 'exact mounts');
+    for (const [{ ids }, name] of [[initialize, 'Slow'], [stuck, 'Stuck']]) {
+      const pins = sql(recording, `SELECT DISTINCT method FROM stalls JOIN stacks ON stacks.id = stack_id WHERE cause = 'pinned' AND vthread = ${ids[0]}`);
+      assert.ok(pins.some(({ method }) => method === `workloads.Virtual$${name}.<clinit>`), JSON.stringify(pins));
+    }
+  }, !jdk && 'needs JDK 21');
+}
