@@ -11,20 +11,33 @@
 
 const char *const latency_by_names[] = {"cause", "thread", "pool", "method", "region", NULL};
 
+/* Of the query "faults". Those before DUR are what groups are made by. */
+enum column {
+    CAUSE,
+    THREAD,
+    REGION,
+    STACK,
+    DUR,
+    FAST,
+    SERIES,
+    TS,
+};
+
 static const struct grouping {
-    const char *scan, *naming; /* queries */
+    enum column column;
+    const char *naming; /* a query */
     const char *unnamed, *note;
 } groupings[] = {
-    [LATENCY_BY_CAUSE] = {"by_cause", "name_cause", "(unknown)",
+    [LATENCY_BY_CAUSE] = {CAUSE, "name_cause", "(unknown)",
                           "A fault's time includes any compaction or reclaim inside it."},
-    [LATENCY_BY_THREAD] = {"by_thread", "name_thread", "(unknown)",
+    [LATENCY_BY_THREAD] = {THREAD, "name_thread", "(unknown)",
                            "Page faults. Threads of the same name count as one."},
-    [LATENCY_BY_POOL] = {"by_thread", "name_pool", "(unknown)",
+    [LATENCY_BY_POOL] = {THREAD, "name_pool", "(unknown)",
                          "Page faults. A pool is a thread's name without its counter."},
-    [LATENCY_BY_METHOD] = {"by_method", "name_method", "(no stack)",
+    [LATENCY_BY_METHOD] = {STACK, "name_method", "(no stack)",
                            "Page faults. A fast one has no stack of its own, "
                            "and counts under the next one sampled in its thread."},
-    [LATENCY_BY_REGION] = {"by_region", "name_region", "(unknown)",
+    [LATENCY_BY_REGION] = {REGION, "name_region", "(unknown)",
                            "Page faults, by the kind of memory that they touched."},
 };
 
@@ -52,22 +65,59 @@ static void collect(struct collection *collection, uint32_t group, int64_t dur)
     *ARRAY_PUSH(durations->list) = MAX_OF(dur, 0);
 }
 
-static int collect_faults(struct db *db, enum latency_by by, struct collection *collection)
+struct fault_times {
+    struct intern ids;            /* each an int64_t[DUR] */
+    ARRAY(struct durations) sets; /* that of the ids numbered N is at N - 1 */
+};
+
+int fault_times_load(struct db *db, bool with_methods, struct fault_times **loaded)
+{
+    struct fault_times *times = *loaded = xcalloc(1, sizeof *times);
+    struct moments weighted = {0};
+    int error = with_methods ? moments_load(&weighted, db_query(db, SQL, "weighted_faults")) : 0;
+    struct query *scan = db_query(db, SQL, with_methods ? "faults" : "faults_without_stacks");
+    while (!error && query_next(scan)) {
+        int64_t ids[DUR];
+        for (int column = 0; column < DUR; column++)
+            ids[column] = query_int(scan, column);
+        if (with_methods && !ids[STACK] && query_int(scan, FAST)) {
+            const struct moment *owner =
+                moments_next(&weighted, query_int(scan, SERIES), query_int(scan, TS));
+            ids[STACK] = owner ? owner->value : 0;
+        }
+        uint32_t set = intern_add(&times->ids, ids, sizeof ids);
+        if (set > times->sets.count)
+            *ARRAY_PUSH(times->sets) = (struct durations){0};
+        ARRAY_RESERVE(times->sets, set);
+        struct durations *durations = &times->sets.items[set - 1];
+        *ARRAY_PUSH(durations->list) = query_int(scan, DUR);
+    }
+    int scan_error = query_end(scan);
+    moments_free(&weighted);
+    return error ? error : scan_error;
+}
+
+void fault_times_free(struct fault_times *times)
+{
+    if (!times)
+        return;
+    for (size_t i = 0; i < times->sets.count; i++)
+        free(times->sets.items[i].list.items);
+    free(times->sets.items);
+    intern_free(&times->ids);
+    free(times);
+}
+
+static int collect_faults(struct db *db, const struct fault_times *times, enum latency_by by,
+                          struct collection *collection)
 {
     const struct grouping *grouping = &groupings[by];
-    struct moments weighted = {0};
     struct idmap groups = {0};
-    int error =
-        by == LATENCY_BY_METHOD ? moments_load(&weighted, db_query(db, SQL, "weighted_faults")) : 0;
-    struct query *scan = db_query(db, SQL, grouping->scan);
     struct query *naming = db_query(db, SQL, grouping->naming);
-    while (!error && query_next(scan)) {
-        int64_t id = query_int(scan, 1);
-        if (by == LATENCY_BY_METHOD && !id && query_int(scan, 2)) {
-            const struct moment *owner =
-                moments_next(&weighted, query_int(scan, 3), query_int(scan, 4));
-            id = owner ? owner->value : 0;
-        }
+    for (uint32_t set = 0; set < times->sets.count; set++) {
+        int64_t ids[DUR];
+        memcpy(ids, intern_get(&times->ids, set + 1)->bytes, sizeof ids);
+        int64_t id = ids[grouping->column];
         uint32_t group = (uint32_t)idmap_get(&groups, (uint64_t)id);
         if (!group) {
             query_rewind(naming);
@@ -76,12 +126,12 @@ static int collect_faults(struct db *db, enum latency_by by, struct collection *
             group = group_of(collection, name ? name : grouping->unnamed);
             idmap_set(&groups, (uint64_t)id, group);
         }
-        collect(collection, group, query_int(scan, 0));
+        const struct durations *durations = &times->sets.items[set];
+        for (size_t i = 0; i < durations->list.count; i++)
+            collect(collection, group, durations->list.items[i]);
     }
-    int scan_error = query_end(scan), naming_error = query_end(naming);
-    moments_free(&weighted);
     idmap_free(&groups);
-    return error ? error : scan_error ? scan_error : naming_error;
+    return query_end(naming);
 }
 
 static int collect_other_causes(struct db *db, struct collection *collection)
@@ -172,11 +222,12 @@ static int largest_first(const void *left, const void *right)
                                       : strcmp(a->key, b->key);
 }
 
-int latency_compute(struct db *db, enum latency_by by, struct latency *latency)
+int latency_group_by(struct db *db, const struct fault_times *times, enum latency_by by,
+                     struct latency *latency)
 {
     struct collection collection = {0};
     *latency = (struct latency){.by = by};
-    int error = collect_faults(db, by, &collection);
+    int error = collect_faults(db, times, by, &collection);
     if (!error && by == LATENCY_BY_CAUSE)
         error = collect_other_causes(db, &collection);
     for (uint32_t i = 0; i < collection.groups.count; i++) {
@@ -193,6 +244,17 @@ int latency_compute(struct db *db, enum latency_by by, struct latency *latency)
     if (!error && by == LATENCY_BY_CAUSE)
         error = find_thresholds(db, latency);
     return error ? error : count_lost(db, latency);
+}
+
+int latency_compute(struct db *db, enum latency_by by, struct latency *latency)
+{
+    struct fault_times *times;
+    *latency = (struct latency){.by = by};
+    int error = fault_times_load(db, by == LATENCY_BY_METHOD, &times);
+    if (!error)
+        error = latency_group_by(db, times, by, latency);
+    fault_times_free(times);
+    return error;
 }
 
 void latency_free(struct latency *latency)

@@ -40,6 +40,13 @@ struct latency {
 int latency_compute(struct db *db, enum latency_by by, struct latency *latency);
 void latency_free(struct latency *latency);
 
+/* The same in two steps, to read the faults once for several groupings. Free even on failure. */
+struct fault_times;
+int fault_times_load(struct db *db, bool with_methods, struct fault_times **times);
+int latency_group_by(struct db *db, const struct fault_times *times, enum latency_by by,
+                     struct latency *latency);
+void fault_times_free(struct fault_times *times);
+
 /* Fill an empty table: a row for each of the first `limit` groups, or for each of their buckets. */
 void latency_table(const struct latency *latency, size_t limit, struct table *table);
 void latency_histogram_table(const struct latency *latency, size_t limit, struct table *table);

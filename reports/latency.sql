@@ -1,8 +1,15 @@
--- Each grouping is a scan that gives (dur, id) for every fault, and a query that names an :id.
+-- One scan gives every fault with the ids of all groupings, and each has a query that names an :id.
 -- Ids of the same name are one group.
 
--- name: by_cause
-SELECT dur, (huge <> 0) * 2 + (major <> 0) FROM fault_rows AS f WHERE IN_FILTER(f);
+-- name: faults
+SELECT (huge <> 0) * 2 + (major <> 0), thread_id, region_id, stack_id, dur, fast, series, ts
+FROM fault_causes AS f
+WHERE IN_FILTER(f);
+
+-- name: faults_without_stacks
+SELECT (huge <> 0) * 2 + (major <> 0), thread_id, region_id, 0, dur
+FROM fault_rows AS f
+WHERE IN_FILTER(f);
 
 -- name: name_cause
 SELECT CASE :id WHEN 0 THEN 'minor_fault' WHEN 1 THEN 'major_fault' ELSE 'thp_fault' END;
@@ -10,23 +17,14 @@ SELECT CASE :id WHEN 0 THEN 'minor_fault' WHEN 1 THEN 'major_fault' ELSE 'thp_fa
 -- name: other_causes
 SELECT dur, cause FROM stalls AS s WHERE cause NOT GLOB '*_fault' AND IN_FILTER(s);
 
--- name: by_thread
-SELECT dur, thread_id FROM fault_rows AS f WHERE IN_FILTER(f);
-
 -- name: name_thread
 SELECT ifnull(name, 'tid ' || tid) FROM threads WHERE id = :id;
 
 -- name: name_pool
 SELECT pool FROM threads WHERE id = :id;
 
--- name: by_region
-SELECT dur, region_id FROM fault_rows AS f WHERE IN_FILTER(f);
-
 -- name: name_region
 SELECT text FROM labels WHERE id = :id;
-
--- name: by_method
-SELECT dur, stack_id, fast, series, ts FROM fault_causes AS f WHERE IN_FILTER(f);
 
 -- name: name_method
 SELECT place FROM stack_rows WHERE id = :id;

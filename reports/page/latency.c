@@ -160,11 +160,11 @@ static void write_notes(struct markup *markup, const struct latency *latency, si
                        latency_by_names[latency->by]);
 }
 
-static int write_grouping(struct page *page, enum latency_by by)
+static int write_grouping(struct page *page, const struct fault_times *times, enum latency_by by)
 {
     struct markup *markup = page->markup;
     struct latency latency = {0};
-    int error = latency_compute(page->db, by, &latency);
+    int error = latency_group_by(page->db, times, by, &latency);
     size_t rows = error ? 0 : MIN_OF(latency.groups.count, MAX_ROWS);
 
     char title[32];
@@ -183,10 +183,12 @@ static int write_grouping(struct page *page, enum latency_by by)
 
 static int write_latency(struct page *page)
 {
-    int error = 0;
+    struct fault_times *times;
+    int error = fault_times_load(page->db, true, &times);
     markup_open(page->markup, "div.card.tabs");
     for (enum latency_by by = 0; by < LATENCY_BY_COUNT && !error; by++)
-        error = write_grouping(page, by);
+        error = write_grouping(page, times, by);
+    fault_times_free(times);
     markup_close(page->markup);
     return error;
 }
