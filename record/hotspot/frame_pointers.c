@@ -52,7 +52,7 @@ static bool step_over_interpreted(struct chain *chain, struct position *at)
     struct walk *walk = chain->walk;
     uint64_t address, sender_sp;
     if (!walk_word(walk, at->fp - METHOD * WORD, &address) ||
-        !walk_word(walk, at->fp - SENDER_SP * WORD, &sender_sp) || sender_sp <= at->fp)
+        !walk_word(walk, at->fp - SENDER_SP * WORD, &sender_sp))
         return false;
     struct method *method = methods_find(chain->with->methods, address, chain->when);
     if (!method)
@@ -64,7 +64,8 @@ static bool step_over_interpreted(struct chain *chain, struct position *at)
     if (!walk_push(walk, methods_frame(chain->with->methods, method, bci, FRAME_INTERPRETED)) ||
         !follow_link(walk, at->fp, at))
         return false;
-    at->sp = sender_sp;
+    /* On arm64 a frame can overlap the unused room of an interpreted caller. */
+    at->sp = MAX_OF(at->sp, sender_sp);
     return true;
 }
 
