@@ -53,12 +53,27 @@ struct thread_struct {
 #endif
 };
 
+struct rq {
+    __u64 clock;
+};
+
+struct cfs_rq {
+    struct rq *rq;
+    __u64 throttled_clock_self, throttled_clock_self_time;      /* from Linux 6.5 */
+    __u64 throttled_clock_pelt_time, throttled_clock_task_time; /* before; the latter until 5.18 */
+};
+
+struct sched_entity {
+    struct cfs_rq *cfs_rq;
+};
+
 struct task_struct {
     int pid, tgid;
     unsigned int __state;
 
     unsigned in_iowait : 1;
     __u64 start_time;
+    struct sched_entity se;
     struct pid *thread_pid;
     struct task_struct *group_leader;
     struct signal_struct *signal;
@@ -132,6 +147,16 @@ static __always_inline int system_call_in(const user_registers *registers)
 static __always_inline const user_registers *registers_of(struct task_struct *task)
 {
     return (const user_registers *)bpf_task_pt_regs(task);
+}
+
+/* The first argument of the system call that the thread is in. */
+static __always_inline __u64 first_argument_of(const user_registers *registers)
+{
+#ifdef __TARGET_ARCH_arm64
+    return registers->regs[0];
+#else
+    return registers->rdi;
+#endif
 }
 
 /* The number of the system call that the thread is in. Negative in a fault or an interrupt. */

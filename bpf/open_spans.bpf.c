@@ -17,7 +17,7 @@ int end_open_spans(struct bpf_iter__task *context)
     /* A runnable thread that was never seen to switch has had its CPU all along. */
     bool is_waiting = is_blocked || probe.thread->wait.off_ts;
     if (probe.settings->wait_threshold && is_waiting && end_wait(&probe, now, is_blocked))
-        send_wait(task, &probe);
+        send_wait(task, &probe, true);
     send_wait_totals(&probe, now);
     if (mounts_are_watched(&probe))
         close_mount(&probe);

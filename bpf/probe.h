@@ -33,13 +33,19 @@ struct mount_state {
     bool has_exact_start;
 };
 
+struct lock_state {
+    __u64 monitor, from_ts;
+    __s64 vthread;
+};
+
 struct wait_state {
     __u64 off_ts, woken_ts;
+    __u64 queue, throttled_before; /* the cfs_rq that it became runnable on, and that one's clock */
     __s64 vthread;
     bool is_for_io, is_in_fault;
 
     /* The wait that has just ended. */
-    bool is_pending;
+    bool is_pending, began_unseen;
     __u64 from_ts, runnable_ts, parts[WAIT_PART_COUNT];
 
     __u64 totals_ts;
@@ -62,6 +68,7 @@ struct thread_state {
     struct carrier_state carrier;
     struct mount_state mount;
     struct wait_state wait;
+    struct lock_state lock;
 };
 
 struct {

@@ -10,6 +10,8 @@ enum source_id {
     SOURCE_CPU,
     SOURCE_WAITS,
     SOURCE_MOUNTS,
+    SOURCE_JVM,
+    SOURCE_LOCKS,
     SOURCE_PMU,
     SOURCE_COUNT,
 };
@@ -25,6 +27,12 @@ enum event_kind {
     EVENT_WAIT_TOTAL,
     EVENT_MOUNT,
     EVENT_COUNTERS,
+    EVENT_SAFEPOINT,
+    EVENT_LATE, /* a thread has reached a safepoint, after a while */
+    EVENT_OPERATION_ASKED,
+    EVENT_GC_ASKED,
+    EVENT_COLLECTION,
+    EVENT_LOCK,
 };
 
 enum {
@@ -43,6 +51,7 @@ struct pmu_owner {
 /* The parts of one time off the CPU, in their order. */
 enum wait_part {
     WAIT_BLOCKED,
+    WAIT_THROTTLED,
     WAIT_RUN_QUEUE,
     WAIT_PART_COUNT,
 };
@@ -53,6 +62,8 @@ enum {
     WAIT_TO_ENTER = 4, /* a Java monitor */
     WAIT_FOR_NOTIFY = 8,
     WAIT_IN_NATIVE = 16, /* a native method, and not the JVM's own code */
+    WAIT_ON_STDIN = 32,
+    WAIT_THROUGHOUT = 64, /* from before the recording until after it */
 };
 
 enum {
@@ -93,6 +104,7 @@ struct ring_event {
             __u64 parts[WAIT_PART_COUNT]; /* 0 where under the threshold */
             __s16 system_call;            /* negative outside one */
             __u16 flags;
+            __u32 idle_site; /* its id, in place of a stack; or 0 */
         } wait;
         struct {
             __u64 dur, total_ns;
@@ -102,6 +114,19 @@ struct ring_event {
             __u64 dur;
             __u32 exact;
         } mount;
+        struct {
+            __u64 dur, sync_dur;
+            __u64 operation; /* the address of its vtable, or of its name */
+            __u32 last_tid;
+        } safepoint;
+        struct {
+            __u64 dur, tracer; /* the address of its vtable */
+            __u32 cause;
+        } collection;
+        struct {
+            __u64 dur, tag, owner;
+            __u32 is_entry; /* the later rows of one wait bring only a longer `dur` */
+        } lock;
     };
 };
 
@@ -178,6 +203,7 @@ struct jvm_config {
     __u32 entering_monitor, waiting_monitor, thread_state; /* of JavaThread */
     __u32 state_in_native;
     __u32 has_agent; /* which reports every mount */
+    __u32 monitor_object, monitor_has_handle, monitor_owner;
     struct heap_config heap;
     struct vthread_config vthreads;
 };
@@ -185,7 +211,44 @@ struct jvm_config {
 enum {
     MAX_PIDS = 1 << 22, /* the kernel's PID_MAX_LIMIT */
     MAX_JVMS = 64,
+    MAX_OPEN_COLLECTIONS = 4,
+    MAX_IDLE_SITES = 2048,
+    MAX_IDLE_MARKS = 24,
 };
+
+struct safepoint_state {
+    __u64 from_ts, synchronized_ts, operation;
+    __u64 last_ts; /* of the latest thread to arrive */
+    __u32 last_tid;
+};
+
+struct collection_state {
+    __u64 tracer, from_ts;
+    __u32 cause;
+};
+
+/* What is going on in one JVM. */
+struct jvm_state {
+    struct safepoint_state safepoint;
+    struct collection_state collections[MAX_OPEN_COLLECTIONS];
+};
+
+/* A word of a stack that tells which frame holds it: its offset from sp, and its lower half. */
+struct stack_mark {
+    __u32 offset, value;
+};
+
+/* A place where one thread waits for work. `id` is written last. */
+struct idle_site {
+    __u32 id, serial, mark_count;
+    __u64 sp, pc;
+    struct stack_mark marks[MAX_IDLE_MARKS];
+};
+
+static inline __u32 idle_site_slot(__u32 serial, __u64 sp)
+{
+    return (serial * 7 + (__u32)(sp >> 4) % 7) % MAX_IDLE_SITES;
+}
 
 /* The one element of a memory-mapped array: a map system call would make the kernel skip events. */
 struct settings {
@@ -207,6 +270,8 @@ struct settings {
     __u32 padding[41];    /* keeps what is written off the cache line that every event reads */
     __u32 last_serial;
     struct jvm_config jvms[MAX_JVMS];
+    struct jvm_state jvm_states[MAX_JVMS];
+    struct idle_site idle_sites[MAX_IDLE_SITES];
     __u64 followed[MAX_PIDS / 64]; /* a bit for each pid, as the recorder sees it */
 };
 

@@ -246,7 +246,8 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
 static __always_inline void probe_send_stack(void *context, const struct probe *probe,
                                              struct ring_event *event, __u32 flags)
 {
-    bool is_frequent = event->kind == EVENT_MOUNT || event->kind == EVENT_WAIT;
+    bool is_frequent =
+        event->kind == EVENT_MOUNT || event->kind == EVENT_WAIT || event->kind == EVENT_LOCK;
     if (!probe_try_send_stack(context, probe, event, is_frequent ? STACK_FREQUENT : STACK_NEEDED,
                               flags))
         probe_send(probe, event);

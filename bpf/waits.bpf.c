@@ -17,7 +17,7 @@ static __always_inline void send_without_stack(const struct probe *probe)
     thread->wait.is_pending = false;
 }
 
-static __always_inline void leave_cpu(const struct probe *probe, __u64 now)
+static __always_inline void leave_cpu(const struct probe *probe, __u64 now, bool preempted)
 {
     struct thread_state *thread = probe->thread;
     struct wait_state *wait = &thread->wait;
@@ -25,6 +25,8 @@ static __always_inline void leave_cpu(const struct probe *probe, __u64 now)
         send_without_stack(probe);
     wait->off_ts = now;
     wait->woken_ts = 0;
+    if (preempted || !probe->task->__state)
+        note_runnable(probe);
     wait->is_for_io = BPF_CORE_READ_BITFIELD(probe->task, in_iowait);
     wait->is_in_fault = thread->fault_start && system_call_of(probe->task) < 0;
     wait->vthread = thread->carrier.has_carried || probe->settings->wakes_unseen
@@ -52,7 +54,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
     __u64 now = 0;
     if (probe_focus(&probe, previous)) {
         now = bpf_ktime_get_ns();
-        leave_cpu(&probe, now);
+        leave_cpu(&probe, now, preempted);
     }
     if (probe_focus(&probe, next))
         take_cpu(&probe, now ? now : bpf_ktime_get_ns());
@@ -64,8 +66,10 @@ int BPF_PROG(on_wakeup, struct task_struct *task)
 {
     struct probe probe;
     if (probe_open(&probe, SOURCE_WAITS) && probe_focus(&probe, task) &&
-        !probe.thread->wait.woken_ts)
+        !probe.thread->wait.woken_ts) {
         probe.thread->wait.woken_ts = bpf_ktime_get_ns();
+        note_runnable(&probe);
+    }
     return 0;
 }
 
@@ -84,7 +88,7 @@ static __always_inline int resume(void *context)
     if (!probe_begin(&probe, SOURCE_WAITS) || !probe.thread->wait.is_pending)
         return 0;
     probe.thread->wait.is_pending = false;
-    send_wait(context, &probe);
+    send_wait(context, &probe, false);
     return 0;
 }
 

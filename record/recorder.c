@@ -23,6 +23,7 @@ struct recorder {
     struct sources *sources;
     struct open_spans *open_spans;
     struct drain *drain;
+    struct kernel_symbols *kernel_symbols;
     struct images *images;
     struct processes *processes;
     struct threads *threads;
@@ -41,7 +42,7 @@ static void begin(struct recorder *recorder)
     sources_begin(recorder->sources, now);
     facts_of_host(recorder->output);
     recorder->starting_cpu = recorder_cpu_ns();
-    if (!kernel_symbols_are_visible())
+    if (!kernel_symbols_are_visible(recorder->kernel_symbols))
         output_source(recorder->output,
                       &(struct source_status){
                           0, "kernel_names", STATE_UNAVAILABLE,
@@ -64,7 +65,8 @@ int recorder_start(const struct options *options, const char *path, struct targe
     recorder->images = images_new();
     recorder->processes = processes_new(recorder->probes, recorder->images, recorder->output);
     recorder->threads = threads_new(recorder->processes, recorder->output);
-    recorder->stacks = stacks_new(recorder->images, recorder->output);
+    recorder->kernel_symbols = kernel_symbols_new();
+    recorder->stacks = stacks_new(recorder->kernel_symbols, recorder->images, recorder->output);
     recorder->sources = sources_new(options, recorder->probes, recorder->output);
 
     /* Notices of mappings must flow before /proc is read, so that no change falls in between. */
@@ -85,11 +87,13 @@ void recorder_free(struct recorder *recorder)
         return;
     drain_free(recorder->drain);
     open_spans_free(recorder->open_spans);
-    sources_free(recorder->sources);
+
     stacks_free(recorder->stacks);
     threads_free(recorder->threads);
     processes_free(recorder->processes);
+    sources_free(recorder->sources);
     images_free(recorder->images);
+    kernel_symbols_free(recorder->kernel_symbols);
     output_free(recorder->output);
     probes_close(recorder->probes);
     uprobes_wait();
@@ -144,7 +148,7 @@ static int record_batch(struct recorder *recorder, const struct batch *batch)
 
 static void tally(struct recorder *recorder, int64_t now)
 {
-    sources_tally(recorder->sources, now);
+    sources_tally(recorder->sources, recorder->processes, now);
     facts_of_recorder(recorder->output, recorder->starting_cpu);
     recorder->tallied_ts = now;
 }

@@ -4,7 +4,6 @@
 
 #include "common/idmap.h"
 #include "common/units.h"
-#include "record/native/kernel_symbols.h"
 
 enum {
     MAX_NATIVE_FRAMES = 2048
@@ -26,12 +25,13 @@ struct native_site {
     struct unwind_rule rule;
 };
 
-struct stacks *stacks_new(struct images *images, struct output *output)
+struct stacks *stacks_new(struct kernel_symbols *kernel, struct images *images,
+                          struct output *output)
 {
     struct stacks *stacks = xcalloc(1, sizeof *stacks);
     stacks->images = images;
     stacks->output = output;
-    stacks->kernel = kernel_symbols_new();
+    stacks->kernel = kernel;
     stacks->walk.encoder = output_encoder(output);
     return stacks;
 }
@@ -40,7 +40,7 @@ void stacks_free(struct stacks *stacks)
 {
     if (!stacks)
         return;
-    kernel_symbols_free(stacks->kernel);
+
     buffer_free(&stacks->name);
     free(stacks);
 }
@@ -152,7 +152,7 @@ const struct walk *stacks_unwind(struct stacks *stacks, struct process *process,
 {
     struct walk *walk = &stacks->walk;
     walk->stack = stack;
-    walk->count = 0;
+    walk->count = walk->mark_count = 0;
     walk->ran_out = false;
     stacks->process = process;
     kernel_symbols_push(stacks->kernel, walk);

@@ -47,6 +47,16 @@ bool walk_read(struct walk *walk, uint64_t address, void *bytes, size_t size)
     return true;
 }
 
+void walk_mark(struct walk *walk, uint64_t address)
+{
+    struct stack_mark mark = {.offset = (uint32_t)(address - walk->stack->sp)};
+    bool ran_out = walk->ran_out;
+    if (address < walk->stack->sp || !walk_read(walk, address, &mark.value, sizeof mark.value))
+        walk->ran_out = ran_out;
+    else if (walk->mark_count++ < MAX_IDLE_MARKS)
+        walk->marks[walk->mark_count - 1] = mark;
+}
+
 bool walk_push(struct walk *walk, uint32_t frame)
 {
     if (walk->count == MAX_WALK_FRAMES) {

@@ -23,6 +23,8 @@ struct walk {
     bool ran_out; /* a read went past the end of a cut copy, or the frames below are full */
     enum stack_state state; /* once it has ended */
     size_t count;
+    size_t mark_count; /* may be more than are kept */
+    struct stack_mark marks[MAX_IDLE_MARKS];
     uint32_t frames[MAX_WALK_FRAMES]; /* handles of the encoder, leaf first */
 };
 
@@ -33,6 +35,9 @@ static inline bool walk_word(struct walk *walk, uint64_t address, uint64_t *word
 {
     return walk_read(walk, address, word, sizeof *word);
 }
+
+/* Notes a word that tells which frame holds it, such as a return address. */
+void walk_mark(struct walk *walk, uint64_t address);
 
 /* False if there is no more room. */
 bool walk_push(struct walk *walk, uint32_t frame);

@@ -72,6 +72,11 @@ enum column_kind {
 #define COUNTER_COLUMNS(C) \
     EVENT_COLUMNS(C) C(dur, NUMBER) C(event, LABEL) C(value, NUMBER) C(enabled_ns, NUMBER) \
     C(running_ns, NUMBER) C(estimated, NUMBER)
+#define SAFEPOINT_COLUMNS(C) \
+    EVENT_COLUMNS(C) C(dur, NUMBER) C(sync_dur, NUMBER) C(operation, TEXT) C(last_tid, OPTIONAL)
+#define SAFEPOINT_THREAD_COLUMNS(C) EVENT_COLUMNS(C) C(role, TEXT) C(operation, TEXT)
+#define COLLECTION_COLUMNS(C) EVENT_COLUMNS(C) C(dur, NUMBER) C(name, TEXT) C(reason, TEXT)
+#define LOCK_COLUMNS(C) EVENT_COLUMNS(C) C(dur, NUMBER) C(class, TEXT) C(owner_tid, OPTIONAL)
 
 /* Block id, name, columns, and the table that takes its rows as they are, if any. */
 #define ROW_TYPES(T) \
@@ -95,7 +100,11 @@ enum column_kind {
     T(18, wait, WAIT_COLUMNS, "wait_rows") \
     T(19, wait_total, WAIT_TOTAL_COLUMNS, "wait_totals") \
     T(20, mount, MOUNT_COLUMNS, "mount_rows") \
-    T(21, counter, COUNTER_COLUMNS, "counter_rows")
+    T(21, counter, COUNTER_COLUMNS, "counter_rows") \
+    T(22, safepoint, SAFEPOINT_COLUMNS, "safepoints") \
+    T(23, safepoint_thread, SAFEPOINT_THREAD_COLUMNS, "safepoint_threads") \
+    T(24, collection, COLLECTION_COLUMNS, "collections") \
+    T(25, lock, LOCK_COLUMNS, "locks")
 
 /* clang-format on */
 

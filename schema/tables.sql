@@ -246,7 +246,7 @@ FROM wait_rows;
 CREATE TABLE wait_totals (
     recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER,
     dur      INTEGER,  -- of the span that they fell in
-    state    TEXT,     -- blocked or run_queue
+    state    TEXT,     -- blocked, throttled or run_queue
     count    INTEGER,
     total_ns INTEGER
 );
@@ -276,6 +276,44 @@ CREATE TABLE mount_windows (
     to_ts        INTEGER
 );
 CREATE INDEX mount_windows_key ON mount_windows (recording_id, pid, from_ts);
+
+-- The JVM stopped every Java thread. `tid` is its VM thread, and the stack is that of the thread
+-- that asked, where one did.
+CREATE TABLE safepoints (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    dur       INTEGER,
+    sync_dur  INTEGER,  -- the part of `dur` until the last thread had stopped
+    operation TEXT,
+    last_tid  INTEGER   -- that thread, if it was running Java code
+);
+
+-- Threads that had a part in a safepoint or a collection, with their stacks at that moment.
+CREATE TABLE safepoint_threads (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    role      TEXT,  -- asked (for `operation`), System.gc(), or late (it arrived after 1 ms or more)
+    operation TEXT
+);
+
+-- A collection, concurrent or not. ZGC's cycles hold those of its generations.
+CREATE TABLE collections (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    dur    INTEGER,
+    name   TEXT,  -- HotSpot's own, such as G1New, G1FullGC, ParallelScavenge or ZMajor
+    reason TEXT
+);
+
+-- A thread found a monitor taken, and gave up spinning. The recording has a row with the stack as
+-- the wait begins, and one with a longer `dur` at each wake-up; import joins those of one `ts`.
+CREATE TABLE locks (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    dur       INTEGER,
+    class     TEXT,
+    owner_tid INTEGER  -- NULL for a virtual thread, or where the JVM had not yet named the owner
+);
 
 -- Everything that stopped a thread, counted once. Spans nest, and `self_dur` is what is left of
 -- `dur` after the spans inside it. Fast faults enter as one row for each stack that was taken,

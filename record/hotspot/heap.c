@@ -58,17 +58,6 @@ uint64_t heap_field(const struct java_heap *heap, uint64_t object, uint32_t offs
     return narrow ? heap->oop_base + (narrow << heap->oop_shift) : 0;
 }
 
-uint64_t heap_class_of(const struct java_heap *heap, uint64_t object)
-{
-    struct memory *memory = heap->vm.memory;
-    if (!heap->narrow_classes)
-        return memory_u64(memory, object + CLASS_AT);
-    uint64_t narrow = heap->compact_headers
-                          ? memory_u64(memory, object) >> heap->vm.at->mark_class_shift % 64
-                          : memory_u32(memory, object + CLASS_AT);
-    return narrow ? heap->class_base + (narrow << heap->class_shift) : 0;
-}
-
 static unsigned tag_shift(const struct java_heap *heap)
 {
     return heap->compact_headers ? heap->vm.at->mark_class_shift % 64 : 0;
@@ -91,6 +80,20 @@ uint64_t heap_class_tag(const struct java_heap *heap, uint64_t klass)
 {
     return heap->narrow_classes ? (klass - heap->class_base) >> heap->class_shift << tag_shift(heap)
                                 : klass;
+}
+
+uint64_t heap_class_of_tag(const struct java_heap *heap, uint64_t tag)
+{
+    return heap->narrow_classes && tag
+               ? heap->class_base + (tag >> tag_shift(heap) << heap->class_shift)
+               : tag;
+}
+
+uint64_t heap_class_of(const struct java_heap *heap, uint64_t object)
+{
+    struct heap_config config = heap_kernel_config(heap);
+    return heap_class_of_tag(heap, memory_u64(heap->vm.memory, object + config.tag_offset) &
+                                       config.tag_mask);
 }
 
 static void append_utf16(struct buffer *out, const uint16_t *units, size_t count)

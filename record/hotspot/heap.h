@@ -29,5 +29,7 @@ uint64_t heap_class_of(const struct java_heap *heap, uint64_t object);
 struct heap_config heap_kernel_config(const struct java_heap *heap);
 uint64_t heap_class_tag(const struct java_heap *heap, uint64_t klass);
 
+uint64_t heap_class_of_tag(const struct java_heap *heap, uint64_t tag);
+
 /* Appends a String, or a char array, as UTF-8. False if the object is neither. */
 bool heap_text_append(const struct java_heap *heap, uint64_t object, struct buffer *out);

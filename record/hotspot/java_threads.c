@@ -126,6 +126,11 @@ bool java_threads_open(struct java_threads *threads, const struct java_heap *hea
     config->os_thread = (uint32_t)vm.at->os_thread;
     config->os_thread_id = (uint32_t)vm.at->os_thread_id;
     config->anchor = (uint32_t)vm.at->thread_anchor;
+    if (vm.at->monitor_object != ABSENT && vm.at->monitor_owner != ABSENT) {
+        config->monitor_object = (uint32_t)vm.at->monitor_object;
+        config->monitor_owner = (uint32_t)vm.at->monitor_owner;
+        config->monitor_has_handle = vm.at->threads_use_handles != ABSENT;
+    }
     config->thread_state = (uint32_t)vm.at->thread_state;
     config->state_in_native = (uint32_t)vm.at->state_in_native;
     config->entering_monitor = (uint32_t)vm.at->entering_monitor;

@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "common/units.h"
+#include "record/hotspot/classes.h"
 #include "record/hotspot/frame_pointers.h"
 #include "record/hotspot/java_threads.h"
 #include "record/hotspot/metaspace.h"
+#include "record/hotspot/monitors.h"
 #include "record/hotspot/processor.h"
 #include "record/hotspot/snapshots.h"
 #include "record/hotspot/vthreads.h"
@@ -22,6 +24,7 @@ struct jvm {
     struct java_heap heap;
     struct java_threads threads;
     struct vthreads vthreads;
+    struct monitor_owners owners;
     struct metaspace metaspace;
     struct code_cache code;
     struct methods *methods;
@@ -32,6 +35,10 @@ struct jvm {
     const char *shortcoming;
     char vthread_trouble[128];
     bool keeps_frame_pointers;
+
+    char reasons[64][48]; /* by GCCause; empty where unknown */
+    uint64_t safepoint_counters[3], safepoint_bases[3];
+    bool has_safepoint_bases;
 
     struct epochs epochs;
     uint32_t first_epoch, last_epoch;
@@ -54,6 +61,20 @@ static void read_identity(struct jvm *jvm)
     char *details = strstr(jvm->vm_name, " (");
     if (details)
         *details = 0;
+}
+
+/* No table has them, so they are read off the code that names them, while the JVM lives. */
+static void read_reasons(struct jvm *jvm, struct symbol_finder symbols)
+{
+    struct cached_memory cache = cached_memory(jvm->vm.memory);
+    uint64_t function = symbols.find(symbols.context, "_ZN7GCCause9to_stringENS_5CauseE");
+    for (uint32_t i = 0; function && processor_is_supported() && i < COUNT_OF(jvm->reasons); i++)
+        memory_text(&cache.memory, processor_text_of_case(&cache.memory, function, i),
+                    jvm->reasons[i], sizeof jvm->reasons[i]);
+    /* The first is the same in every JDK, which checks the reading. */
+    if (strcmp(jvm->reasons[0], "System.gc()") != 0)
+        memset(jvm->reasons, 0, sizeof jvm->reasons);
+    cached_memory_free(&cache);
 }
 
 static struct span class_space(const struct jvm *jvm)
@@ -101,6 +122,7 @@ int jvm_open(pid_t pid, struct symbol_finder symbols, struct output *output, str
         return err;
     }
     read_identity(jvm);
+    read_reasons(jvm, symbols);
     jvm_flags_read(&jvm->flags, vm);
     java_heap_open(&jvm->heap, vm, &jvm->flags);
     metaspace_open(&jvm->metaspace, vm.memory, symbols, class_space(jvm));
@@ -130,6 +152,7 @@ void jvm_free(struct jvm *jvm)
     methods_free(jvm->methods);
     snapshots_free(jvm->snapshots);
     metaspace_free(&jvm->metaspace);
+    monitor_owners_free(&jvm->owners);
     jvm_flags_free(&jvm->flags);
     free(jvm);
 }
@@ -188,6 +211,45 @@ int jvm_carrier_count(const struct jvm *jvm)
 uint64_t jvm_read_word(const struct jvm *jvm, uint64_t address)
 {
     return memory_u64(jvm->vm.memory, address);
+}
+
+bool jvm_read_text(const struct jvm *jvm, uint64_t address, char *text, size_t size)
+{
+    return memory_text(jvm->vm.memory, address, text, size);
+}
+
+bool jvm_class_name(const struct jvm *jvm, uint64_t tag, struct buffer *out)
+{
+    return class_name_append(jvm->vm, heap_class_of_tag(&jvm->heap, tag), out);
+}
+
+pid_t jvm_monitor_owner(struct jvm *jvm, uint64_t owner, int64_t ts)
+{
+    return monitor_owners_find(&jvm->owners, &jvm->threads, owner, ts);
+}
+
+const char *jvm_collection_reason(const struct jvm *jvm, uint32_t cause)
+{
+    return cause < COUNT_OF(jvm->reasons) && jvm->reasons[cause][0] ? jvm->reasons[cause] : NULL;
+}
+
+bool jvm_safepoint_totals(struct jvm *jvm, struct safepoint_totals *totals)
+{
+    static const char *const names[] = {"sun.rt.safepoints", "sun.rt.safepointTime",
+                                        "sun.rt.safepointSyncTime"};
+    uint64_t values[COUNT_OF(names)];
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!jvm->has_safepoint_bases)
+            jvm->safepoint_counters[i] = jvm_counter_address(jvm->vm, names[i]);
+        values[i] = memory_u64(jvm->vm.memory, jvm->safepoint_counters[i]);
+        if (!jvm->has_safepoint_bases)
+            jvm->safepoint_bases[i] = values[i];
+        values[i] -= jvm->safepoint_bases[i];
+    }
+    jvm->has_safepoint_bases = true;
+    /* On Linux, the counters' ticks are nanoseconds. */
+    *totals = (struct safepoint_totals){values[0], values[1], values[2]};
+    return jvm->safepoint_counters[0] && !jvm->vm.memory->gone;
 }
 
 bool jvm_refresh(struct jvm *jvm, bool mappings_changed, int64_t now)

@@ -33,6 +33,24 @@ int jvm_carrier_count(const struct jvm *jvm);
 /* 0 if it cannot be read. */
 uint64_t jvm_read_word(const struct jvm *jvm, uint64_t address);
 
+bool jvm_read_text(const struct jvm *jvm, uint64_t address, char *text, size_t size);
+
+/* Appends the name of the class that an object's header gave. */
+bool jvm_class_name(const struct jvm *jvm, uint64_t tag, struct buffer *out);
+
+/* See monitors.h. */
+pid_t jvm_monitor_owner(struct jvm *jvm, uint64_t owner, int64_t ts);
+
+/* The JVM's words for a GCCause, or NULL. */
+const char *jvm_collection_reason(const struct jvm *jvm, uint32_t cause);
+
+struct safepoint_totals {
+    uint64_t count, ns, sync_ns;
+};
+
+/* The JVM's own counters, since the first call. False if it keeps none, or has gone. */
+bool jvm_safepoint_totals(struct jvm *jvm, struct safepoint_totals *totals);
+
 /* Call before each batch. Returns whether stacks should be unwound the moment they are taken. */
 bool jvm_refresh(struct jvm *jvm, bool mappings_changed, int64_t now);
 

@@ -86,6 +86,10 @@
                                 "Thread::_current_pending_monitor") \
     E(NEEDED, waiting_monitor, "JavaThread::_current_waiting_monitor|" \
                                "Thread::_current_waiting_monitor") \
+    E(OPTIONAL, thread_stack_end, "JavaThread::_stack_base") \
+    E(OPTIONAL, thread_stack_size, "JavaThread::_stack_size") \
+    E(OPTIONAL, monitor_object, "ObjectMonitor::_object") \
+    E(OPTIONAL, monitor_owner, "ObjectMonitor::_owner") \
     E(NEEDED, os_thread, "JavaThread::_osthread|Thread::_osthread") \
     E(NEEDED, os_thread_id, "OSThread::_thread_id") \
     E(NEEDED, os_thread_pthread, "OSThread::_pthread_id") \

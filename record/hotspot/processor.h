@@ -11,7 +11,8 @@ bool processor_is_supported(void);
 struct interpreted_frame {
     uint64_t method;
     uint64_t bytecode; /* as of its last call */
-    uint64_t call_sp;  /* the stack pointer with which it called a Java method; 0 if it has not */
+    uint64_t bytecode_slot;
+    uint64_t call_sp; /* the stack pointer with which it called a Java method; 0 if it has not */
     struct position caller;
 };
 
@@ -40,6 +41,9 @@ bool processor_call_wrapper(struct walk *walk, const struct layout *layout, uint
 /* The Java frame that an anchor names. */
 bool processor_anchored_frame(struct walk *walk, uint64_t sp, uint64_t pc, uint64_t fp,
                               struct position *frame);
+
+/* The text that a compiled `switch` over texts returns for `index`; 0 if it has another shape. */
+uint64_t processor_text_of_case(struct memory *memory, uint64_t function, uint32_t index);
 
 /* Whether a call ends at the site. `target` is where it goes, or 0 if that is in a register. */
 bool processor_follows_call(const struct site *site, uint64_t pc, uint64_t *target);

@@ -183,10 +183,13 @@ static enum step step_over_call(struct unwinding *u, struct position *at)
         struct interpreted_frame frame;
         if (!read_interpreted(u, *at, &frame) || !push_interpreted(u, frame.method, frame.bytecode))
             return STEP_FAILED;
+        walk_mark(u->walk, frame.bytecode_slot);
         *at = frame.caller;
         return STEP_TAKEN;
     }
     const struct site *site = find_call_site(u, *at);
+    if (site)
+        walk_mark(u->walk, at->sp + site->blob->frame_size - sizeof at->pc);
     if (site && site->blob->kind == BLOB_UPCALL)
         return step_over_upcall(u, at);
     if (site && site->blob->kind == BLOB_THAW)

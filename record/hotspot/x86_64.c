@@ -64,7 +64,8 @@ bool processor_interpreted_frame(struct walk *walk, const struct layout *layout,
         !walk_word(walk, fp - LAST_SP * WORD, &frame->call_sp) ||
         !walk_word(walk, fp - METHOD * WORD, &frame->method))
         return false;
-    if (!walk_word(walk, fp - bytecode_slot * WORD, &frame->bytecode))
+    frame->bytecode_slot = fp - bytecode_slot * WORD;
+    if (!walk_word(walk, frame->bytecode_slot, &frame->bytecode))
         frame->bytecode = 0;
     frame->call_sp = absolute(fp, frame->call_sp);
     frame->caller.sp = absolute(fp, frame->caller.sp);
@@ -123,6 +124,27 @@ bool processor_follows_call(const struct site *site, uint64_t pc, uint64_t *targ
     return end[-5] == 0xe8 || (end[-2] == 0xff && (end[-1] & 0xf8) == 0xd0) ||
            (end[-3] == 0xff && (end[-2] & 0xf8) == 0x50) ||
            (end[-6] == 0xff && (end[-5] & 0xf8) == 0x90);
+}
+
+/* What the first `lea register, [rip + distance]` within `size` bytes points to, or 0. */
+static uint64_t first_address_loaded(struct memory *memory, uint64_t from, size_t size)
+{
+    struct copy code;
+    memory_copy(memory, from, size + 7, &code);
+    for (size_t i = 0; i + 7 <= code.size; i++)
+        if (code.bytes[i] == 0x48 && code.bytes[i + 1] == 0x8d &&
+            (code.bytes[i + 2] & 0xc7) == 0x05)
+            return from + i + 7 + (uint64_t)(int32_t)copy_number(&code, i + 3, 4);
+    return 0;
+}
+
+/* The function jumps through a table of offsets, each to an instruction that loads one text. */
+uint64_t processor_text_of_case(struct memory *memory, uint64_t function, uint32_t index)
+{
+    uint64_t table = first_address_loaded(memory, function, 24);
+    uint64_t target = table + (uint64_t)(int32_t)memory_u32(memory, table + 4 * (uint64_t)index);
+    return table && target - function < MAX_SMALL_FRAME ? first_address_loaded(memory, target, 4)
+                                                        : 0;
 }
 
 struct pattern {

@@ -8,27 +8,52 @@
 
 #include "common/alloc.h"
 #include "common/error.h"
+#include "common/units.h"
 
 struct uprobes {
     ARRAY(struct bpf_link *) links;
+    bool has_usdt; /* libbpf's bookkeeping of those is not thread-safe */
 };
 
 static atomic_int detaching;
 
-int uprobes_attach(struct uprobes **set, const struct probe_set *programs, pid_t pid,
-                   struct uprobe probe)
+static int keep(struct uprobes **set, struct bpf_link *link, pid_t pid)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", probe.fd);
-    LIBBPF_OPTS(bpf_uprobe_opts, how, .ref_ctr_offset = probe.semaphore);
-    struct bpf_link *link = bpf_program__attach_uprobe_opts(
-        probe_set_program(programs, probe.program), pid, path, probe.offset, &how);
     if (!link)
         return fail_errno("the kernel refused a uprobe in process %d", pid);
     if (!*set)
         *set = xcalloc(1, sizeof **set);
     *ARRAY_PUSH((*set)->links) = link;
     return 0;
+}
+
+static struct short_text path_of(int fd)
+{
+    struct short_text path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
+}
+
+int uprobes_attach(struct uprobes **set, const struct probe_set *programs, pid_t pid,
+                   struct uprobe probe)
+{
+    LIBBPF_OPTS(bpf_uprobe_opts, how, .ref_ctr_offset = probe.semaphore);
+    return keep(set,
+                bpf_program__attach_uprobe_opts(probe_set_program(programs, probe.program), pid,
+                                                path_of(probe.fd).text, probe.offset, &how),
+                pid);
+}
+
+int uprobes_attach_usdt(struct uprobes **set, const struct probe_set *programs, pid_t pid,
+                        struct uprobe probe, const char *provider, const char *name)
+{
+    int err = keep(set,
+                   bpf_program__attach_usdt(probe_set_program(programs, probe.program), pid,
+                                            path_of(probe.fd).text, provider, name, NULL),
+                   pid);
+    if (!err)
+        (*set)->has_usdt = true;
+    return err;
 }
 
 static void *detach(void *link)
@@ -45,7 +70,7 @@ void uprobes_detach(struct uprobes **set)
     for (size_t i = 0; i < (*set)->links.count; i++) {
         pthread_t thread;
         detaching++;
-        if (pthread_create(&thread, NULL, detach, (*set)->links.items[i]) == 0)
+        if (!(*set)->has_usdt && pthread_create(&thread, NULL, detach, (*set)->links.items[i]) == 0)
             pthread_detach(thread);
         else
             detach((*set)->links.items[i]);

@@ -21,6 +21,10 @@ struct uprobes;
 int uprobes_attach(struct uprobes **set, const struct probe_set *programs, pid_t pid,
                    struct uprobe probe);
 
+/* The same for a USDT probe of the file. Its `offset` and `semaphore` are not used. */
+int uprobes_attach_usdt(struct uprobes **set, const struct probe_set *programs, pid_t pid,
+                        struct uprobe probe, const char *provider, const char *name);
+
 /* Detaches in the background, since the kernel waits out a grace period for each. Leaves NULL. */
 void uprobes_detach(struct uprobes **set);
 

@@ -114,6 +114,8 @@ bool cfi_step(struct walk *walk, struct unwind_rule rule, struct position *at)
     uint64_t fp_slot = caller.sp + (uint64_t)rule.fp_at;
     if (rule.fp_at && fp_slot >= at->sp && !walk_word(walk, fp_slot, &caller.fp))
         return false;
+    if (rule.pc_at)
+        walk_mark(walk, caller.sp + (uint64_t)rule.pc_at);
     caller.pc &= ADDRESS_BITS;
     *at = caller;
     return true;

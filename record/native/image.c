@@ -247,7 +247,8 @@ uint64_t image_bias(const struct image *image, const struct range *mapping)
     return origin;
 }
 
-bool image_function_name(struct image *image, uint64_t address, struct buffer *name)
+static bool append_name(struct image *image, uint64_t address, bool is_function,
+                        struct buffer *name)
 {
     size_t low = 0, high = image->symbols.count;
     while (low < high) {
@@ -258,10 +259,32 @@ bool image_function_name(struct image *image, uint64_t address, struct buffer *n
             high = middle;
     }
     const struct symbol *symbol = low ? &image->symbols.items[low - 1] : NULL;
-    if (!symbol || !symbol->is_function || address - symbol->address >= symbol->size)
+    if (!symbol || symbol->is_function != is_function || address - symbol->address >= symbol->size)
         return false;
     demangle_append(name, symbol->name);
     return true;
+}
+
+bool image_function_name(struct image *image, uint64_t address, struct buffer *name)
+{
+    return append_name(image, address, true, name);
+}
+
+bool image_object_name(struct image *image, uint64_t address, struct buffer *name)
+{
+    return append_name(image, address, false, name);
+}
+
+uint64_t image_function_by_prefix(struct image *image, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        const struct symbol *symbol = &image->symbols.items[i];
+        if (symbol->is_function && strncmp(symbol->name, prefix, length) == 0 &&
+            !strchr(symbol->name, '.'))
+            return symbol->address;
+    }
+    return 0;
 }
 
 uint64_t image_symbol(struct image *image, const char *name)

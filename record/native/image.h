@@ -26,6 +26,12 @@ uint64_t image_bias(const struct image *image, const struct range *mapping);
 /* Appends the demangled name of the function that contains `address`. False if none does. */
 bool image_function_name(struct image *image, uint64_t address, struct buffer *name);
 
+/* The same for a variable, or a vtable. */
+bool image_object_name(struct image *image, uint64_t address, struct buffer *name);
+
+/* The address of a function whose symbol starts with `prefix`, and is no split-off part; or 0. */
+uint64_t image_function_by_prefix(struct image *image, const char *prefix);
+
 /* The address of a function or variable, by its name in the symbol table; or 0. */
 uint64_t image_symbol(struct image *image, const char *name);
 

@@ -19,16 +19,10 @@ struct kernel_symbol {
 };
 
 struct kernel_symbols {
-    bool loaded;
     ARRAY(struct kernel_symbol) sorted;
     struct buffer names;
     struct idmap frames; /* address -> frame << 1 | IS_TRACING */
 };
-
-struct kernel_symbols *kernel_symbols_new(void)
-{
-    return xcalloc(1, sizeof(struct kernel_symbols));
-}
 
 void kernel_symbols_free(struct kernel_symbols *symbols)
 {
@@ -40,18 +34,6 @@ void kernel_symbols_free(struct kernel_symbols *symbols)
     free(symbols);
 }
 
-bool kernel_symbols_are_visible(void)
-{
-    FILE *file = fopen("/proc/kallsyms", "re");
-    char line[1024];
-    bool visible = false;
-    for (int i = 0; file && i < 2000 && !visible && fgets(line, sizeof line, file); i++)
-        visible = strtoull(line, NULL, 16) != 0;
-    if (file)
-        fclose(file);
-    return visible;
-}
-
 static int by_address(const void *left, const void *right)
 {
     const struct kernel_symbol *a = left, *b = right;
@@ -61,7 +43,6 @@ static int by_address(const void *left, const void *right)
 
 static void load(struct kernel_symbols *symbols)
 {
-    symbols->loaded = true;
     buffer_append(&symbols->names, "", 1);
     FILE *file = fopen("/proc/kallsyms", "re");
     if (!file)
@@ -88,10 +69,20 @@ static void load(struct kernel_symbols *symbols)
               by_address);
 }
 
+struct kernel_symbols *kernel_symbols_new(void)
+{
+    struct kernel_symbols *symbols = xcalloc(1, sizeof *symbols);
+    load(symbols);
+    return symbols;
+}
+
+bool kernel_symbols_are_visible(const struct kernel_symbols *symbols)
+{
+    return symbols->sorted.count;
+}
+
 static const char *name_at(struct kernel_symbols *symbols, uint64_t address)
 {
-    if (!symbols->loaded)
-        load(symbols);
     size_t low = 0, high = symbols->sorted.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;

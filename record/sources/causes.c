@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "common/text.h"
+#include "common/units.h"
 
 /* Where frames disagree, the strongest sign wins: a sleep is built on a park, and that on a futex.
  */
@@ -26,9 +27,13 @@ enum {
     IN_INITIALIZER = 64,
 };
 
+/* A run loop calls take() itself, or through one helper. */
 enum {
-    RUN_LOOP_DEPTH = 5
+    RUN_LOOP_DEPTH = 2
 };
+
+/* A sleep or park this long, right in a thread's first method, is a timer or a wait for the end. */
+#define TIMER_TIME (450 * MILLISECOND)
 
 static const struct rule {
     const char *prefix; /* of a frame's name */
@@ -61,7 +66,7 @@ static const struct rule {
     {"JavaCalls::call_helper", NULL, NO_SIGN, CALLS_JAVA},
 
     /* The JDK. */
-    {"java.lang.Object.wait", "monitor", PLAIN, WAITS_FOR_NOTIFY | IDLE_IN_RUN_LOOP},
+    {"java.lang.Object.wait", "monitor", PLAIN, WAITS_FOR_NOTIFY},
     {"jdk.internal.misc.Unsafe.park", "park", WEAK, 0},
     {"sun.misc.Unsafe.park", "park", WEAK, 0},
     {"java.lang.VirtualThread.parkOnCarrierThread", "park", WEAK, PARKS_CARRIER},
@@ -146,6 +151,7 @@ static const struct {
 enum {
     NOT_LOOKED_UP,
     NO_RULE,
+    PLUMBING,
     INITIALIZER,
     FIRST_RULE
 };
@@ -156,11 +162,19 @@ void cause_reader_free(struct cause_reader *reader)
     free(reader->rules.items);
 }
 
+static bool is_plumbing(const char *name)
+{
+    return text_starts_with(name, "java.") || text_starts_with(name, "jdk.") ||
+           text_starts_with(name, "sun.") || strstr(name, "$$Lambda.");
+}
+
 static uint8_t look_up(const char *name)
 {
     /* The longest prefix, so that the table's order does not matter. */
     size_t best = 0;
-    uint8_t found = text_ends_with(name, ".<clinit>") ? INITIALIZER : NO_RULE;
+    uint8_t found = text_ends_with(name, ".<clinit>") ? INITIALIZER
+                    : is_plumbing(name)               ? PLUMBING
+                                                      : NO_RULE;
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         if (strlen(rules[i].prefix) > best && text_starts_with(name, rules[i].prefix)) {
             best = strlen(rules[i].prefix);
@@ -174,11 +188,12 @@ struct signs {
     const char *cause;
     enum strength strength;
     unsigned traits;
+    size_t own_frames; /* Java frames from outside the JDK */
 };
 
 static void read_frames(struct cause_reader *reader, const struct walk *walk, struct signs *signs)
 {
-    size_t java_below = 0; /* frames between this one and the root */
+
     for (size_t i = walk ? walk->count : 0; i--;) {
         uint32_t frame = walk->frames[i];
         struct frame_view view = encoder_frame_view(walk->encoder, frame);
@@ -189,14 +204,17 @@ static void read_frames(struct cause_reader *reader, const struct walk *walk, st
         const struct rule *rule =
             number >= FIRST_RULE ? &rules[number - FIRST_RULE] : &(struct rule){0};
         signs->traits |= rule->traits | (number == INITIALIZER ? IN_INITIALIZER : 0);
-        if (rule->traits & IDLE_IN_RUN_LOOP && java_below <= RUN_LOOP_DEPTH &&
+        if (rule->traits & IDLE_IN_RUN_LOOP && signs->own_frames <= RUN_LOOP_DEPTH &&
             walk->state == STACK_WHOLE)
             signs->traits |= IDLE;
-        if (rule->strength && rule->strength >= signs->strength)
-            *signs = (struct signs){rule->cause, rule->strength, signs->traits};
-        java_below += view.kind < FRAME_NATIVE;
+        if (rule->strength && rule->strength >= signs->strength) {
+            signs->cause = rule->cause;
+            signs->strength = rule->strength;
+        }
+        signs->traits |= view.kind < FRAME_NATIVE ? HAS_JAVA : 0;
+        signs->own_frames +=
+            view.kind < FRAME_NATIVE && (number == NO_RULE || number == INITIALIZER);
     }
-    signs->traits |= java_below ? HAS_JAVA : 0;
 }
 
 static bool is(const struct signs *signs, const char *cause)
@@ -227,13 +245,13 @@ struct verdict cause_of_wait(struct cause_reader *reader, const struct ring_even
     unsigned flags = wait->wait.flags;
     if (flags & WAIT_IN_FAULT)
         return (struct verdict){.cause = "major_fault"};
-    struct signs signs = {flags & WAIT_FOR_IO ? "file_io" : "other_wait", NO_SIGN, 0};
+    struct signs signs = {flags & WAIT_FOR_IO ? "file_io" : "other_wait", NO_SIGN, 0, 0};
     for (size_t i = 0; i < COUNT_OF(system_calls); i++)
         if (system_calls[i].number == wait->wait.system_call)
             signs = (struct signs){system_calls[i].cause, BY_SYSTEM_CALL,
-                                   system_calls[i].idle ? IDLE : 0};
+                                   system_calls[i].idle ? IDLE : 0, 0};
     if (flags & (WAIT_TO_ENTER | WAIT_FOR_NOTIFY))
-        signs = (struct signs){"monitor", PLAIN, 0};
+        signs = (struct signs){"monitor", PLAIN, 0, 0};
     read_frames(reader, walk, &signs);
 
     struct verdict verdict = {.cause = signs.cause,
@@ -241,7 +259,17 @@ struct verdict cause_of_wait(struct cause_reader *reader, const struct ring_even
     /* The JVM's own threads, which run no Java code, sleep until there is work for them. */
     bool is_jvms_own = is_jvm && walk && walk->state == STACK_WHOLE && !(signs.traits & HAS_JAVA) &&
                        !is(&signs, "file_io") && !is(&signs, "major_fault");
-    verdict.idle = !verdict.pinned && (signs.traits & IDLE || is_jvms_own);
+    bool waits_for_event = is(&signs, "sleep") || is(&signs, "park") || flags & WAIT_FOR_NOTIFY;
+    bool is_whole = walk && walk->state == STACK_WHOLE && signs.traits & HAS_JAVA;
+    verdict.is_idle_site = !verdict.pinned && (signs.traits & IDLE || is_jvms_own ||
+                                               (waits_for_event && is_whole && !signs.own_frames));
+    bool is_timer = waits_for_event && is_whole && signs.own_frames == 1 &&
+                    (int64_t)wait->wait.parts[WAIT_BLOCKED] >= TIMER_TIME;
+    bool reads_stdin = flags & WAIT_ON_STDIN && wait->wait.system_call == SYS_read;
+    /* A thread that never ran has nothing to do, unless it is stuck before a monitor. */
+    bool never_ran = flags & WAIT_THROUGHOUT && !(flags & WAIT_TO_ENTER) && !(flags & WAIT_FOR_IO);
+    verdict.idle =
+        verdict.is_idle_site || (!verdict.pinned && (is_timer || reads_stdin || never_ran));
     return verdict;
 }
 
@@ -249,5 +277,8 @@ struct verdict cause_of_unmount(struct cause_reader *reader, const struct walk *
 {
     struct signs signs = {0};
     read_frames(reader, walk, &signs);
-    return (struct verdict){.cause = signs.cause, .idle = signs.traits & IDLE};
+    return (struct verdict){
+        .cause = signs.cause,
+        .idle = signs.traits & IDLE ||
+                (signs.cause && walk && walk->state == STACK_WHOLE && !signs.own_frames)};
 }

@@ -7,6 +7,7 @@
 struct verdict {
     const char *cause;  /* NULL if nothing tells */
     bool idle;          /* it had nothing to do */
+    bool is_idle_site;  /* and so has any wait with this stack */
     const char *pinned; /* why a virtual thread kept its carrier, or NULL */
 };
 

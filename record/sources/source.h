@@ -51,6 +51,17 @@ struct probe_points {
 typedef int probe_finder(const struct source_context *context, const struct process *process,
                          struct probe_points *points);
 
+struct function_probe {
+    const char *program;
+    const char *symbol; /* or its start, since the parameters differ between JDKs */
+    bool is_needed;
+};
+
+/* Adds the points of those that libjvm has. Fails with -ENOENT if one that is needed is not there.
+ */
+int source_find_functions(const struct process *process, const struct function_probe *functions,
+                          size_t count, struct probe_points *points);
+
 /* Attaches what `find` finds, as the source's probes in that process. */
 int source_attach_probes(const struct source_context *context, struct process *process,
                          probe_finder *find);
@@ -77,6 +88,7 @@ struct source {
                  struct source_status *status);
     bool (*step)(struct source_context *context, int64_t now);
     probe_finder *find_probes;
+    void (*tally_process)(struct source_context *context, struct process *process); /* optional */
 };
 
 enum {
@@ -84,4 +96,5 @@ enum {
 };
 
 extern const struct source *const all_sources[SOURCE_COUNT];
-extern const struct source faults_source, cpu_source, waits_source, mounts_source, pmu_source;
+extern const struct source faults_source, cpu_source, waits_source, mounts_source, jvm_source,
+    locks_source, pmu_source;

@@ -4,7 +4,8 @@
 
 const struct source *const all_sources[SOURCE_COUNT] = {
     [SOURCE_FAULTS] = &faults_source, [SOURCE_CPU] = &cpu_source, [SOURCE_WAITS] = &waits_source,
-    [SOURCE_MOUNTS] = &mounts_source, [SOURCE_PMU] = &pmu_source,
+    [SOURCE_MOUNTS] = &mounts_source, [SOURCE_JVM] = &jvm_source, [SOURCE_LOCKS] = &locks_source,
+    [SOURCE_PMU] = &pmu_source,
 };
 
 static const struct {
@@ -111,6 +112,20 @@ void sources_begin(struct sources *sources, int64_t now)
     }
 }
 
+int source_find_functions(const struct process *process, const struct function_probe *functions,
+                          size_t count, struct probe_points *points)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = image_function_by_prefix(process->library, functions[i].symbol);
+        if (address)
+            *ARRAY_PUSH(*points) =
+                (struct probe_point){functions[i].program, address + process->library_bias};
+        else if (functions[i].is_needed)
+            return fail(-ENOENT, "libjvm has no symbols; install its debug symbols");
+    }
+    return 0;
+}
+
 int source_attach_probes(const struct source_context *context, struct process *process,
                          probe_finder *find)
 {
@@ -204,13 +219,23 @@ static void tally_losses(struct running *running, enum source_id id, int64_t fro
     }
 }
 
-void sources_tally(struct sources *sources, int64_t now)
+static void tally_process(void *state, struct process *process)
+{
+    struct source_context *context = state;
+    const struct watch *watch = &process->watches[context->id];
+    if (watch->has_begun && !watch->has_failed)
+        all_sources[context->id]->tally_process(context, process);
+}
+
+void sources_tally(struct sources *sources, const struct processes *processes, int64_t now)
 {
     for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
         struct running *running = &sources->each[id];
         if (!running->context.state)
             continue;
         tally_losses(running, (enum source_id)id, sources->tallied_ts, now);
+        if (all_sources[id]->tally_process)
+            processes_each(processes, tally_process, &running->context);
         if (all_sources[id]->tally)
             all_sources[id]->tally(&running->context, sources->tallied_ts, now);
     }

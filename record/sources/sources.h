@@ -29,4 +29,4 @@ int sources_watch(struct sources *sources, const struct processes *processes, bo
 void sources_handle(struct sources *sources, const struct event *event);
 
 /* Writes what the kernel has counted since the last call, losses included. */
-void sources_tally(struct sources *sources, int64_t now);
+void sources_tally(struct sources *sources, const struct processes *processes, int64_t now);

@@ -1,12 +1,18 @@
 /* Source `waits`: each time off the CPU. */
 #include "record/sources/causes.h"
+#include "record/sources/idle_sites.h"
 #include "record/sources/source.h"
 
 /* The programs that can take the stack of a woken thread, best first. The last sees only sleeps. */
 static const char *const wake_programs[] = {"on_scheduler_exit", "on_schedule_return",
                                             "on_system_call_exit"};
 
-static const char *const part_names[WAIT_PART_COUNT] = {"blocked", "run_queue"};
+static const char *const part_names[WAIT_PART_COUNT] = {"blocked", "throttled", "run_queue"};
+
+struct waits {
+    struct cause_reader causes;
+    struct idle_sites *idle_sites;
+};
 
 static int load_with(struct source_context *context, size_t choice)
 {
@@ -19,6 +25,7 @@ static int load_with(struct source_context *context, size_t choice)
 static int start(struct source_context *context)
 {
     struct settings *settings = probes_settings(context->probes);
+    ((struct waits *)context->state)->idle_sites = idle_sites_new(settings);
     size_t choice = probes_have_tracepoint(context->probes, "sched_exit_tp") ? 0 : 1;
     int err = load_with(context, choice);
     if (err && choice == 1) {
@@ -36,6 +43,23 @@ static int start(struct source_context *context)
     return err;
 }
 
+static struct verdict judge(struct source_context *context, const struct event *event,
+                            int64_t *stack_id)
+{
+    struct waits *waits = context->state;
+    const struct ring_event *raw = event->raw;
+    struct verdict verdict = {.idle = true};
+    if (raw->wait.idle_site && idle_sites_find(waits->idle_sites, raw->wait.idle_site,
+                                               context->output, &verdict.cause, stack_id))
+        return verdict;
+    verdict =
+        cause_of_wait(&waits->causes, raw, event->walk, event->process && event->process->jvm);
+    verdict.idle |= raw->wait.idle_site != 0;
+    if (verdict.is_idle_site && event->walk)
+        idle_sites_add(waits->idle_sites, event, verdict.cause);
+    return verdict;
+}
+
 static void handle_wait(struct source_context *context, const struct event *event)
 {
     const struct ring_event *raw = event->raw;
@@ -47,8 +71,7 @@ static void handle_wait(struct source_context *context, const struct event *even
             continue;
         struct verdict verdict = {.cause = part_names[part]};
         if (part == WAIT_BLOCKED)
-            verdict = cause_of_wait(context->state, raw, event->walk,
-                                    event->process && event->process->jvm);
+            verdict = judge(context, event, &row.stack_id);
         row.cause = verdict.cause;
         row.idle = verdict.idle;
         row.pinned = verdict.pinned;
@@ -71,14 +94,16 @@ static void handle(struct source_context *context, const struct event *event)
 
 static void release(struct source_context *context)
 {
-    cause_reader_free(context->state);
+    struct waits *waits = context->state;
+    cause_reader_free(&waits->causes);
+    idle_sites_free(waits->idle_sites);
 }
 
 const struct source waits_source = {
     .name = "waits",
-    .summary = "time off the CPU, and pinned virtual threads",
+    .summary = "time off the CPU: locks, sleeps, I/O, the scheduler, pinning",
     .is_default = true,
-    .state_size = sizeof(struct cause_reader),
+    .state_size = sizeof(struct waits),
     .start = start,
     .handle = handle,
     .release = release,

@@ -29,6 +29,7 @@ void process_free(struct process *process)
         return;
     process_detach(process);
     ranges_free(&process->mappings);
+    idmap_free(&process->tids);
     jvm_free(process->jvm);
     perf_map_free(process->perf_map);
     free(process);
@@ -114,6 +115,11 @@ int process_open_jvm(struct process *process, struct images *images, struct outp
     if (err && !memory_read(&memory.memory, process->library_code, &byte, 1) && errno != EPERM)
         return fail(-ESRCH, "process %d has exited", process->pid);
     return err;
+}
+
+pid_t process_tid_of(const struct process *process, pid_t ns_tid)
+{
+    return process->is_in_namespace ? (pid_t)idmap_get(&process->tids, (uint64_t)ns_tid) : ns_tid;
 }
 
 void process_command(pid_t pid, struct buffer *command)

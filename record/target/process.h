@@ -28,6 +28,7 @@ struct process {
     int64_t mappings_read_ts;
     bool is_described;    /* its facts are written */
     bool is_in_namespace; /* a PID namespace below the recorder's */
+    struct idmap tids;    /* by ns_tid, if it is */
     enum thread_listing thread_listing;
 
     uint64_t library_code;  /* an address in the code of its libjvm; 0 if it has none */
@@ -62,6 +63,9 @@ int process_open_jvm(struct process *process, struct images *images, struct outp
 
 /* The address of a symbol of its libjvm, or 0. */
 uint64_t process_symbol(const struct process *process, const char *name);
+
+/* The tid that the recorder sees for one that the process itself sees, or 0. */
+pid_t process_tid_of(const struct process *process, pid_t ns_tid);
 
 /* Its command line, with blanks between the words and with secrets masked. */
 void process_command(pid_t pid, struct buffer *command);

@@ -64,6 +64,7 @@ static bool configure_kernel(struct processes *processes, struct process *proces
         if (slots[i].pid)
             continue;
         slots[i] = *jvm_kernel_config(process->jvm);
+        probes_settings(processes->probes)->jvm_states[i] = (struct jvm_state){0};
         __atomic_store_n(&slots[i].pid, (__u32)process->pid, __ATOMIC_SEQ_CST);
         process->kernel_config = &slots[i];
         announce_jvms(processes);
@@ -185,6 +186,7 @@ static void apply_exec(struct processes *processes, struct process *process, int
     output_forget(processes->output, process->pid, ts);
     jvm_free(process->jvm);
     perf_map_free(process->perf_map);
+    idmap_free(&process->tids);
     ranges_clear(&process->mappings, 0, UINT64_MAX, ts);
     *process = (struct process){.pid = process->pid, .mappings = process->mappings};
 }

@@ -68,6 +68,12 @@ void threads_free(struct threads *threads)
 
 static void write_thread(struct threads *threads, struct thread *thread)
 {
+    struct process *process =
+        thread->ns_tid != thread->tid ? processes_find(threads->processes, thread->pid) : NULL;
+    if (process && thread->to_ts)
+        idmap_remove(&process->tids, (uint64_t)thread->ns_tid);
+    else if (process)
+        idmap_set(&process->tids, (uint64_t)thread->ns_tid, (uint64_t)thread->tid);
     thread->segment = output_segment(threads->output);
     ENCODE(output_encoder(threads->output), thread, .id = thread->id, .pid = thread->pid,
            .tid = thread->tid, .ns_tid = thread->ns_tid,

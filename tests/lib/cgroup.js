@@ -1,4 +1,4 @@
-// Runs a command under a memory limit of its own.
+// Runs a command under a limit of its own.
 import fs from 'node:fs';
 import path from 'node:path';
 import { run } from './run.js';
@@ -7,16 +7,46 @@ import { run } from './run.js';
  * The command line that runs `command` in a new cgroup of `bytes`, under the same pid, or
  * undefined if this host cannot make one.
  */
-export function withMemoryLimit(bytes, command) {
-  const own = fs.readFileSync('/proc/self/cgroup', 'utf8').match(/^\d+:memory:(.*)$/m);
-  if (own) return belowV1(path.join('/sys/fs/cgroup/memory', own[1]), bytes, command);
+export const withMemoryLimit = (bytes, command) =>
+  limited('memory', { 'memory.limit_in_bytes': bytes }, `MemoryMax=${bytes}`, command);
+
+/** The same for a share of one CPU. */
+export const withCpuQuota = (percent, command) =>
+  limited('cpu', { 'cpu.cfs_period_us': 100_000, 'cpu.cfs_quota_us': percent * 1000 }, `CPUQuota=${percent}%`, command);
+
+/** The same for the bytes a second that it may read from the disk of `file`. */
+export function withReadLimit(file, bytes, command) {
+  const device = run('findmnt', ['-nro', 'MAJ:MIN', '-T', file]).stdout.trim();
+  const block = `/sys/dev/block/${device}`;
+  if (!fs.existsSync(block)) return undefined;
+  const disk = fs.existsSync(`${block}/partition`) ? fs.readFileSync(`${fs.realpathSync(block)}/../dev`, 'utf8').trim() : device;
+  return limited('blkio', { 'blkio.throttle.read_bps_device': `${disk} ${bytes}` }, `IOReadBandwidthMax=${file} ${bytes}`, command);
+}
+
+/** For how many nanoseconds the quota has held back the cgroup of a process. */
+export function throttledTime(pid) {
+  const v1 = folderInV1('cpu', pid);
+  const folder = v1 ?? `/sys/fs/cgroup${fs.readFileSync(`/proc/${pid}/cgroup`, 'utf8').match(/^0::(.*)$/m)[1]}`;
+  const [, time] = fs.readFileSync(path.join(folder, 'cpu.stat'), 'utf8').match(/^throttled_(?:time|usec) (\d+)/m);
+  return time * (v1 ? 1 : 1000);
+}
+
+function folderInV1(controller, pid) {
+  const line = new RegExp(`^\\d+:(?:[^:]*,)?${controller}(?:,[^:]*)?:(.*)$`, 'm');
+  const own = fs.readFileSync(`/proc/${pid}/cgroup`, 'utf8').match(line);
+  return own ? path.join('/sys/fs/cgroup', controller, own[1]) : undefined;
+}
+
+function limited(controller, files, property, command) {
+  const parent = folderInV1(controller, 'self');
+  if (parent) return belowV1(parent, files, command);
 
   // Under version 2, a cgroup that holds processes cannot give its children a limit.
-  const scope = ['systemd-run', '--quiet', '--scope', '-p', `MemoryMax=${bytes}`];
+  const scope = ['systemd-run', '--quiet', '--scope', '-p', property];
   return run('env', [...scope, 'true']).status === 0 ? [...scope, ...command] : undefined;
 }
 
-function belowV1(parent, bytes, command) {
+function belowV1(parent, files, command) {
   const group = path.join(parent, `stallrec-test-${process.pid}-${Date.now()}`);
   try {
     fs.mkdirSync(group);
@@ -24,6 +54,7 @@ function belowV1(parent, bytes, command) {
     return undefined;
   }
   process.on('exit', () => run('rmdir', [group]));
-  fs.writeFileSync(path.join(group, 'memory.limit_in_bytes'), String(bytes));
+  if (!Object.keys(files).every((name) => fs.existsSync(path.join(group, name)))) return undefined;
+  for (const [name, value] of Object.entries(files)) fs.writeFileSync(path.join(group, name), String(value));
   return ['sh', '-c', 'echo $$ >"$0" && exec "$@"', path.join(group, 'cgroup.procs'), ...command];
 }

@@ -1,0 +1,175 @@
+/*
+ * Source `jvm`: safepoints and collections. The probes are on functions of libjvm, or where that is
+ * stripped on its USDT probes, which tell less.
+ */
+#include "bpf/stack.h"
+
+#include <bpf/usdt.bpf.h>
+
+/* A thread that takes this long to reach a safepoint is worth a stack. */
+enum {
+    LATE_NS = 1000 * 1000
+};
+
+static __always_inline struct jvm_state *begin(struct probe *probe)
+{
+    if (!probe_begin(probe, SOURCE_JVM) || !jvm_of(probe))
+        return NULL;
+    return &probe->settings->jvm_states[(probe->thread->jvm_slot - 1) % MAX_JVMS];
+}
+
+SEC("uprobe")
+int on_safepoint_begin(void *context)
+{
+    struct probe probe;
+    struct jvm_state *state = begin(&probe);
+    if (state)
+        state->safepoint = (struct safepoint_state){.from_ts = bpf_ktime_get_ns()};
+    return 0;
+}
+
+SEC("uprobe")
+int on_synchronized(void *context)
+{
+    struct probe probe;
+    struct jvm_state *state = begin(&probe);
+    if (state && !state->safepoint.synchronized_ts)
+        state->safepoint.synchronized_ts = bpf_ktime_get_ns();
+    return 0;
+}
+
+/* The first operation inside a safepoint is the one that it is for. */
+static __always_inline int evaluate(__u64 name)
+{
+    struct probe probe;
+    struct jvm_state *state = begin(&probe);
+    if (!state || !state->safepoint.from_ts || state->safepoint.operation)
+        return 0;
+    if (!state->safepoint.synchronized_ts)
+        state->safepoint.synchronized_ts = bpf_ktime_get_ns();
+    state->safepoint.operation = name;
+    return 0;
+}
+
+SEC("uprobe")
+int BPF_KPROBE(on_evaluate, __u64 operation)
+{
+    return evaluate(read_u64(0, operation));
+}
+
+SEC("uprobe")
+int on_safepoint_end(void *context)
+{
+    struct probe probe;
+    struct jvm_state *state = begin(&probe);
+    if (!state || !state->safepoint.from_ts)
+        return 0;
+    struct safepoint_state safepoint = state->safepoint;
+    state->safepoint.from_ts = 0;
+    __u64 now = bpf_ktime_get_ns(), synchronized = safepoint.synchronized_ts ?: now;
+    struct ring_event event = probe_event(&probe, EVENT_SAFEPOINT, safepoint.from_ts);
+    event.safepoint.dur = now - safepoint.from_ts;
+    event.safepoint.sync_dur = synchronized - safepoint.from_ts;
+    event.safepoint.operation = safepoint.operation;
+    /* The JVM looks again at least each millisecond. After a longer gap, it was waiting for
+     * another. */
+    if (synchronized - safepoint.last_ts < 2 * LATE_NS + event.safepoint.sync_dur / 4)
+        event.safepoint.last_tid = safepoint.last_tid;
+    probe_send(&probe, &event);
+    return 0;
+}
+
+/* A thread that was running Java code, compiled or interpreted, has noticed the safepoint. */
+SEC("uprobe")
+int on_arrival(void *context)
+{
+    struct probe probe;
+    struct jvm_state *state = begin(&probe);
+    if (!state || !state->safepoint.from_ts || state->safepoint.synchronized_ts)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    state->safepoint.last_ts = now;
+    state->safepoint.last_tid = probe.thread->tid;
+    if (now - state->safepoint.from_ts >= LATE_NS) {
+        struct ring_event event = probe_event(&probe, EVENT_LATE, now);
+        probe_send_stack(context, &probe, &event, 0);
+    }
+    return 0;
+}
+
+static __always_inline int ask(void *context, enum event_kind kind, __u64 operation)
+{
+    struct probe probe;
+    if (!begin(&probe))
+        return 0;
+    struct ring_event event = probe_event(&probe, kind, bpf_ktime_get_ns());
+    event.safepoint.operation = operation;
+    if (probe.thread->is_java_thread)
+        probe_send_stack(context, &probe, &event, 0);
+    return 0;
+}
+
+SEC("uprobe")
+int BPF_KPROBE(on_execute, __u64 operation)
+{
+    return ask(ctx, EVENT_OPERATION_ASKED, read_u64(0, operation));
+}
+
+SEC("uprobe")
+int on_system_gc(void *context)
+{
+    return ask(context, EVENT_GC_ASKED, 0);
+}
+
+/* Collections nest, and one can end in another thread, so each is known by its tracer. */
+SEC("uprobe")
+int BPF_KPROBE(on_collection_start, __u64 tracer, __u32 cause)
+{
+    struct probe probe;
+    struct jvm_state *state = begin(&probe);
+    if (!state)
+        return 0;
+    __u32 slot = 0;
+    for (__u32 i = 1; i < MAX_OPEN_COLLECTIONS; i++)
+        if (state->collections[i].from_ts < state->collections[slot % MAX_OPEN_COLLECTIONS].from_ts)
+            slot = i;
+    state->collections[slot % MAX_OPEN_COLLECTIONS] =
+        (struct collection_state){tracer, bpf_ktime_get_ns(), cause};
+    return 0;
+}
+
+SEC("uprobe")
+int BPF_KPROBE(on_collection_end, __u64 tracer)
+{
+    struct probe probe;
+    struct jvm_state *state = begin(&probe);
+    struct collection_state found = {0};
+    for (int i = 0; state && i < MAX_OPEN_COLLECTIONS; i++) {
+        if (state->collections[i].tracer != tracer)
+            continue;
+        if (state->collections[i].from_ts > found.from_ts)
+            found = state->collections[i];
+        state->collections[i] = (struct collection_state){0};
+    }
+    if (!found.from_ts)
+        return 0;
+    struct ring_event event = probe_event(&probe, EVENT_COLLECTION, found.from_ts);
+    event.collection.dur = bpf_ktime_get_ns() - found.from_ts;
+    event.collection.tracer = read_u64(0, tracer);
+    event.collection.cause = found.cause;
+    probe_send(&probe, &event);
+    return 0;
+}
+
+/* The USDT probes give an operation as the address of its name. */
+SEC("usdt")
+int BPF_USDT(on_vmops_begin, __u64 name)
+{
+    return evaluate(name);
+}
+
+SEC("usdt")
+int BPF_USDT(on_vmops_request, __u64 name)
+{
+    return ask(ctx, EVENT_OPERATION_ASKED, name);
+}

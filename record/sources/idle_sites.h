@@ -1,0 +1,19 @@
+/*
+ * Places where a thread was seen to wait for work. The kernel program knows such a place again by
+ * a few words of the stack, and then sends the wait without copying the stack.
+ */
+#pragma once
+
+#include "record/sources/source.h"
+
+struct idle_sites;
+
+struct idle_sites *idle_sites_new(struct settings *settings);
+void idle_sites_free(struct idle_sites *sites);
+
+/* Tells the kernel program of the place of an idle wait that has a stack. */
+void idle_sites_add(struct idle_sites *sites, const struct event *event, const char *cause);
+
+/* The cause and stack of a known place. False if another has taken its slot since. */
+bool idle_sites_find(struct idle_sites *sites, uint32_t id, struct output *output,
+                     const char **cause, int64_t *stack_id);

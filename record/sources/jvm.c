@@ -1,0 +1,172 @@
+/* Source `jvm`: safepoints, collections, and the threads that asked for them or held them up. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/text.h"
+#include "record/sources/source.h"
+
+static const struct function_probe functions[] = {
+    {"on_safepoint_end", "_ZN20SafepointSynchronize3endEv", true},
+    {"on_evaluate", "_ZN12VM_Operation8evaluateEv", true},
+    {"on_synchronized", "_ZN14RuntimeService29record_safepoint_synchronizedE", false},
+    {"on_arrival", "_ZN20SafepointSynchronize29handle_polling_page_exceptionE", false},
+    {"on_arrival", "_ZN18InterpreterRuntime12at_safepointE", false},
+    {"on_execute", "_ZN8VMThread7executeEP12VM_Operation", false},
+    {"on_collection_end", "_ZN8GCTracer13report_gc_endE", false},
+    {"on_collection_start", "_ZN8GCTracer15report_gc_startE", false},
+    /* Last, so that no safepoint is seen to begin whose rest could be missed. */
+    {"on_safepoint_begin", "_ZN20SafepointSynchronize5beginEv", true},
+};
+
+/* Exported, so there even in a stripped libjvm. */
+static const struct function_probe system_gc = {"on_system_gc", "JVM_GC", false};
+
+static const struct {
+    const char *program, *probe;
+} usdt_probes[] = {
+    {"on_safepoint_end", "safepoint__end"},
+    {"on_vmops_begin", "vmops__begin"},
+    {"on_vmops_request", "vmops__request"},
+    {"on_safepoint_begin", "safepoint__begin"},
+};
+
+struct scratch {
+    struct buffer name;
+};
+
+static int start(struct source_context *context)
+{
+    return probe_set_load(context->programs);
+}
+
+static int find_probes(const struct source_context *context, const struct process *process,
+                       struct probe_points *points)
+{
+    (void)context;
+    source_find_functions(process, &system_gc, 1, points);
+    return source_find_functions(process, functions, COUNT_OF(functions), points);
+}
+
+static int find_system_gc(const struct source_context *context, const struct process *process,
+                          struct probe_points *points)
+{
+    (void)context;
+    return source_find_functions(process, &system_gc, 1, points);
+}
+
+static int watch(struct source_context *context, struct process *process,
+                 struct source_status *status)
+{
+    if (!process->kernel_config)
+        return fail(-ENOSPC, "too many JVMs are being recorded");
+    int err = source_attach_probes(context, process, find_probes);
+    struct safepoint_totals totals;
+    bool has_totals = jvm_safepoint_totals(process->jvm, &totals);
+    if (err != -ENOENT)
+        return err;
+
+    struct uprobes **uprobes = &process->watches[SOURCE_JVM].uprobes;
+    err = source_attach_probes(context, process, find_system_gc);
+    for (size_t i = 0; i < COUNT_OF(usdt_probes) && !err; i++)
+        err = uprobes_attach_usdt(
+            uprobes, context->programs, process->pid,
+            (struct uprobe){.program = usdt_probes[i].program, .fd = image_fd(process->library)},
+            "hotspot", usdt_probes[i].probe);
+    if (err && !has_totals)
+        return fail(-ENOENT, "libjvm has neither symbols nor USDT probes, and the JVM keeps no "
+                             "counters; install its debug symbols");
+    status->state = STATE_PARTIAL;
+    status->reason =
+        err ? "libjvm has neither symbols nor USDT probes, so there are only hsperfdata's counts "
+              "and totals of safepoints; install its debug symbols"
+            : "libjvm has no symbols, so safepoints come from its USDT probes, without collections "
+              "or the last thread to arrive; install its debug symbols";
+    return 0;
+}
+
+/* The class that a vtable belongs to, without the words around it; else the text at that address.
+ */
+static const char *name_at(struct buffer *name, const struct process *process, uint64_t address,
+                           const char *prefix, const char *suffix)
+{
+    char text[96];
+    name->size = 0;
+    if (!address || !process || !process->jvm)
+        return NULL;
+    if (!image_object_name(process->library, address - process->library_bias, name) ||
+        !text_starts_with(buffer_text(name), "vtable for ")) {
+        name->size = 0;
+        if (!jvm_read_text(process->jvm, address, text, sizeof text) || !text[0] ||
+            text[strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_")])
+            return "unknown";
+        buffer_append_text(name, text);
+        return buffer_text(name);
+    }
+    name->size -= text_ends_with(buffer_text(name), suffix) ? strlen(suffix) : 0;
+    const char *start = buffer_text(name) + strlen("vtable for ");
+    return start + (text_starts_with(start, prefix) ? strlen(prefix) : 0);
+}
+
+static void handle_collection(struct source_context *context, const struct event *event)
+{
+    struct scratch *source = context->state;
+    const struct process *process = event->process;
+    const char *reason = process && process->jvm
+                             ? jvm_collection_reason(process->jvm, event->raw->collection.cause)
+                             : NULL;
+    ENCODE(output_encoder(context->output), collection, EVENT_FIELDS(event),
+           .dur = (int64_t)event->raw->collection.dur,
+           .name = name_at(&source->name, process, event->raw->collection.tracer, "", "Tracer"),
+           .reason = reason);
+}
+
+static void handle(struct source_context *context, const struct event *event)
+{
+    static const char *const roles[] = {
+        [EVENT_LATE] = "late", [EVENT_OPERATION_ASKED] = "asked", [EVENT_GC_ASKED] = "System.gc()"};
+    struct scratch *source = context->state;
+    const struct ring_event *raw = event->raw;
+    if (raw->kind == EVENT_COLLECTION) {
+        handle_collection(context, event);
+        return;
+    }
+    const char *operation =
+        name_at(&source->name, event->process, raw->safepoint.operation, "VM_", "");
+    if (raw->kind == EVENT_SAFEPOINT)
+        /* Up to JDK 16, a safepoint for housekeeping has no operation. */
+        ENCODE(output_encoder(context->output), safepoint, EVENT_FIELDS(event),
+               .dur = (int64_t)raw->safepoint.dur, .sync_dur = (int64_t)raw->safepoint.sync_dur,
+               .operation = raw->safepoint.operation ? operation : "Cleanup",
+               .last_tid = raw->safepoint.last_tid);
+    else if (raw->kind < COUNT_OF(roles))
+        ENCODE(output_encoder(context->output), safepoint_thread, EVENT_FIELDS(event),
+               .role = roles[raw->kind], .operation = operation);
+}
+
+static void tally_process(struct source_context *context, struct process *process)
+{
+    struct safepoint_totals totals;
+    if (!jvm_safepoint_totals(process->jvm, &totals))
+        return;
+    output_fact(context->output, process->pid, "jvm.safepoints", "%" PRIu64, totals.count);
+    output_fact(context->output, process->pid, "jvm.safepoint_ns", "%" PRIu64, totals.ns);
+    output_fact(context->output, process->pid, "jvm.safepoint_sync_ns", "%" PRIu64, totals.sync_ns);
+}
+
+static void release(struct source_context *context)
+{
+    buffer_free(&((struct scratch *)context->state)->name);
+}
+
+const struct source jvm_source = {
+    .name = "jvm",
+    .summary = "safepoints and collections",
+    .is_default = true,
+    .state_size = sizeof(struct scratch),
+    .start = start,
+    .find_probes = find_probes,
+    .watch = watch,
+    .handle = handle,
+    .tally_process = tally_process,
+    .release = release,
+};

@@ -1,0 +1,124 @@
+// Sources `waits` and `locks`, against the workload's own clock and the kernel's counts.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { throttledTime, withCpuQuota } from '../lib/cgroup.js';
+import { findJdk } from '../lib/jdks.js';
+import { assertAtLeast, assertNear, attach, java, jvmTest, recordSteps, recorderTest, startWorkload } from '../lib/record.js';
+import { output, scratch, sql, sqlValue, start, until, view } from '../lib/run.js';
+import { loadTomcat, startTomcat, whyNoTomcat } from '../lib/tomcat.js';
+
+const PLANTED = { monitor: 'plantedMonitor', park: 'plantedPark', sleep: 'plantedSleep', file_io: 'plantedRead', net_wait: 'plantedRead' };
+
+/** Records each planted wait on a warm JVM, and gives the recording and the truth by cause. */
+async function recordPlanted(t, jdk, kind, args) {
+  const fifo = path.join(scratch(), 'slow');
+  output('mkfifo', [fifo]);
+  const workload = await startWorkload(t, java(jdk, 'Stops'));
+  const truths = {};
+  for (const cause of Object.keys(PLANTED)) await workload.step(`${cause} ${kind} ${fifo}`);
+  const session = await attach(t, workload, args);
+  for (const cause of Object.keys(PLANTED)) truths[cause] = await workload.step(`${cause} ${kind} ${fifo}`);
+  return { recording: await session.stop(), truths };
+}
+
+function assertPlanted(t, recording, truths, whose) {
+  for (const [cause, truth] of Object.entries(truths)) {
+    const waits = sql(recording, `
+      SELECT cause, idle, sum(dur) AS dur FROM waits JOIN stacks ON stacks.id = stack_id
+      WHERE ${whose(truth)} AND method = 'workloads.Stops.${PLANTED[cause]}' GROUP BY 1, 2 ORDER BY 3 DESC`);
+    t.diagnostic(`${cause}: ${waits[0]?.dur} of ${truth.nanos} ns`);
+    assert.deepEqual([waits[0]?.cause, waits[0]?.idle], [cause, 0]);
+    // On a loaded host, the workload's clock also has the wait for a CPU afterwards.
+    assertNear(waits.reduce((sum, { dur }) => sum + dur, 0), truth.nanos, 0.1, cause);
+  }
+}
+
+function assertLock(recording, truth, where) {
+  const locks = sql(recording, `
+    SELECT dur, class, owner_tid, method FROM locks JOIN stacks ON stacks.id = stack_id WHERE ${where} AND class GLOB '*Ledger'`);
+  assert.deepEqual(locks.map((lock) => [lock.class, lock.owner_tid, lock.method]), [['workloads.Stops$Ledger', truth.helper, 'workloads.Stops.plantedMonitor']]);
+  assertNear(locks[0].dur, truth.nanos, 0.1, 'the lock');
+}
+
+jvmTest('planted waits have their cause, method and length', async (t, jdk) => {
+  const { recording, truths } = await recordPlanted(t, jdk, 'platform', ['-e', 'default,locks']);
+  assertPlanted(t, recording, truths, ({ tid }) => `tid = ${tid}`);
+  assertLock(recording, truths.monitor, `tid = ${truths.monitor.tid}`);
+}, 17);
+
+for (const release of [21, 25]) {
+  const jdk = findJdk(release);
+  recorderTest(`planted waits of virtual threads do too (JDK ${release})`, async (t) => {
+    const { recording, truths } = await recordPlanted(t, jdk, 'virtual', ['-e', 'default,locks']);
+    assertPlanted(t, recording, truths, ({ id }) => `vthread = ${id}`);
+    assertLock(recording, truths.monitor, `vthread = ${truths.monitor.id}`);
+  }, !jdk && `needs JDK ${release}`);
+}
+
+const timeIn = (recording, tid, cause) => sqlValue(recording, `
+  SELECT (SELECT total(dur) FROM waits WHERE tid = ${tid} AND cause GLOB '${cause}')
+       + (SELECT total(total_ns) FROM wait_totals WHERE tid = ${tid} AND state GLOB '${cause}')`);
+
+jvmTest('a CPU quota shows as throttled, as cpu.stat has it', async (t, jdk) => {
+  const command = withCpuQuota(40, ['taskset', '-c', '0', ...java(jdk, 'Stops', { flags: ['-Xint'] })]);
+  if (!command) return t.skip('this host cannot make a cgroup');
+  const workload = await startWorkload(t, command);
+  const session = await attach(t, workload);
+  const before = throttledTime(workload.pid);
+  const { tid } = await workload.step('busy');
+  const expected = throttledTime(workload.pid) - before;
+  const throttled = timeIn(await session.stop(), tid, 'throttled');
+  t.diagnostic(`${throttled} ns; cpu.stat has ${expected}`);
+  assertNear(throttled, expected, 0.1, 'throttled');
+}, 17);
+
+jvmTest('a rival shows as run_queue, and CPU time and waits add up to wall time', async (t, jdk) => {
+  const workload = await startWorkload(t, ['taskset', '-c', '0', ...java(jdk, 'Stops')]);
+  start(t, 'taskset', ['-c', '0', 'sh', '-c', 'while :; do :; done']);
+  const session = await attach(t, workload, ['-e', 'waits']);
+  const { tid, nanos: onCpu } = await workload.step('busy');
+  const recording = await session.stop();
+
+  const wall = sqlValue(recording, `SELECT to_ts - from_ts FROM threads WHERE tid = ${tid}`);
+  const waited = timeIn(recording, tid, '*');
+  t.diagnostic(`${onCpu} on a CPU + ${waited} waiting, of ${wall} ns`);
+  assert.equal(timeIn(recording, tid, 'throttled'), 0);
+  assertAtLeast(timeIn(recording, tid, 'run_queue'), 0.25 * wall, 'run_queue');
+  assertNear(onCpu + waited, wall, 0.02, 'CPU time and waits');
+}, 17);
+
+const jdk21 = findJdk(21);
+
+recorderTest('allocation stalls agree with the log of ZGC', async (t) => {
+  const log = path.join(scratch(), 'gc.log');
+  const command = java(jdk21, 'Stops', { flags: ['-XX:+UseZGC', '-Xmx32m', `-Xlog:gc:file=${log}`] });
+  const { recording, truths: [{ tid }] } = await recordSteps(t, command, ['exhaust'], ['--wait-threshold', '10us']);
+  const logged = [...fs.readFileSync(log, 'utf8').matchAll(/Allocation Stall \(Thread-0\) ([\d.]+)ms/g)];
+  const expected = logged.reduce((sum, [, ms]) => sum + ms * 1e6, 0);
+  // The log's time includes the wait for a CPU afterwards, and a safepoint that is under way.
+  const [stalls] = sql(recording, `
+    SELECT total(cause = 'alloc_stall') AS count, total(dur) AS dur FROM waits JOIN stacks ON stacks.id = stack_id
+    WHERE tid = ${tid} AND text GLOB '*PageAllocator::alloc_page*'`);
+  t.diagnostic(`${stalls.count} stalls of ${stalls.dur} ns; the log has ${logged.length} of ${expected}`);
+  assertAtLeast(logged.length, 5, 'logged stalls');
+  assertNear(stalls.count, logged.length, 0.15, 'stalls');
+  assertNear(stalls.dur, expected, 0.1, 'their time');
+}, !jdk21 && 'needs JDK 21');
+
+jvmTest('an idle Tomcat gives no findings', async (t, jdk) => {
+  if (whyNoTomcat(jdk)) return t.skip(whyNoTomcat(jdk));
+  const tomcat = await startTomcat(t, jdk, ['-XX:TieredStopAtLevel=1']);
+  await loadTomcat(t, tomcat, { seconds: 1 });
+  const ticks = () => fs.readFileSync(`/proc/${tomcat.pid}/stat`, 'utf8').split(' ').slice(13, 15).join();
+  let last = { ticks: ticks(), at: Date.now() };
+  await until('a quiet Tomcat', () => {
+    if (ticks() !== last.ticks) last = { ticks: ticks(), at: Date.now() };
+    return Date.now() - last.at > 300;
+  });
+  const recording = await (await attach(t, tomcat, ['-d', '3s'])).ended();
+  assert.deepEqual(JSON.parse(view('summary', recording, '--format', 'json')).findings, []);
+  assertAtLeast(sqlValue(recording, 'SELECT count(DISTINCT tid) FROM waits WHERE idle AND stack_id'), 15, 'idle threads');
+  assert.deepEqual(sql(recording, `
+    SELECT cause, text FROM waits LEFT JOIN stacks ON stacks.id = stack_id WHERE NOT idle AND cause != 'run_queue' AND dur > 50e6`), []);
+}, 17);
