@@ -22,12 +22,12 @@ static const struct function_probe functions[] = {
 static const struct function_probe system_gc = {"on_system_gc", "JVM_GC", false};
 
 static const struct {
-    const char *program, *probe;
+    const char *program, *provider, *probe;
 } usdt_probes[] = {
-    {"on_safepoint_end", "safepoint__end"},
-    {"on_vmops_begin", "vmops__begin"},
-    {"on_vmops_request", "vmops__request"},
-    {"on_safepoint_begin", "safepoint__begin"},
+    {"on_safepoint_end", "hs_private", "safepoint__end"},
+    {"on_vmops_begin", "hotspot", "vmops__begin"},
+    {"on_vmops_request", "hotspot", "vmops__request"},
+    {"on_safepoint_begin", "hs_private", "safepoint__begin"},
 };
 
 struct scratch {
@@ -71,7 +71,7 @@ static int watch(struct source_context *context, struct process *process,
         err = uprobes_attach_usdt(
             uprobes, context->programs, process->pid,
             (struct uprobe){.program = usdt_probes[i].program, .fd = image_fd(process->library)},
-            "hotspot", usdt_probes[i].probe);
+            usdt_probes[i].provider, usdt_probes[i].probe);
     if (err && !has_totals)
         return fail(-ENOENT, "libjvm has neither symbols nor USDT probes, and the JVM keeps no "
                              "counters; install its debug symbols");
