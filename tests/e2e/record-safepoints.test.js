@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { withReadLimit } from '../lib/cgroup.js';
 import { assertAtLeast, assertNear, attach, evictedFile, java, jvmTest, recordSteps, startWorkload } from '../lib/record.js';
-import { full, output, scratch, sql, sqlValue, view } from '../lib/run.js';
+import { full, output, run, scratch, sql, sqlValue, view } from '../lib/run.js';
 
 const fact = (recording, key) => Number(sqlValue(recording, `SELECT value FROM facts WHERE key = '${key}'`));
 
@@ -72,7 +72,7 @@ jvmTest('a stripped libjvm gives what its USDT probes or counters have', async (
 
   for (const sections of [[], ['--remove-section=.note.stapsdt']]) {
     output('strip', ['--remove-section=.note.gnu.build-id', ...sections, copy]);
-    const hasProbes = output('readelf', ['-n', copy]).includes('safepoint__begin');
+    const hasProbes = run('readelf', ['-n', copy]).stdout.includes('safepoint__begin');
     const { recording } = await recordSteps(t, java({ java: path.join(home, 'bin/java') }, 'Stops'), ['collect']);
     const [source] = sql(recording, "SELECT state, reason FROM sources WHERE source = 'jvm'");
     assert.equal(source.state, 'partial');

@@ -223,7 +223,8 @@ public final class Stops {
             ByteBuffer pages = channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size());
             Thread reader = start(false, () -> {
                 helperTid = tid();
-                for (int at = 0; at < pages.capacity(); at += 4096) {
+                // Backwards, since a fault that waits for read-ahead counts as minor.
+                for (int at = pages.capacity() - 1; at >= 0; at -= 4096) {
                     plantedFault(pages, at);
                 }
             });
