@@ -73,8 +73,8 @@ const struct command flame_command = {
             "  stallview flame run --thread 'http-*' --format folded\n",
     .options =
         {
-            {"kind", "KIND", "cpu, fault, stall or a sampled event; by default, the first recorded",
-             NULL},
+            {"kind", "KIND",
+             "cpu, fault, stall, wait or a sampled event; by default, the first recorded", NULL},
             {"format", "FORMAT", "a picture, or a line of text for each stack", formats},
         },
     .filters = true,

@@ -12,6 +12,7 @@ const struct flame_kind flame_kinds[] = {
     {"cpu", "CPU", "the share of CPU samples", "sample", "cpu", false},
     {"fault", "Page faults", "the time spent in page faults", "ns", "faults", false},
     {"stall", "All stalls", "the time that threads were stopped, for any cause", "ns", NULL, false},
+    {"wait", "Waits", "the time off the CPU that was not idle, by cause", "ns", "waits", false},
 };
 const size_t flame_kind_count = COUNT_OF(flame_kinds);
 

@@ -1,5 +1,6 @@
--- Each kind of flame graph is a query of (stack_id, weight). Rows are summed by the caller, which
--- is several times quicker than the sort behind GROUP BY.
+-- Each kind of flame graph is a query of (stack_id, weight), and perhaps of the label of a frame to
+-- put above the stack. Rows are summed by the caller, which is several times quicker than the sort
+-- behind GROUP BY.
 
 -- name: cpu
 SELECT stack_id, 1
@@ -23,6 +24,12 @@ SELECT stack_id, weight FROM fault_rows AS f WHERE weight > 0 AND IN_FILTER(f);
 
 -- name: stall
 SELECT stack_id, self_dur FROM stalls AS s WHERE IN_FILTER(s);
+
+-- name: wait
+SELECT stack_id, dur, cause_id FROM wait_rows AS w WHERE idle IS NOT 1 AND IN_FILTER(w);
+
+-- name: root
+SELECT '[' || text || ']' FROM labels WHERE id = :id;
 
 -- name: stack
 SELECT frame_ids, state = 'whole' FROM stack_rows WHERE id = :id;

@@ -34,10 +34,21 @@ const char *name_without_package(const char *name)
     return class;
 }
 
+/* The weights of the stacks that go under one extra frame. */
+struct root {
+    int64_t label;        /* its name, in `labels`; 0 for no extra frame */
+    struct idmap weights; /* by stack id */
+};
+
+struct roots {
+    ARRAY(struct root) list;
+    struct idmap places; /* label -> 1 + place in `list` */
+};
+
 /* Until sort_profile(), a frame's `name` is its id in the profile's `names`. */
 struct loader {
     struct profile *profile;
-    struct query *stack, *frame;
+    struct query *stack, *frame, *root;
     struct idmap known_frames; /* frame id -> name * KIND_COUNT + kind */
     ARRAY(struct profile_frame) leaf_first;
     struct buffer printable;
@@ -69,7 +80,8 @@ static struct profile_frame load_frame(struct loader *loader, int64_t id)
     return frame;
 }
 
-static void load_stack(struct loader *loader, int64_t id, int64_t weight)
+static void load_stack(struct loader *loader, int64_t id, int64_t weight,
+                       const struct profile_frame *above)
 {
     loader->leaf_first.count = 0;
     query_rewind(loader->stack);
@@ -87,6 +99,8 @@ static void load_stack(struct loader *loader, int64_t id, int64_t weight)
         const char *root = loader->leaf_first.count ? "[incomplete]" : "[no stack]";
         *ARRAY_PUSH(loader->leaf_first) = make_frame(loader, root, KIND_OTHER);
     }
+    if (above)
+        *ARRAY_PUSH(loader->leaf_first) = *above;
 
     struct profile_stack stack = {.depth = (uint32_t)loader->leaf_first.count, .weight = weight};
     stack.frames = xcalloc(stack.depth, sizeof *stack.frames);
@@ -94,6 +108,18 @@ static void load_stack(struct loader *loader, int64_t id, int64_t weight)
         stack.frames[i] = loader->leaf_first.items[stack.depth - 1 - i];
     *ARRAY_PUSH(loader->profile->stacks) = stack;
     loader->profile->total = add_saturating(loader->profile->total, weight);
+}
+
+static void load_root(struct loader *loader, const struct root *root)
+{
+    query_rewind(loader->root);
+    query_bind_int(loader->root, ":id", root->label);
+    bool named = root->label && query_next(loader->root);
+    struct profile_frame above = {0};
+    if (named)
+        above = make_frame(loader, query_text(loader->root, 0), KIND_OTHER);
+    IDMAP_FOR_EACH (entry, &root->weights)
+        load_stack(loader, (int64_t)entry->key, (int64_t)entry->number, named ? &above : NULL);
 }
 
 uint32_t profile_shared_depth(const struct profile_stack *a, const struct profile_stack *b)
@@ -142,11 +168,24 @@ static void sort_profile(struct profile *profile)
           compare_stacks);
 }
 
-static int sum_weights(struct db *db, const struct flame_kind *kind, struct idmap *weights)
+static struct idmap *weights_under(struct roots *roots, int64_t label)
+{
+    size_t place = idmap_get(&roots->places, (uint64_t)label);
+    if (!place) {
+        *ARRAY_PUSH(roots->list) = (struct root){.label = label};
+        place = roots->list.count;
+        idmap_set(&roots->places, (uint64_t)label, place);
+    }
+    return &roots->list.items[place - 1].weights;
+}
+
+static int sum_weights(struct db *db, const struct flame_kind *kind, struct roots *roots)
 {
     struct query *query = db_query(db, QUERIES, kind->is_event ? "event" : kind->name);
     query_bind_text(query, ":kind", kind->name);
+    bool has_roots = sqlite3_column_count(query_statement(query)) > 2;
     while (query_next(query)) {
+        struct idmap *weights = weights_under(roots, has_roots ? query_int(query, 2) : 0);
         uint64_t stack = (uint64_t)query_int(query, 0);
         int64_t weight = query_int(query, 1);
         if (weight > 0)
@@ -156,22 +195,24 @@ static int sum_weights(struct db *db, const struct flame_kind *kind, struct idma
     return query_end(query);
 }
 
-static int load_stacks(struct db *db, const struct idmap *weights, struct profile *profile)
+static int load_stacks(struct db *db, const struct roots *roots, struct profile *profile)
 {
     struct loader loader = {
         .profile = profile,
         .stack = db_query(db, QUERIES, "stack"),
         .frame = db_query(db, QUERIES, "frame"),
+        .root = db_query(db, QUERIES, "root"),
     };
-    IDMAP_FOR_EACH (entry, weights)
-        load_stack(&loader, (int64_t)entry->key, (int64_t)entry->number);
+    for (size_t i = 0; i < roots->list.count; i++)
+        load_root(&loader, &roots->list.items[i]);
     sort_profile(profile);
 
     idmap_free(&loader.known_frames);
     free(loader.leaf_first.items);
     buffer_free(&loader.printable);
     int stack_error = query_end(loader.stack), frame_error = query_end(loader.frame);
-    return frame_error ? frame_error : stack_error;
+    int root_error = query_end(loader.root);
+    return root_error ? root_error : frame_error ? frame_error : stack_error;
 }
 
 static int count_lost(struct db *db, struct profile *profile)
@@ -186,13 +227,16 @@ static int count_lost(struct db *db, struct profile *profile)
 int profile_load(struct db *db, const struct flame_kind *kind, struct profile *profile)
 {
     profile->kind = kind;
-    struct idmap weights = {0};
-    int error = sum_weights(db, kind, &weights);
+    struct roots roots = {0};
+    int error = sum_weights(db, kind, &roots);
     if (!error)
-        error = load_stacks(db, &weights, profile);
+        error = load_stacks(db, &roots, profile);
     if (!error)
         error = count_lost(db, profile);
-    idmap_free(&weights);
+    for (size_t i = 0; i < roots.list.count; i++)
+        idmap_free(&roots.list.items[i].weights);
+    free(roots.list.items);
+    idmap_free(&roots.places);
     return error;
 }
 

@@ -62,6 +62,25 @@ test('faults and stalls are weighed by time', () => {
   assert.equal(total(folded(input, '--kind', 'stall')), sqlValue(input, 'SELECT sum(self_dur) FROM stalls'));
 });
 
+test('waits are weighed by time, under their cause, without the idle ones', () => {
+  const recording = new Recording({ sources: ['waits'] });
+  const web = recording.thread('web-1');
+  const stack = ['app.Shop.pay', 'app.Main.run'];
+  recording.row('wait', { ...web, ts: 0, dur: 5 * MS, cause: 'monitor', idle: 0, stack });
+  recording.row('wait', { ...web, ts: 5 * MS, dur: 2 * MS, cause: 'run_queue', idle: 0, stack });
+  recording.row('wait', { ...web, ts: 10 * MS, dur: 6 * MS, cause: 'monitor', idle: 0, stack });
+  recording.row('wait', { ...web, ts: 20 * MS, dur: 3 * MS, cause: 'run_queue', idle: 0 });
+  recording.row('wait', { ...web, ts: 30 * MS, dur: 90 * MS, cause: 'park', idle: 1, stack: ['app.Pool.take'] });
+  const waits = recording.write();
+  assert.deepEqual(folded(waits, '--kind', 'wait'), [
+    '[monitor];app.Main.run;app.Shop.pay 11000000',
+    '[run_queue];[no stack] 3000000',
+    '[run_queue];app.Main.run;app.Shop.pay 2000000',
+  ]);
+  assert.match(fs.readFileSync(svg(waits, '--kind', 'wait'), 'utf8'), /16\.0 ms in all/);
+  assertRefused(run(stallview, ['flame', input, '--kind', 'wait']), /waits.*not recorded/);
+});
+
 test('filters apply', () => {
   assert.equal(total(folded(input, '--thread', 'web-*')), 60);
   assert.equal(total(folded(input, '--from', '11ms', '--to', '21ms')), 10);
