@@ -22,13 +22,6 @@ enum column {
     STACK_ID,
 };
 
-static void write_omitted(struct markup *markup, int64_t rows)
-{
-    if (rows > MAX_ROWS)
-        markup_element(markup, "p.note", "Smaller ones not shown: %s.",
-                       format_count(rows - MAX_ROWS).text);
-}
-
 static int write_outcomes(struct page *page)
 {
     static const char *const titles[] = {"Outcome (the kernel's result)", "Times", "Compacting",
@@ -43,13 +36,11 @@ static int write_outcomes(struct page *page)
             continue;
         markup_open(markup, "tr");
         markup_element(markup, "th", "%s", markup_clip(query_text(query, 0)).text);
-        markup_element(markup, "td.number", "%s", format_count(query_int(query, 1)).text);
-        markup_element(markup, "td.number", "%s", format_duration(query_int(query, 2)).text);
-        markup_element(markup, "td.number", "%s", format_duration(query_int(query, 3)).text);
+        page_write_sums(markup, query_int(query, 1), query_int(query, 2), query_int(query, 3));
         markup_close(markup);
     }
     page_close_table(markup);
-    write_omitted(markup, rows);
+    page_write_omitted(markup, rows, MAX_ROWS);
     markup_close(markup);
     return query_end(query);
 }
@@ -125,7 +116,7 @@ static int write_list(struct page *page, const char *name, const char *title,
         if (rows++ < MAX_ROWS)
             error = write_row(page, query);
     markup_close(page->markup);
-    write_omitted(page->markup, rows);
+    page_write_omitted(page->markup, rows, MAX_ROWS);
     int query_error = query_end(query);
     return error ? error : query_error;
 }

@@ -14,9 +14,31 @@ SELECT id, coalesce(pool, name, '(unnamed)') FROM threads;
 
 -- A row that sums fast faults is dated at the last of them. Any other starts at its `ts`.
 -- name: stalls
-SELECT thread_id, ts, dur, self_dur, cause, count > 1
+SELECT thread_id, ts, iif(count > 1, 0, dur), self_dur, cause, longest,
+       thread_id IS NULL AND vthread NOT NULL
 FROM stalls AS s
-WHERE cause <> 'starved' AND IN_FILTER(s);
+WHERE self_dur > 0 AND cause <> 'starved' AND IN_FILTER(s);
+
+-- Sums do not know virtual threads. One whose span began before the filter's gives its share.
+-- name: short_waits
+SELECT thread_id, ts, to_ts - ts, total_ns * (to_ts - ts + 1.0) / (dur + 1), state
+FROM (SELECT pid, thread_id, NULL AS vthread, max(ts, :from) AS ts, min(ts + dur, :to) AS to_ts,
+             dur, total_ns, state
+      FROM wait_totals
+      WHERE total_ns > 0 AND dur >= 0 AND ts + dur >= :from) AS w
+WHERE IN_FILTER(w);
+
+-- name: wait_threshold
+SELECT threshold
+FROM sources
+WHERE source = 'waits' AND state <> 'unavailable' AND (pid IS NULL OR pid = ifnull(:pid, pid))
+ORDER BY threshold DESC;
+
+-- A safepoint stops every thread, so it passes any filter of threads.
+-- name: safepoints
+SELECT ts, dur, ifnull(operation, 'Unknown operation')
+FROM safepoints
+WHERE ts >= :from AND ts < :to AND dur >= 0 AND pid = ifnull(:pid, pid);
 
 -- name: cpu
 SELECT thread_id, ts, period
@@ -79,3 +101,14 @@ SELECT 1 WHERE :vthread NOT NULL;
 
 -- name: has_compactions
 SELECT 1 FROM compactions AS c WHERE ts NOT NULL AND IN_FILTER(c);
+
+-- name: has_safepoints
+SELECT 1 FROM safepoints WHERE ts >= :from AND ts < :to AND pid = ifnull(:pid, pid)
+UNION ALL
+SELECT 1 FROM collections WHERE ts >= :from AND ts < :to AND pid = ifnull(:pid, pid);
+
+-- name: has_locks
+SELECT 1 FROM locks AS l WHERE IN_FILTER(l)
+UNION ALL
+SELECT 1 FROM sources
+WHERE source = 'locks' AND state <> 'unavailable' AND pid = ifnull(:pid, pid);

@@ -126,9 +126,22 @@ void page_close_table(struct markup *markup)
     markup_close(markup);
 }
 
-int page_write_place_row(struct page *page, const struct place_row *row)
+void page_write_sums(struct markup *markup, int64_t count, int64_t total_ns, int64_t longest_ns)
 {
-    struct markup *markup = page->markup;
+    markup_element(markup, "td.number", "%s", format_count(count).text);
+    markup_element(markup, "td.number", "%s", format_duration(total_ns).text);
+    markup_element(markup, "td.number", "%s", format_duration(longest_ns).text);
+}
+
+void page_write_omitted(struct markup *markup, int64_t rows, int64_t shown)
+{
+    if (rows > shown)
+        markup_element(markup, "p.note", "Smaller ones not shown: %s.",
+                       format_count(rows - shown).text);
+}
+
+void page_open_place_row(struct markup *markup, const struct place_row *row)
+{
     markup_open(markup, "details.stall");
     markup_open(markup, "summary");
     markup_element(markup, "span.amount", "%s", format_duration(row->total_ns).text);
@@ -144,6 +157,12 @@ int page_write_place_row(struct page *page, const struct place_row *row)
     markup_close(markup);
     markup_element(markup, "span.dim.number", "%s ×", format_count(row->count).text);
     markup_close(markup);
+}
+
+int page_write_place_row(struct page *page, const struct place_row *row)
+{
+    struct markup *markup = page->markup;
+    page_open_place_row(markup, row);
     int error = page_write_stack(page, row->stack_id, row->method);
     markup_close(markup);
     markup_newline(markup);

@@ -38,7 +38,7 @@ struct section {
 
 extern const struct section findings_section, heat_map_section, timeline_section, latency_section,
     flames_section, slowest_section, trust_section, facts_section, carriers_section, life_section,
-    counters_section, compaction_section;
+    counters_section, compaction_section, locks_section;
 
 /* Opens an element that is coloured as that cause. */
 void page_open_cause(struct markup *markup, const char *element, const char *cause);
@@ -65,6 +65,12 @@ void page_open_tab(struct markup *markup, const char *title);
 void page_open_table(struct markup *markup, const char *const *titles, size_t count);
 void page_close_table(struct markup *markup);
 
+/* Three cells of a table's row. */
+void page_write_sums(struct markup *markup, int64_t count, int64_t total_ns, int64_t longest_ns);
+
+/* Says how many of the rows were left out, if any. */
+void page_write_omitted(struct markup *markup, int64_t rows, int64_t shown);
+
 /* Time that was spent at one place in the code. */
 struct place_row {
     const char *what, *method; /* `method` may be NULL */
@@ -74,3 +80,6 @@ struct place_row {
 
 /* A line of "div.card.list", which opens to show the stack. */
 int page_write_place_row(struct page *page, const struct place_row *row);
+
+/* Likewise, but the caller writes what it opens to, and closes it. */
+void page_open_place_row(struct markup *markup, const struct place_row *row);

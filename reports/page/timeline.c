@@ -1,176 +1,77 @@
-/* A lane for each thread pool: when its threads stalled, for what cause, and when they ran. */
+/* A lane for each thread pool: its time by state, and its stalls alone. Safepoints are above. */
 #include <math.h>
-#include <string.h>
 
-#include "common/idmap.h"
-#include "common/intern.h"
 #include "reports/causes.h"
-#include "reports/page/section.h"
+#include "reports/page/pools.h"
 
 enum {
-    MAX_LANES = 12, /* the last takes all other pools, if there are more */
-    BAR_HEIGHT = 38,
-    CPU_HEIGHT = 4,
-    LANE_HEIGHT = BAR_HEIGHT + CPU_HEIGHT + 4,
+    BAR_HEIGHT = 40,
+    LANE_HEIGHT = BAR_HEIGHT + 6,
+    PAUSE_HEIGHT = 26,
+    MAX_PARTS = 64,
 };
 
-struct lane;
+/* Samples are lumpy, so a peak may pass a whole number of threads by this much and be cut. */
+#define PEAK_SLACK 0.15
 
-struct pool {
-    const char *name;
-    double stalled_ns, cpu_ns;
-    int64_t threads; /* that stalled or ran */
-    struct lane *lane;
-};
-
-struct thread {
-    uint32_t pool; /* its id in `pool_names` */
-    bool seen;
-};
-
-struct lane {
-    struct pool sum;
-    size_t pools;
-    double cpu_ns[MAX_COLUMNS];
-    double (*stalled_ns)[MAX_COLUMNS]; /* by cause; the row after the last is for unknown ones */
+/* The safepoints that began in one column. */
+struct pauses {
+    int64_t count, total_ns, longest_ns;
+    struct clipped operation; /* of the longest */
 };
 
 struct timeline {
     struct page *page;
-    struct intern pool_names;
-    ARRAY(struct pool) pools;     /* by id; 0 is for events without a thread */
-    ARRAY(struct thread) threads; /* likewise */
-    struct idmap thread_places;   /* thread id -> place in `threads` */
-    struct lane lanes[MAX_LANES];
-    size_t lane_count;
+    struct pools pools;
+    struct pauses pauses[MAX_COLUMNS];
+    bool all_states;   /* in the chart being written; else stalls only */
     double tallest_ns; /* the most stalled time in a column of a lane */
-    bool has_cpu;
 };
 
-static int load_threads(struct timeline *timeline)
+/* What a bar is made of, from the bottom. All bars of a chart have the same states. */
+struct bar {
+    size_t count;
+    struct part {
+        const char *state, *title;
+        double ns;
+    } parts[MAX_PARTS];
+    double total_ns, stalled_ns;
+};
+
+static void add_part(struct bar *bar, const char *state, const char *title, double ns)
 {
-    *ARRAY_PUSH(timeline->pools) = (struct pool){.name = "(no thread)"};
-    *ARRAY_PUSH(timeline->threads) = (struct thread){.seen = true};
-    struct query *query = db_query(timeline->page->db, PAGE_QUERIES, "threads");
-    while (query_next(query)) {
-        uint32_t pool = intern_add_text(&timeline->pool_names, query_text(query, 1));
-        if (pool == timeline->pools.count)
-            ARRAY_PUSH(timeline->pools)->name = intern_get(&timeline->pool_names, pool)->bytes;
-        idmap_set(&timeline->thread_places, (uint64_t)query_int(query, 0), timeline->threads.count);
-        ARRAY_PUSH(timeline->threads)->pool = pool;
+    if (bar->count < MAX_PARTS)
+        bar->parts[bar->count++] = (struct part){state, title, ns};
+    bar->total_ns += ns;
+}
+
+static void make_bar(const struct timeline *timeline, const struct lane *lane, int column,
+                     struct bar *bar)
+{
+    bar->count = 0;
+    bar->total_ns = bar->stalled_ns = 0;
+    for (size_t i = 0; i <= cause_count; i++)
+        bar->stalled_ns += lane->stalled[i][column];
+    for (size_t i = 0; i < cause_count; i++)
+        add_part(bar, causes[i].name, causes[i].title,
+                 lane->stalled[i][column] +
+                     (timeline->all_states ? lane->short_waits[i][column] : 0));
+    add_part(bar, "other", "Other causes", lane->stalled[cause_count][column]);
+    if (!timeline->all_states)
+        return;
+    add_part(bar, "on_cpu", "On a CPU (sampled)", lane->cpu[column]);
+    add_part(bar, "short_sleep", "Short waits, idle or not", lane->short_sleeps[column]);
+}
+
+static double tallest_bar(const struct timeline *timeline, const struct lane *lane)
+{
+    double tallest = 0;
+    for (int column = 0; column < timeline->page->axis.columns; column++) {
+        struct bar bar;
+        make_bar(timeline, lane, column, &bar);
+        tallest = fmax(tallest, bar.total_ns);
     }
-    return query_end(query);
-}
-
-static struct pool *pool_of(struct timeline *timeline, int64_t thread_id)
-{
-    size_t place = idmap_get(&timeline->thread_places, (uint64_t)thread_id);
-    struct thread *thread = &timeline->threads.items[place];
-    struct pool *pool = &timeline->pools.items[thread->pool];
-    pool->threads += !thread->seen;
-    thread->seen = true;
-    return pool;
-}
-
-/* Shares `amount` among the columns that the span covers. What lies off the axis goes to its end.
- */
-static void spread(const struct time_axis *axis, double *columns, int64_t ts, int64_t dur,
-                   double amount)
-{
-    double start = time_axis_position(axis, ts), width = (double)dur / (double)axis->column_ns;
-    int column = time_axis_column(axis, ts);
-    double left = amount;
-    for (; width > 0 && column + 1 < axis->columns && column + 1 < start + width; column++) {
-        double part = amount * (column + 1 - fmax(start, column)) / width;
-        columns[column] += part;
-        left -= part;
-    }
-    columns[column] += left;
-}
-
-/* Adds each stall to its pool or, once pools have lanes, to its lane. */
-static int add_stalls(struct timeline *timeline)
-{
-    struct query *query = db_query(timeline->page->db, PAGE_QUERIES, "stalls");
-    while (query_next(query)) {
-        double self_ns = (double)query_int(query, 3);
-        if (self_ns <= 0)
-            continue;
-        struct pool *pool = pool_of(timeline, query_int(query, 0));
-        if (!pool->lane) {
-            pool->stalled_ns += self_ns;
-            continue;
-        }
-        const struct cause *cause = cause_find(query_text(query, 4));
-        spread(&timeline->page->axis,
-               pool->lane->stalled_ns[cause ? (size_t)(cause - causes) : cause_count],
-               query_int(query, 1), query_int(query, 5) ? 0 : query_int(query, 2), self_ns);
-    }
-    return query_end(query);
-}
-
-/* Likewise for CPU samples. */
-static int add_samples(struct timeline *timeline)
-{
-    struct query *query = db_query(timeline->page->db, PAGE_QUERIES, "cpu");
-    while (query_next(query)) {
-        double period = (double)query_int(query, 2);
-        if (period <= 0)
-            continue;
-        struct pool *pool = pool_of(timeline, query_int(query, 0));
-        if (pool->lane)
-            pool->lane->cpu_ns[time_axis_column(&timeline->page->axis, query_int(query, 1))] +=
-                period;
-        else
-            pool->cpu_ns += period;
-        timeline->has_cpu = true;
-    }
-    return query_end(query);
-}
-
-static int add_events(struct timeline *timeline)
-{
-    int error = add_stalls(timeline);
-    return error ? error : add_samples(timeline);
-}
-
-static int compare_pools(const void *left, const void *right)
-{
-    const struct pool *a = *(struct pool *const *)left, *b = *(struct pool *const *)right;
-    if (a->stalled_ns != b->stalled_ns)
-        return a->stalled_ns > b->stalled_ns ? -1 : 1;
-    if (a->cpu_ns != b->cpu_ns)
-        return a->cpu_ns > b->cpu_ns ? -1 : 1;
-    return strcmp(a->name, b->name);
-}
-
-static void assign_lanes(struct timeline *timeline)
-{
-    struct pool **ranked = xcalloc(timeline->pools.count, sizeof(struct pool *));
-    size_t count = 0;
-    for (size_t i = 0; i < timeline->pools.count; i++)
-        if (timeline->pools.items[i].stalled_ns > 0 || timeline->pools.items[i].cpu_ns > 0)
-            ranked[count++] = &timeline->pools.items[i];
-    qsort((void *)ranked, count, sizeof(struct pool *), compare_pools);
-
-    timeline->lane_count = MIN_OF(count, MAX_LANES);
-    for (size_t i = 0; i < count; i++) {
-        struct lane *lane = ranked[i]->lane = &timeline->lanes[MIN_OF(i, MAX_LANES - 1)];
-        if (!lane->pools++)
-            lane->stalled_ns = xcalloc(cause_count + 1, sizeof *lane->stalled_ns);
-        lane->sum.name = ranked[i]->name;
-        lane->sum.stalled_ns += ranked[i]->stalled_ns;
-        lane->sum.threads += ranked[i]->threads;
-    }
-    free((void *)ranked);
-}
-
-static double column_total(const struct lane *lane, int column)
-{
-    double total = 0;
-    for (size_t cause = 0; cause <= cause_count; cause++)
-        total += lane->stalled_ns[cause][column];
-    return total;
+    return tallest;
 }
 
 static struct short_text format_time(double ns)
@@ -178,58 +79,39 @@ static struct short_text format_time(double ns)
     return format_duration(llround(fmin(ns, 9e18)));
 }
 
-static const char *cause_name(size_t cause)
+static void write_tip(struct page *page, int column, int height, const char *text)
 {
-    return cause < cause_count ? causes[cause].name : "Other causes";
+    markup_open(page->markup, "rect.target");
+    chart_place(page->markup, column, 0, height);
+    markup_attribute(page->markup, "data-tip", "%s%s", time_axis_label(&page->axis, column).text,
+                     text);
+    markup_close(page->markup);
 }
 
-static void write_bars(const struct timeline *timeline, const struct lane *lane, int column,
-                       struct buffer *tip)
+static void write_bar(struct page *page, const struct bar *bar, int column, double full_ns)
 {
-    struct markup *markup = timeline->page->markup;
-    double total = column_total(lane, column), y = BAR_HEIGHT + 2;
-    double height = fmax(1, BAR_HEIGHT * total / timeline->tallest_ns);
-    for (size_t cause = 0; cause <= cause_count; cause++) {
-        double ns = lane->stalled_ns[cause][column];
-        if (ns <= 0)
-            continue;
-        y -= height * ns / total;
-        page_open_cause(markup, "rect", cause_name(cause));
-        chart_place(markup, column, y, height * ns / total);
-        markup_close(markup);
-        buffer_printf(tip, " · %s %s", cause_title(cause_name(cause)), format_time(ns).text);
-    }
-}
-
-static void write_column(const struct timeline *timeline, const struct lane *lane, int column)
-{
-    struct markup *markup = timeline->page->markup;
-    const struct time_axis *axis = &timeline->page->axis;
     struct buffer tip = {0};
-    if (column_total(lane, column) > 0)
-        write_bars(timeline, lane, column, &tip);
-    if (lane->cpu_ns[column] > 0) {
-        markup_open(markup, "rect.cpu");
-        chart_place(markup, column, LANE_HEIGHT - CPU_HEIGHT - 1, CPU_HEIGHT);
-        markup_number(markup, "opacity",
-                      0.15 + 0.85 * fmin(1, lane->cpu_ns[column] / (double)axis->column_ns));
-        markup_close(markup);
-        buffer_printf(&tip, " · on a CPU for about %s", format_time(lane->cpu_ns[column]).text);
+    double y = LANE_HEIGHT;
+    /* A stall that is too short to see still gets a pixel. */
+    double pixels_per_ns = fmax((bar->stalled_ns >= 1) / bar->total_ns, BAR_HEIGHT / full_ns);
+    for (const struct part *part = bar->parts; part < bar->parts + bar->count; part++) {
+        if (part->ns < 1)
+            continue;
+        buffer_printf(&tip, " · %s %s", part->title, format_time(part->ns).text);
+        double height = fmin(part->ns * pixels_per_ns, y - (LANE_HEIGHT - BAR_HEIGHT));
+        if (height < 0.05)
+            continue;
+        y -= height;
+        page_open_cause(page->markup, "rect", part->state);
+        chart_place(page->markup, column, y, height);
+        markup_close(page->markup);
     }
-    if (tip.size) {
-        markup_open(markup, "rect.target");
-        chart_place(markup, column, 0, LANE_HEIGHT);
-        markup_attribute(markup, "data-tip", "%s%s", time_axis_label(axis, column).text,
-                         buffer_text(&tip));
-        markup_close(markup);
-    }
+    write_tip(page, column, LANE_HEIGHT, buffer_text(&tip));
     buffer_free(&tip);
 }
 
-static void write_lane(const struct timeline *timeline, const struct lane *lane)
+static void write_name(struct markup *markup, const struct lane *lane)
 {
-    struct markup *markup = timeline->page->markup;
-    chart_open_lane(markup);
     markup_open(markup, "strong");
     if (lane->pools > 1) {
         markup_text(markup, "%s other pools", format_count((int64_t)lane->pools).text);
@@ -238,79 +120,187 @@ static void write_lane(const struct timeline *timeline, const struct lane *lane)
         markup_text(markup, "%s", markup_clip(lane->sum.name).text);
     }
     markup_close(markup);
+}
+
+/* How many threads fill the lane: as many as were busy at its peak. */
+static int64_t busy_threads(const struct timeline *timeline, const struct lane *lane)
+{
+    double peak = tallest_bar(timeline, lane) / (double)timeline->page->axis.column_ns;
+    int64_t busy = llround(fmin(fmax(ceil(peak - PEAK_SLACK), 1), 1e15));
+    return lane->sum.threads ? MIN_OF(busy, lane->sum.threads) : busy;
+}
+
+static void write_lane(const struct timeline *timeline, const struct lane *lane)
+{
+    struct page *page = timeline->page;
+    struct markup *markup = page->markup;
+    double full_ns = timeline->tallest_ns;
+    int64_t threads = lane->sum.threads;
+    chart_open_lane(markup);
+    write_name(markup, lane);
     markup_open(markup, "span");
-    markup_text(markup, "%s thread%s", format_count(lane->sum.threads).text,
-                lane->sum.threads == 1 ? "" : "s");
-    if (lane->sum.stalled_ns > 0)
-        markup_text(markup, " · %s stalled", format_time(lane->sum.stalled_ns).text);
+    if (timeline->all_states) {
+        int64_t busy = busy_threads(timeline, lane);
+        full_ns = (double)busy * (double)page->axis.column_ns;
+        markup_text(markup, "height: ");
+        if (busy < threads)
+            markup_text(markup, "%s of ", format_count(busy).text);
+        threads = MAX_OF(threads, busy);
+    }
+    if (threads)
+        markup_text(markup, "%s thread%s", format_count(threads).text, threads == 1 ? "" : "s");
+    if (!timeline->all_states)
+        markup_text(markup, "%s%s stalled", threads ? " · " : "",
+                    format_time(lane->sum.stalled_ns).text);
     markup_close(markup);
 
-    chart_open_plot(markup, &timeline->page->axis, LANE_HEIGHT);
-    for (int column = 0; column < timeline->page->axis.columns; column++)
-        write_column(timeline, lane, column);
+    chart_open_plot(markup, &page->axis, LANE_HEIGHT);
+    if (timeline->all_states) {
+        markup_open(markup, "rect.idle");
+        markup_number(markup, "y", LANE_HEIGHT - BAR_HEIGHT);
+        markup_number(markup, "width", page->axis.columns);
+        markup_number(markup, "height", BAR_HEIGHT);
+        markup_close(markup);
+    }
+    for (int column = 0; column < page->axis.columns; column++) {
+        struct bar bar;
+        make_bar(timeline, lane, column, &bar);
+        if (bar.total_ns >= 1)
+            write_bar(page, &bar, column, full_ns);
+    }
     chart_close_lane(markup);
+}
+
+static int load_pauses(struct timeline *timeline)
+{
+    struct query *query = db_query(timeline->page->db, PAGE_QUERIES, "safepoints");
+    while (query_next(query)) {
+        struct pauses *pauses =
+            &timeline->pauses[time_axis_column(&timeline->page->axis, query_int(query, 0))];
+        int64_t dur = query_int(query, 1);
+        pauses->count++;
+        pauses->total_ns = add_saturating(pauses->total_ns, dur);
+        if (dur >= pauses->longest_ns) {
+            pauses->longest_ns = dur;
+            pauses->operation = markup_clip(query_text(query, 2));
+        }
+    }
+    return query_end(query);
+}
+
+static void write_pauses(struct page *page, const struct pauses *pauses, int column, double full_ns)
+{
+    double height = fmax(2, (PAUSE_HEIGHT - 2) * (double)pauses->total_ns / full_ns);
+    page_open_cause(page->markup, "rect", "safepoint");
+    chart_place(page->markup, column, PAUSE_HEIGHT - height, height);
+    markup_close(page->markup);
+    struct buffer tip = {0};
+    if (pauses->count > 1)
+        buffer_printf(&tip, " · %s safepoints, %s · the longest:", format_count(pauses->count).text,
+                      format_duration(pauses->total_ns).text);
+    buffer_printf(&tip, "%s%s %s", tip.size ? " " : " · ", pauses->operation.text,
+                  format_duration(pauses->longest_ns).text);
+    write_tip(page, column, PAUSE_HEIGHT, buffer_text(&tip));
+    buffer_free(&tip);
+}
+
+static void write_pause_lane(const struct timeline *timeline)
+{
+    struct page *page = timeline->page;
+    int64_t count = 0, total_ns = 0, tallest_ns = 1;
+    for (int column = 0; column < page->axis.columns; column++) {
+        count += timeline->pauses[column].count;
+        total_ns = add_saturating(total_ns, timeline->pauses[column].total_ns);
+        tallest_ns = MAX_OF(tallest_ns, timeline->pauses[column].total_ns);
+    }
+    if (!count)
+        return;
+    chart_open_lane(page->markup);
+    markup_element(page->markup, "strong", "Safepoints");
+    markup_element(page->markup, "span", "%s · %s paused", format_count(count).text,
+                   format_duration(total_ns).text);
+    chart_open_plot(page->markup, &page->axis, PAUSE_HEIGHT);
+    for (int column = 0; column < page->axis.columns; column++)
+        if (timeline->pauses[column].count)
+            write_pauses(page, &timeline->pauses[column], column, (double)tallest_ns);
+    chart_close_lane(page->markup);
 }
 
 static void write_legend(const struct timeline *timeline)
 {
     struct markup *markup = timeline->page->markup;
+    struct bar bar = {0};
+    bool seen[MAX_PARTS] = {0};
+    for (size_t lane = 0; lane < timeline->pools.lane_count; lane++)
+        for (int column = 0; column < timeline->page->axis.columns; column++) {
+            make_bar(timeline, &timeline->pools.lanes[lane], column, &bar);
+            for (size_t i = 0; i < bar.count; i++)
+                seen[i] |= bar.parts[i].ns >= 1;
+        }
+
     markup_open(markup, "p.legend");
-    if (timeline->tallest_ns > 0)
-        markup_element(markup, "span", "A full bar is %s stalled in %s.",
-                       format_time(timeline->tallest_ns).text,
-                       format_duration(timeline->page->axis.column_ns).text);
-    for (size_t cause = 0; cause <= cause_count; cause++) {
-        bool seen = false;
-        for (size_t i = 0; i < timeline->lane_count; i++)
-            for (int column = 0; column < MAX_COLUMNS; column++)
-                seen |= timeline->lanes[i].stalled_ns[cause][column] > 0;
-        if (seen)
-            page_write_cause(markup, cause_name(cause));
+    for (size_t i = 0; i < bar.count; i++) {
+        if (!seen[i])
+            continue;
+        page_open_cause(markup, "span.cause", bar.parts[i].state);
+        markup_text(markup, "%s", bar.parts[i].title);
+        markup_close(markup);
     }
-    if (timeline->has_cpu)
-        markup_element(markup, "span.swatch.cpu", "On a CPU (sampled)");
+    if (timeline->all_states)
+        markup_element(markup, "span.swatch.idle",
+                       timeline->pools.has_waits ? "Idle"
+                                                 : "Idle or waiting: waits were not recorded");
     markup_close(markup);
 }
 
-static void write_chart(struct timeline *timeline)
+static void write_chart(struct timeline *timeline, const char *title)
 {
-    struct markup *markup = timeline->page->markup;
-    for (size_t i = 0; i < timeline->lane_count; i++)
-        for (int column = 0; column < MAX_COLUMNS; column++)
-            timeline->tallest_ns =
-                fmax(timeline->tallest_ns, column_total(&timeline->lanes[i], column));
-
-    markup_open(markup, "div.card");
+    struct page *page = timeline->page;
+    page_open_tab(page->markup, title);
+    if (timeline->all_states)
+        markup_element(page->markup, "p.caption",
+                       "Each lane has its own scale: the most threads that were busy at once.");
+    else
+        markup_element(page->markup, "p.caption", "In every pool, a full bar is %s stalled in %s.",
+                       format_time(timeline->tallest_ns).text,
+                       format_duration(page->axis.column_ns).text);
     write_legend(timeline);
-    chart_open(markup, "Stalled time of each thread pool");
-    for (size_t i = 0; i < timeline->lane_count; i++)
-        write_lane(timeline, &timeline->lanes[i]);
-    chart_close(markup, &timeline->page->axis);
-    markup_close(markup);
+    chart_open(page->markup, title);
+    write_pause_lane(timeline);
+    for (size_t i = 0; i < timeline->pools.lane_count; i++)
+        if (timeline->all_states || timeline->pools.lanes[i].sum.stalled_ns > 0)
+            write_lane(timeline, &timeline->pools.lanes[i]);
+    chart_close(page->markup, &page->axis);
+    markup_close(page->markup);
 }
 
-/* Two passes, the first to rank the pools, so that memory does not grow with pools × columns. */
+static void write_charts(struct timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->pools.lane_count; i++)
+        timeline->tallest_ns =
+            fmax(timeline->tallest_ns, tallest_bar(timeline, &timeline->pools.lanes[i]));
+    markup_open(timeline->page->markup, "div.card.tabs");
+    timeline->all_states = true;
+    write_chart(timeline, "Time by state");
+    timeline->all_states = false;
+    if (timeline->tallest_ns > 0)
+        write_chart(timeline, "Stalls only");
+    markup_close(timeline->page->markup);
+}
+
 static int write_timeline(struct page *page)
 {
-    struct timeline timeline = {.page = page};
-    int error = load_threads(&timeline);
+    struct timeline *timeline = xcalloc(1, sizeof *timeline);
+    timeline->page = page;
+    int error = pools_load(page, &timeline->pools);
     if (!error)
-        error = add_events(&timeline);
-    if (!error) {
-        assign_lanes(&timeline);
-        error = add_events(&timeline);
-    }
-    if (!error && timeline.lane_count)
-        write_chart(&timeline);
+        error = load_pauses(timeline);
+    if (!error && timeline->pools.lane_count)
+        write_charts(timeline);
     else if (!error)
         markup_element(page->markup, "p.absent", "No thread was seen to stall or run.");
-
-    for (size_t i = 0; i < timeline.lane_count; i++)
-        free(timeline.lanes[i].stalled_ns);
-    free(timeline.pools.items);
-    free(timeline.threads.items);
-    idmap_free(&timeline.thread_places);
-    intern_free(&timeline.pool_names);
+    pools_free(&timeline->pools);
+    free(timeline);
     return error;
 }
 
@@ -318,7 +308,7 @@ const struct section timeline_section = {
     .id = "timeline",
     .link = "Threads",
     .title = "Thread pools over time",
-    .intro = "Which threads were stopped, and when. A stall matters most in a pool that serves "
-             "requests. All lanes have the same scale, and the same time axis as above.",
+    .intro = "What the threads did, and when, on the same time axis as above. A stall matters most "
+             "in a pool that serves requests.",
     .write = write_timeline,
 };

@@ -54,9 +54,9 @@ test('the page leads with the finding, and its figures add up', async () => {
     assert.ok(cells.includes('5.0–5.1 s · 100 faults of 2.00 µs to 3.00 µs'));
     assert.ok(cells.includes('9.0–9.1 s · 1 fault of 10.0 ms to 20.0 ms'));
 
-    const lanes = await texts(page, '#timeline .label strong + span');
+    const lanes = await texts(page, '#timeline .tab:last-child .label strong + span');
     assert.deepEqual(lanes, ['2 threads · 145 ms stalled', '1 thread · 200 µs stalled']);
-    const columns = await tips(page, '#timeline');
+    const columns = await tips(page, '#timeline .tab:last-child');
     assert.ok(columns.includes('9.0–9.1 s · Memory reclaim 3.00 ms · Major page faults 16.0 ms'));
 
     const major = await texts(page, '#latency .tab:not([hidden]) tbody tr:first-child .number');
@@ -65,6 +65,8 @@ test('the page leads with the finding, and its figures add up', async () => {
     assert.match(await text(page, '.stall'), /^19.0 ms.*web-2.*at 9.010 s.*14:00:09.010000 UTC.*reclaim 3.00 ms.*filemap_fault/);
     assert.match(await text(page, '#trust'), /No event was lost/);
     assert.match(await text(page, '#facts'), /Process 4000jvm.version21.0.2/);
+    assert.match(await text(page, '#timeline .legend'), /Idle or waiting: waits were not recorded/);
+    assert.equal(await page.locator('#safepoints, #locks').count(), 0);
   });
 });
 
