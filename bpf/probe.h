@@ -40,6 +40,7 @@ struct wait_state {
 
     /* The wait that has just ended. */
     bool is_pending;
+    __s32 system_call;
     __u64 from_ts, runnable_ts, parts[WAIT_PART_COUNT];
 
     __u64 totals_ts;

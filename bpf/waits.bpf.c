@@ -100,6 +100,16 @@ int on_schedule_return(__u64 *arguments)
     return resume(arguments);
 }
 
+/*
+ * fexit misses a call that began before it was attached, which is the first wait of every thread,
+ * and preemption in the kernel. On x86 this runs once after a switch, on the way to user mode.
+ */
+SEC("fentry/switch_fpu_return")
+int on_return_to_user(__u64 *arguments)
+{
+    return resume(arguments);
+}
+
 SEC("tp_btf/sys_exit")
 int on_system_call_exit(__u64 *arguments)
 {

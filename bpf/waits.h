@@ -45,6 +45,7 @@ static __always_inline bool end_wait(const struct probe *probe, __u64 now, bool 
     __u64 runnable = wait->woken_ts > from && wait->woken_ts <= now ? wait->woken_ts
                      : is_blocked                                   ? now
                                                                     : from;
+    wait->system_call = system_call_of(probe->task);
     wait->from_ts = from;
     wait->runnable_ts = runnable;
     wait->parts[WAIT_BLOCKED] = runnable - from;
@@ -71,7 +72,7 @@ static __always_inline void fill_wait(const struct probe *probe, struct ring_eve
         event->wait.parts[part] = wait->parts[part];
     /* A blocked part under the threshold is not sent, so the event starts after it. */
     event->ts = wait->parts[WAIT_BLOCKED] ? wait->from_ts : wait->runnable_ts;
-    event->wait.system_call = system_call_of(probe->task);
+    event->wait.system_call = wait->system_call;
     event->wait.flags =
         (wait->is_for_io ? WAIT_FOR_IO : 0) | (wait->is_in_fault ? WAIT_IN_FAULT : 0);
 }

@@ -63,6 +63,11 @@ bool probes_have_tracepoint(const struct probes *probes, const char *name)
     return btf__find_by_name_kind(probes->btf, type, BTF_KIND_TYPEDEF) > 0;
 }
 
+bool probes_have_function(const struct probes *probes, const char *name)
+{
+    return btf__find_by_name_kind(probes->btf, name, BTF_KIND_FUNC) > 0;
+}
+
 const char *probes_enum_name(const struct probes *probes, const char *type, __u64 value)
 {
     int id = btf__find_by_name_kind(probes->btf, type, BTF_KIND_ENUM);

@@ -37,6 +37,7 @@ void probes_follow(struct probes *probes, pid_t pid, bool follow);
 bool probes_is_followed(const struct probes *probes, pid_t pid);
 
 bool probes_have_tracepoint(const struct probes *probes, const char *name);
+bool probes_have_function(const struct probes *probes, const char *name);
 
 /* The name of a value of a kernel enum, or NULL. */
 const char *probes_enum_name(const struct probes *probes, const char *type, __u64 value);

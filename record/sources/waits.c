@@ -6,6 +6,10 @@
 static const char *const wake_programs[] = {"on_scheduler_exit", "on_schedule_return",
                                             "on_system_call_exit"};
 
+enum {
+    WAKE_BY_FEXIT = 1
+};
+
 static const char *const part_names[WAIT_PART_COUNT] = {"blocked", "run_queue"};
 
 static int load_with(struct source_context *context, size_t choice)
@@ -13,15 +17,17 @@ static int load_with(struct source_context *context, size_t choice)
     for (size_t i = 0; i < COUNT_OF(wake_programs); i++)
         if (i != choice)
             probe_set_leave_out(context->programs, wake_programs[i]);
+    if (choice != WAKE_BY_FEXIT || !probes_have_function(context->probes, "switch_fpu_return"))
+        probe_set_leave_out(context->programs, "on_return_to_user");
     return probe_set_load(context->programs);
 }
 
 static int start(struct source_context *context)
 {
     struct settings *settings = probes_settings(context->probes);
-    size_t choice = probes_have_tracepoint(context->probes, "sched_exit_tp") ? 0 : 1;
+    size_t choice = probes_have_tracepoint(context->probes, "sched_exit_tp") ? 0 : WAKE_BY_FEXIT;
     int err = load_with(context, choice);
-    if (err && choice == 1) {
+    if (err && choice == WAKE_BY_FEXIT) {
         probe_set_close(context->programs);
         err = probe_set_open(context->probes, "waits", &context->programs);
         err = err ? err : load_with(context, ++choice);
