@@ -104,6 +104,12 @@ int on_overflow(struct bpf_perf_event_data *context)
         return 0;
     struct ring_event event = probe_event(&probe, EVENT_SAMPLE, bpf_ktime_get_ns());
     event.sample.period = context->sample_period;
+    /* An event that shares its counter stands for the time that it was off, too. */
+    struct bpf_perf_event_value time = {0};
+    if (!bpf_perf_prog_read_value(context, &time, sizeof time) && time.running &&
+        time.enabled > time.running + time.running / 64)
+        event.sample.period =
+            event.sample.period * (time.enabled / (time.running / 1024 + 1)) / 1024;
     event.sample.event = bpf_get_attach_cookie(context);
     event.sample.exact_pc = PT_REGS_IP(&context->regs);
     probe_send_stack(context, &probe, &event, STACK_AT_EXCEPTION);

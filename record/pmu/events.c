@@ -16,12 +16,12 @@ static const struct {
     uint32_t type, config;
 } generic_events[] = {
     {"cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
-    {"cpu-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
+
     {"instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
     {"cache-references", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES},
     {"cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES},
     {"branches", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
-    {"branch-instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
+
     {"branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES},
     {"bus-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BUS_CYCLES},
     {"ref-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES},
@@ -29,12 +29,15 @@ static const struct {
     {"stalled-cycles-backend", PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND},
     {"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
     {"context-switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES},
-    {"cs", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES},
+
     {"cpu-migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS},
     {"page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
     {"minor-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN},
     {"major-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ},
 };
+
+static const char *const aliases[][2] = {
+    {"cpu-cycles", "cycles"}, {"branch-instructions", "branches"}, {"cs", "context-switches"}};
 
 /* Names are matched without regard to case, and stored as perf spells them. */
 static bool is_called(struct pmu_event *event, const char *name, uint32_t type, uint64_t config)
@@ -116,6 +119,10 @@ int pmu_event_parse(const char *text, struct pmu_event *event)
         event->period = (uint64_t)period;
         *colon = 0;
     }
+    /* Reports know an event by one name. */
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (strcasecmp(event->name, aliases[i][0]) == 0)
+            snprintf(event->name, sizeof event->name, "%s", aliases[i][1]);
     return parse_generic(event) || parse_raw(event) ? 0 : parse_with_libpfm(event);
 }
 
