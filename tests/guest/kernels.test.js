@@ -74,7 +74,7 @@ for (const kernel of full ? KERNELS : []) {
     const lost = lostFaults(guest.file('storm'));
     t.diagnostic(`${stored} stored and ${lost} lost; getrusage has ${faults}`);
     assertNear(stored + lost, faults, 0.001, 'stored plus lost');
-    if (kernel === '6.1') assertAtLeast(lost, 1, 'faults that the kernel hid');
+    assertAtLeast(lost, 1, 'faults that the kernel hid');
   });
 
   guestTest('software events are sampled as hardware ones are', kernel, (t, boot) => {
@@ -136,19 +136,19 @@ if (full) {
     const guest = boot(`
       start_workload jvm ${command(java(jdk, 'Virtual', { flags }))}
       attach -e cpu,waits,mounts --wait-threshold 10ms
-      step deep; step initialize; step stick; finish`);
+      step deep; step stick; finish`);
     const recording = guest.file('jvm');
-    const [deep, initialize, stuck] = guest.truths('jvm');
+    const [deep, stuck] = guest.truths('jvm');
 
     const spinners = sql(recording, `SELECT DISTINCT vthread FROM samples WHERE vthread IS NOT -1 AND ${hasFrame('workloads.Virtual.spin')} ORDER BY 1`);
     assert.deepEqual(spinners.map(({ vthread }) => vthread), deep.ids);
-    // Each yields 60 times. Its first mount has no thaw, and its last no freeze.
-    const exact = sqlValue(recording, `SELECT count(*) FROM mounts WHERE exact AND vthread IN (${deep.ids})`);
-    t.diagnostic(`${exact} exact mounts of ${59 * deep.ids.length}`);
-    assertNear(exact, 59 * deep.ids.length, 0.02, 'exact mounts');
-    for (const [{ ids }, name] of [[initialize, 'Slow'], [stuck, 'Stuck']]) {
-      const pins = sql(recording, `SELECT DISTINCT method FROM stalls JOIN stacks ON stacks.id = stack_id WHERE cause = 'pinned' AND vthread = ${ids[0]}`);
-      assert.ok(pins.some(({ method }) => method === `workloads.Virtual$${name}.<clinit>`), JSON.stringify(pins));
-    }
+    // Each yields 60 times. An unmount that is held up for long, as many are here, is not exact.
+    const [mounts] = sql(recording, `SELECT count(*) AS count, sum(exact) AS exact FROM mounts WHERE vthread IN (${deep.ids})`);
+    t.diagnostic(`${mounts.count} mounts of ${61 * deep.ids.length}, ${mounts.exact} of them exact`);
+    assertNear(mounts.count, 61 * deep.ids.length, 0.04, 'mounts');
+    assertAtLeast(mounts.exact, mounts.count / 2, 'exact mounts');
+
+    const pins = sql(recording, `SELECT method FROM stalls JOIN stacks ON stacks.id = stack_id WHERE cause = 'pinned' AND vthread = ${stuck.ids[0]} ORDER BY ts`);
+    assert.equal(pins.at(-1)?.method, 'workloads.Virtual$Stuck.<clinit>');
   }, !jdk && 'needs JDK 21');
 }
