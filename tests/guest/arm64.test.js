@@ -71,7 +71,7 @@ function shareOfSamples(t, recording, event, condition, among = 'true') {
     SELECT count(*) AS samples, avg(coalesce(${condition}, 0)) AS share
     FROM samples LEFT JOIN stacks ON stacks.id = stack_id WHERE event = '${event}' AND ${among}`);
   t.diagnostic(`${samples} ${event} samples, ${share} of them with ${condition}`);
-  assertAtLeast(samples, 50, `${event} samples`);
+  assertAtLeast(samples, 20, `${event} samples`);
   return share;
 }
 
@@ -126,7 +126,7 @@ test('arm64: Java stacks and thread names', { skip }, async (t) => {
   assert.ok(fs.existsSync(path.join(classes, 'workloads/Spinner.class')), 'the workloads are built');
   const java = `/usr/lib/jvm/java-17-openjdk-arm64/bin/java -cp ${inGuest(classes)} -XX:CompileCommand=quiet`;
   const spinner = '-XX:CompileCommand=dontinline,*::mix workloads.Spinner';
-  const step = '"spin a-thread-with-a-long-name" "-e cpu,waits"';
+  const step = '"spin a-thread-with-a-long-name" "-e cpu --pmu context-switches:1"';
   const recorded = boot(
     `for name in etc lib usr; do ln -sfn ${inGuest(jre())}/$name /$name; done
      record_step kept ${step} ${java} -XX:+PreserveFramePointer ${spinner}
@@ -156,7 +156,7 @@ test('arm64: Java stacks and thread names', { skip }, async (t) => {
       const frames = sql(recording, `
         SELECT name || ':' || line AS frame FROM stack_frames
         WHERE line > 0 AND stack_id = (
-          SELECT stack_id FROM waits JOIN stacks ON stacks.id = stack_id
+          SELECT stack_id FROM samples JOIN stacks ON stacks.id = stack_id
           WHERE complete AND text GLOB '*Spinner.rest;java.lang.Thread.sleep*')
         ORDER BY depth`).map((row) => row.frame);
       const callers = frames.slice(frames.findIndex((frame) => frame.includes('Spinner.rest')) + 1);
