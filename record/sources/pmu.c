@@ -27,6 +27,7 @@ struct pmu {
     struct buffer lacking; /* what could not be opened, each phrase ending in "; " */
     struct buffer reason;
     int64_t elapsed;
+    bool can_count;
 };
 
 static int load(struct source_context *context, bool is_exact)
@@ -42,6 +43,20 @@ static int load(struct source_context *context, bool is_exact)
     if (!is_exact)
         probe_set_leave_out(context->programs, "on_counter_switch");
     probe_set_resize_map(context->programs, "counter_events", (__u32)cpus * MAX_PMU_GROUPS * 2);
+    struct pmu *pmu = context->state;
+    pmu->can_count = probe_set_load(context->programs) == 0;
+    if (pmu->can_count)
+        return 0;
+
+    /* Some builds of Linux 6.12 do not offer bpf_perf_event_read_value(). Sampling needs none. */
+    buffer_append_text(&pmu->lacking, "no counts: this kernel refuses the BPF programs that read "
+                                      "counters; ");
+    probe_set_close(context->programs);
+    int err = probe_set_open(context->probes, "pmu", &context->programs);
+    if (err)
+        return err;
+    probe_set_leave_out(context->programs, "on_counter_switch");
+    probe_set_leave_out(context->programs, "on_counter_tick");
     return probe_set_load(context->programs);
 }
 
@@ -51,7 +66,7 @@ static void add_ratios(struct pmu *pmu, bool samples_too)
         struct pmu_event events[2];
         pmu_event_parse(ratios[i][0], &events[0]);
         pmu_event_parse(ratios[i][1], &events[1]);
-        int err = counting_add(pmu->counting, &events[0], &events[1]);
+        int err = pmu->can_count ? counting_add(pmu->counting, &events[0], &events[1]) : 0;
         if (err)
             buffer_printf(&pmu->lacking, "%s: %s; ", ratios[i][0],
                           core_pmus_explain(pmu->pmus, -err));
@@ -75,7 +90,7 @@ static int add_chosen(struct pmu *pmu, const struct options *options)
     for (size_t i = 0; i < options->pmu_events.count; i++) {
         const struct pmu_event *event = &options->pmu_events.items[i];
         int err = sampling_add(pmu->sampling, event, (int)options->sample_hz);
-        if (!err && options->pmu_is_exact && !is_in_a_ratio(event->name))
+        if (!err && pmu->can_count && options->pmu_is_exact && !is_in_a_ratio(event->name))
             err = counting_add(pmu->counting, event, NULL);
         if (err)
             return fail(err, "cannot sample %s: %s", event->name,
@@ -122,7 +137,9 @@ static int start(struct source_context *context)
         return err;
     describe(context, false);
     if (!counting_group_count(pmu->counting))
-        return options->pmu_events.count ? 0 : fail(-ENOENT, "%s", context->status.reason);
+        return options->pmu_events.count || !pmu->can_count
+                   ? 0
+                   : fail(-ENOENT, "%s", context->status.reason);
     struct perf_event_attr timer = {.type = PERF_TYPE_SOFTWARE,
                                     .config = PERF_COUNT_SW_CPU_CLOCK,
                                     .sample_period = (__u64)(SECOND / options->sample_hz)};
