@@ -21,8 +21,10 @@ static __always_inline void leave_cpu(const struct probe *probe, __u64 now, bool
 {
     struct thread_state *thread = probe->thread;
     struct wait_state *wait = &thread->wait;
-    if (wait->is_pending)
+    if (wait->is_pending) {
         send_without_stack(probe);
+        probe_count_loss(probe, LOSS_STACK_MISSED);
+    }
     wait->off_ts = now;
     wait->woken_ts = 0;
     if (preempted || !probe->task->__state)
@@ -100,6 +102,16 @@ int on_scheduler_exit(__u64 *arguments)
 
 SEC("fexit/schedule")
 int on_schedule_return(__u64 *arguments)
+{
+    return resume(arguments);
+}
+
+/*
+ * fexit misses a call that began before it was attached, which is the first wait of every thread,
+ * and preemption in the kernel. On x86 this runs once after a switch, on the way to user mode.
+ */
+SEC("fentry/switch_fpu_return")
+int on_return_to_user(__u64 *arguments)
 {
     return resume(arguments);
 }

@@ -253,6 +253,9 @@ struct verdict cause_of_wait(struct cause_reader *reader, const struct ring_even
     if (flags & (WAIT_TO_ENTER | WAIT_FOR_NOTIFY))
         signs = (struct signs){"monitor", PLAIN, 0, 0};
     read_frames(reader, walk, &signs);
+    /* In a JVM, only the stack tells a park or a sleep from a lock of its own. */
+    if (is_jvm && !walk && is(&signs, "native_lock"))
+        signs.cause = "other_wait";
 
     struct verdict verdict = {.cause = signs.cause,
                               .pinned = wait->vthread > 0 ? pinning_reason(&signs, wait) : NULL};

@@ -16,6 +16,7 @@ static const struct {
     [LOSS_NO_THREAD_STATE] = {false, "the kernel had no room for the thread's state"},
     [LOSS_STACK_RING_FULL] = {true, "the ring for stacks was full; raise --ring-size"},
     [LOSS_STACK_BUDGET] = {true, "the budget for stacks was spent; raise --stack-budget"},
+    [LOSS_STACK_MISSED] = {true, "the thread left the CPU again before its stack could be taken"},
     [LOSS_START_MISSED] = {false, "the kernel skipped the probe at its start"},
 };
 
