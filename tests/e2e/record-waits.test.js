@@ -1,6 +1,7 @@
 // Sources `waits` and `locks`, against the workload's own clock and the kernel's counts.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
 import { throttledTime, withCpuQuota } from '../lib/cgroup.js';
 import { findJdk } from '../lib/jdks.js';
@@ -71,6 +72,21 @@ jvmTest('a CPU quota shows as throttled, as cpu.stat has it', async (t, jdk) => 
   const throttled = timeIn(await session.stop(), tid, 'throttled');
   t.diagnostic(`${throttled} ns; cpu.stat has ${expected}`);
   assertNear(throttled, expected, 0.1, 'throttled');
+}, 17);
+
+jvmTest('throttled stays plausible for a thread that migrates', async (t, jdk) => {
+  const command = withCpuQuota(40, java(jdk, 'Stops', { flags: ['-Xint'] }));
+  if (!command || os.availableParallelism() < 2) return t.skip('this host cannot make a cgroup, or has one CPU');
+  const workload = await startWorkload(t, command);
+  const session = await attach(t, workload);
+  start(t, 'sh', ['-c', `while :; do for cpu in 0 1; do taskset -apc $cpu ${workload.pid} >/dev/null; sleep 0.07; done; done`]);
+  const { tid, nanos: onCpu } = await workload.step('busy');
+  const recording = await session.stop();
+  const throttled = timeIn(recording, tid, 'throttled');
+  const offCpu = sqlValue(recording, `SELECT to_ts - from_ts FROM threads WHERE tid = ${tid}`) - onCpu;
+  t.diagnostic(`throttled for ${throttled} of ${offCpu} ns off the CPU`);
+  assertAtLeast(sqlValue(recording, `SELECT count(DISTINCT cpu) FROM samples WHERE tid = ${tid}`), 2, 'CPUs');
+  assert.ok(throttled > 0.3 * offCpu && throttled < 1.02 * offCpu, `${throttled} of ${offCpu}`);
 }, 17);
 
 jvmTest('a rival shows as run_queue, and CPU time and waits add up to wall time', async (t, jdk) => {

@@ -36,7 +36,7 @@ for (const kernel of KERNELS) {
       attach; step 20000; sleep 1; finish
       start_workload held ${command(native('held'))}
       attach; step 1; step 2; step 3; finish`);
-    for (const source of ['faults', 'cpu', 'waits', 'mounts']) assert.match(guest.text('check'), new RegExp(`^${source} +ok `, 'm'));
+    for (const source of ['faults', 'cpu', 'waits', 'mounts', 'jvm', 'locks']) assert.match(guest.text('check'), new RegExp(`^${source} +ok `, 'm'));
 
     const storm = guest.file('storm');
     const sources = sql(storm, 'SELECT source, state, reason FROM sources ORDER BY source');
@@ -154,4 +154,21 @@ if (full) {
     const pins = sql(recording, `SELECT method FROM stalls JOIN stacks ON stacks.id = stack_id WHERE cause = 'pinned' AND vthread = ${stuck.ids[0]} ORDER BY ts`);
     assert.equal(pins.at(-1)?.method, 'workloads.Virtual$Stuck.<clinit>');
   }, !jdk && 'needs JDK 21');
+}
+
+for (const kernel of full ? KERNELS : []) {
+  guestTest('a quota of cgroup v2 shows as throttled, as cpu.stat has it', kernel, (t, boot) => {
+    const guest = boot(`
+      mkdir -p /cgroup; mount -t cgroup2 none /cgroup
+      echo +cpu >/cgroup/cgroup.subtree_control; mkdir /cgroup/slow; echo 30000 100000 >/cgroup/slow/cpu.max
+      start_workload busy ${command(native('busy'))}
+      attach -e waits
+      echo $workload >/cgroup/slow/cgroup.procs
+      step user; step user; cp /cgroup/slow/cpu.stat .; finish`);
+    const expected = 1000 * guest.text('cpu.stat').match(/^throttled_usec (\d+)/m)[1];
+    const throttled = sqlValue(guest.file('busy'), "SELECT total(dur) FROM waits WHERE cause = 'throttled'");
+    t.diagnostic(`${throttled} ns; cpu.stat has ${expected}`);
+    assertAtLeast(expected, 5e8, 'time in cpu.stat');
+    assertNear(throttled, expected, 0.1, 'throttled');
+  });
 }
