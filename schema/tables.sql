@@ -70,7 +70,8 @@ CREATE TABLE threads (
     name         TEXT,     -- the whole Java name, or else the kernel's
     pool         TEXT,     -- the name without its counter
     from_ts      INTEGER,
-    to_ts        INTEGER
+    to_ts        INTEGER,
+    internal     INTEGER DEFAULT 0  -- 1 for a thread of a JVM that runs no Java code
 );
 
 -- Compiled code, from when it was first seen until it was seen gone (NULL if it never was).
@@ -230,8 +231,11 @@ CREATE TABLE wait_rows (
     dur       INTEGER,
     cause_id  INTEGER,
     idle      INTEGER,  -- 1 if the thread had nothing to do
-    pinned_id INTEGER   -- why its virtual thread kept the carrier: monitor, Object.wait,
+    pinned_id INTEGER,  -- why its virtual thread kept the carrier: monitor, Object.wait,
                         -- class initializer, native frame or unknown. NULL if it was not pinned
+    -- 1 for a virtual thread's time between mounts. `tid` is the carrier that it left, but the
+    -- time is not that thread's, so `thread_id` is NULL.
+    unmounted INTEGER DEFAULT 0
 );
 
 -- Each time off the CPU of at least the threshold. The blocked part and the wait for a CPU after
@@ -239,7 +243,7 @@ CREATE TABLE wait_rows (
 CREATE VIEW waits AS
 SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, dur,
        (SELECT text FROM labels WHERE id = cause_id) AS cause, idle,
-       (SELECT text FROM labels WHERE id = pinned_id) AS pinned
+       (SELECT text FROM labels WHERE id = pinned_id) AS pinned, unmounted
 FROM wait_rows;
 
 -- The waits under the threshold, summed for each thread about once a second.
@@ -318,6 +322,8 @@ CREATE TABLE locks (
 -- Everything that stopped a thread, counted once. Spans nest, and `self_dur` is what is left of
 -- `dur` after the spans inside it. Fast faults enter as one row for each stack that was taken,
 -- at the `ts` of the last of them; those that no stack stands for, as rows without one.
+-- A safepoint is one row for the process, without a thread, and its time is left out of the waits
+-- that it overlaps.
 CREATE TABLE stalls (
     id INTEGER PRIMARY KEY,
     recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
@@ -328,8 +334,21 @@ CREATE TABLE stalls (
     self_dur  INTEGER,
     count     INTEGER,
     detail    TEXT,     -- a fault's path or region, a reclaim's scope, a compaction's result,
-                        -- why a thread was pinned, or what held the carriers
-    longest   INTEGER   -- the longest single stall in the row: `dur`, unless it sums fast faults
+                        -- why a thread was pinned, what held the carriers, a safepoint's operation
+                        -- and its collection's reason, or a monitor's class and owner
+    longest   INTEGER,  -- the longest single stall in the row: `dur`, unless it sums fast faults
+    unmounted INTEGER DEFAULT 0  -- as in `waits`
+);
+
+-- Why a safepoint was slow, where one thread accounts for it: at most one row for each phase.
+CREATE TABLE safepoint_delays (
+    stall_id  INTEGER,
+    phase     TEXT,     -- reach (until the last thread had stopped) or collect (the rest)
+    cause     TEXT,     -- a cause of faults, throttled, run_queue, or loop (it was running)
+    tid       INTEGER,  -- the thread that was waited for; of a collection, its worst hit worker
+    thread_id INTEGER,
+    stack_id  INTEGER,
+    dur       INTEGER   -- that thread's time in this cause, within the phase
 );
 
 -- More on each `starved` stall, a span in which every carrier was pinned or hogged. Such a stall is

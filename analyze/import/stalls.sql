@@ -4,11 +4,11 @@
 -- name: collect
 CREATE TEMP TABLE spans (
     thread INTEGER, recording_id, ts INTEGER, pid, tid, thread_id, cpu, stack_id, vthread,
-    cause, dur INTEGER, detail
+    cause, dur INTEGER, detail, unmounted
 );
 
 INSERT INTO spans
-SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), *
+SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), *, 0
 FROM (SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, 'compaction', dur,
              result
       FROM compactions
@@ -35,9 +35,43 @@ SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), recording_id
                                 WHEN 'native frame' THEN ' in a native frame'
                                 WHEN 'unknown' THEN ', pinned for an unknown reason'
                                 ELSE ', pinned by ' || pinned END
-       END
+       END, 0
 FROM waits
 WHERE pinned NOT NULL AND ts NOT NULL;
+
+-- A lock's waiter is its virtual thread, negated, or else its thread.
+CREATE TEMP TABLE lock_details AS
+SELECT recording_id, pid, iif(vthread > 0, -vthread, tid) AS waiter, ts, ts + dur AS end_ts,
+       ifnull(class, 'a monitor')
+           || ifnull(', held by ' || ifnull(owners.name, 'tid ' || owner_tid), '') AS detail
+FROM locks
+LEFT JOIN (SELECT recording_id, pid, tid AS owner_tid, min(name) AS name
+           FROM threads GROUP BY 1, 2, 3 HAVING count(*) = 1) AS owners
+    USING (recording_id, pid, owner_tid);
+CREATE INDEX temp.lock_details_key ON lock_details (recording_id, pid, waiter, ts);
+
+-- An unmounted virtual thread is a thread of its own, with a number below those of the stand-ins.
+-- The sleep in a fault or at a safepoint enters only where there is no row that it belongs to.
+INSERT INTO spans
+SELECT iif(unmounted, -(1 << 62) - ((recording_id << 22 | pid) << 32 | vthread & 0xffffffff),
+           ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff))),
+       recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, ifnull(cause, 'other_wait'),
+       dur,
+       CASE WHEN cause = 'run_queue' AND unmounted THEN 'waiting for a carrier after a yield'
+            WHEN cause = 'monitor'
+            THEN (SELECT iif(end_ts + 100000 >= w.ts, detail, NULL) FROM lock_details
+                  WHERE recording_id = w.recording_id AND pid = w.pid AND ts <= w.ts
+                    AND waiter = iif(w.vthread > 0, -w.vthread, w.tid)
+                  ORDER BY ts DESC)
+       END, unmounted
+FROM waits AS w
+WHERE (NOT idle OR cause IN ('run_queue', 'throttled') AND NOT unmounted)
+  AND pinned IS NULL AND ts NOT NULL AND dur > 0
+  AND CASE cause
+      WHEN 'safepoint' THEN (recording_id, pid) NOT IN (SELECT recording_id, pid FROM safepoints)
+      WHEN 'major_fault' THEN recording_id NOT IN (SELECT recording_id FROM sources
+                                                   WHERE source = 'faults' AND state <> 'unavailable')
+      ELSE 1 END;
 
 -- Filled by fast_faults.c: the faults that are spans of their own, and the sums of the others,
 -- each under the last fault in it. `stack_from` is the fault whose stack stands for the row.
@@ -59,12 +93,13 @@ WHERE ts NOT NULL;
 INSERT INTO spans
 SELECT series >> 2, recording_id, ts, pid, tid, thread_id, cpu,
        ifnull(stack_id, (SELECT stack_id FROM fault_rows WHERE rowid = stack_from)), vthread,
-       cause, dur, (SELECT text FROM labels WHERE id = ifnull(path_id, region_id))
+       cause, dur, (SELECT text FROM labels WHERE id = ifnull(path_id, region_id)), 0
 FROM single_faults
 CROSS JOIN fault_causes USING (fault_id);
 
 -- name: ordered_spans
-SELECT thread, ts, dur, cause, detail, recording_id, pid, tid, thread_id, cpu, stack_id, vthread
+SELECT thread, ts, dur, cause, detail, recording_id, pid, tid, thread_id, cpu, stack_id, vthread,
+       unmounted, thread_id IN (SELECT id FROM threads WHERE internal)
 FROM spans
 ORDER BY thread, ts, dur DESC, rowid DESC;
 

@@ -1,0 +1,100 @@
+-- What is worked out from the waits and locks before they become stalls.
+
+-- name: join_locks
+CREATE TEMP TABLE joined_locks AS
+SELECT recording_id, ts, pid, tid, thread_id, min(cpu), max(stack_id), max(vthread), max(dur),
+       max(class), max(owner_tid)
+FROM locks
+GROUP BY recording_id, pid, tid, thread_id, ts;
+DELETE FROM locks;
+INSERT INTO locks SELECT * FROM joined_locks ORDER BY recording_id, ts;
+
+-- name: add_unmounted
+-- Where a mount may have been missed, a wait ends as it does at the end of its window.
+CREATE TEMP TABLE blind_spans AS
+SELECT recording_id, ts, ts + ifnull(dur, 0) AS end_ts,
+       max(ts + ifnull(dur, 0)) OVER (PARTITION BY recording_id ORDER BY ts) AS blind_until
+FROM losses
+WHERE source IN ('mounts', 'recording') AND count > 0 AND ts NOT NULL;
+CREATE INDEX temp.blind_spans_key ON blind_spans (recording_id, ts);
+
+CREATE TEMP TABLE unnamed_mounts AS
+SELECT recording_id, pid, ts FROM mount_rows WHERE ifnull(vthread, -1) < 0;
+CREATE INDEX temp.unnamed_mounts_key ON unnamed_mounts (recording_id, pid, ts);
+
+-- A thread that is pinned after it tried to unmount never left.
+CREATE TEMP TABLE pinned_starts AS
+SELECT recording_id, pid, vthread, ts FROM wait_rows WHERE pinned_id NOT NULL;
+CREATE INDEX temp.pinned_starts_key ON pinned_starts (recording_id, pid, vthread, ts);
+
+CREATE TEMP TABLE unmounted AS
+WITH thresholds AS MATERIALIZED (
+    SELECT recording_id, max(ifnull(max(threshold), 0), 1) AS threshold
+    FROM sources
+    WHERE source = 'waits' AND state <> 'unavailable'
+    GROUP BY 1
+), gaps AS (
+    SELECT recording_id, pid, tid, cpu, stack_id, vthread, cause_id, idle, ts + dur AS ts,
+           ifnull(lead(ts) OVER (PARTITION BY recording_id, pid, vthread ORDER BY ts),
+                  9223372036854775807) AS next_ts
+    FROM mount_rows
+    WHERE vthread > 0 AND ts NOT NULL AND EXISTS (SELECT 1 FROM thresholds)
+), bounded AS MATERIALIZED (
+    SELECT g.*, threshold,
+           min(next_ts,
+               (SELECT to_ts FROM mount_windows
+                WHERE recording_id = g.recording_id AND pid = g.pid AND from_ts <= g.ts
+                ORDER BY from_ts DESC),
+               ifnull((SELECT min(ts) FROM blind_spans
+                       WHERE recording_id = g.recording_id AND ts >= g.ts), next_ts),
+               ifnull((SELECT min(ts) FROM unnamed_mounts
+                       WHERE recording_id = g.recording_id AND pid = g.pid AND ts >= g.ts),
+                      next_ts)) AS end_ts
+    FROM gaps AS g
+    CROSS JOIN thresholds USING (recording_id)
+    WHERE cause_id NOT NULL AND next_ts - ts >= threshold
+      AND ts >= ifnull((SELECT blind_until FROM blind_spans
+                        WHERE recording_id = g.recording_id AND ts < g.ts ORDER BY ts DESC), ts)
+)
+SELECT *, cause_id IN (SELECT id FROM labels WHERE text = 'yield') AS yields
+FROM bounded AS b
+WHERE end_ts - ts >= threshold
+  AND NOT EXISTS (SELECT 1 FROM pinned_starts
+                  WHERE recording_id = b.recording_id AND pid = b.pid AND vthread = b.vthread
+                    AND ts >= b.ts AND ts < b.end_ts);
+
+INSERT INTO labels (text)
+SELECT 'run_queue'
+WHERE EXISTS (SELECT 1 FROM unmounted WHERE yields)
+  AND NOT EXISTS (SELECT 1 FROM labels WHERE text = 'run_queue');
+
+INSERT INTO wait_rows (recording_id, ts, pid, tid, cpu, stack_id, vthread, dur, cause_id, idle,
+                       unmounted)
+SELECT recording_id, ts, pid, tid, cpu, stack_id, vthread, end_ts - ts,
+       iif(yields, (SELECT id FROM labels WHERE text = 'run_queue'), cause_id), idle, 1
+FROM unmounted;
+
+-- name: mark_internal_threads
+CREATE TEMP TABLE thread_stacks AS
+SELECT thread_id, stack_id FROM wait_rows WHERE stack_id NOT NULL AND thread_id NOT NULL
+UNION
+SELECT thread_id, stack_id FROM sample_rows WHERE stack_id NOT NULL AND thread_id NOT NULL;
+CREATE INDEX temp.thread_stacks_key ON thread_stacks (thread_id);
+
+CREATE TEMP TABLE java_threads AS
+SELECT id, recording_id, pid
+FROM threads AS t
+WHERE EXISTS (SELECT 1 FROM thread_stacks AS s
+              CROSS JOIN stack_frames AS f ON f.stack_id = s.stack_id
+              WHERE thread_id = t.id AND kind IN ('java', 'inlined', 'interpreted'));
+
+UPDATE threads SET internal = 1
+WHERE name GLOB 'C[12] CompilerThre*'
+   OR id IN (SELECT thread_id FROM safepoints)
+   OR id NOT IN (SELECT id FROM java_threads)
+      AND (recording_id, pid) IN (SELECT recording_id, pid FROM java_threads
+                                  UNION
+                                  SELECT recording_id, pid FROM safepoints)
+      AND EXISTS (SELECT 1 FROM thread_stacks
+                  CROSS JOIN stack_rows ON stack_rows.id = stack_id
+                  WHERE thread_id = threads.id AND state = 'whole');
