@@ -112,10 +112,9 @@ static void write_evidence(struct markup *markup, const struct finding *finding)
     markup_open(markup, "dl.terms");
     if (finding->event)
         page_write_term(markup, "Measured", finding->detail);
-    else if (finding->detail && strcmp(finding->cause, "compaction") == 0)
-        page_write_term(markup, "Result", finding->detail);
     else if (finding->detail)
-        page_write_term(markup, finding->detail[0] == '/' ? "File" : "Where", finding->detail);
+        page_write_term(markup, page_detail_title(finding->cause, finding->detail),
+                        finding->detail);
     if (finding->threads)
         page_write_term(markup, "Threads", finding->threads);
     struct buffer text = {0};

@@ -7,9 +7,10 @@
 #include "reports/scope.h"
 
 static const struct section *const sections[] = {
-    &findings_section, &life_section,       &heat_map_section, &timeline_section, &locks_section,
-    &carriers_section, &compaction_section, &counters_section, &latency_section,  &flames_section,
-    &slowest_section,  &trust_section,      &facts_section,
+    &findings_section,   &life_section,    &heat_map_section, &timeline_section,
+    &safepoints_section, &locks_section,   &carriers_section, &compaction_section,
+    &counters_section,   &latency_section, &flames_section,   &slowest_section,
+    &trust_section,      &facts_section,
 };
 
 static const char *const styles[] = {"reports/page/page.css", "reports/page/charts.css",

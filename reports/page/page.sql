@@ -14,19 +14,25 @@ SELECT id, coalesce(pool, name, '(unnamed)') FROM threads;
 
 -- A row that sums fast faults is dated at the last of them. Any other starts at its `ts`.
 -- name: stalls
-SELECT thread_id, ts, iif(count > 1, 0, dur), self_dur, cause, longest,
-       thread_id IS NULL AND vthread NOT NULL
+SELECT thread_id, ts, iif(count > 1, 0, dur), self_dur, cause, longest, unmounted
 FROM stalls AS s
-WHERE self_dur > 0 AND cause <> 'starved' AND IN_FILTER(s);
+WHERE self_dur > 0 AND tid NOT NULL AND IN_FILTER(s);
 
+-- The waits that are no thread's stalls.
 -- Sums do not know virtual threads. One whose span began before the filter's gives its share.
--- name: short_waits
+-- name: other_waits
 SELECT thread_id, ts, to_ts - ts, total_ns * (to_ts - ts + 1.0) / (dur + 1), state
 FROM (SELECT pid, thread_id, NULL AS vthread, max(ts, :from) AS ts, min(ts + dur, :to) AS to_ts,
              dur, total_ns, state
       FROM wait_totals
       WHERE total_ns > 0 AND dur >= 0 AND ts + dur >= :from) AS w
-WHERE IN_FILTER(w);
+WHERE IN_FILTER(w)
+UNION ALL
+-- In `stalls` a safepoint is the process's. These are the threads that it stopped.
+SELECT thread_id, ts, dur, dur, 'safepoint'
+FROM wait_rows AS w
+WHERE cause_id IN (SELECT id FROM labels WHERE text = 'safepoint') AND NOT idle AND dur > 0
+  AND (recording_id, pid) IN (SELECT recording_id, pid FROM safepoints) AND IN_FILTER(w);
 
 -- name: wait_threshold
 SELECT threshold

@@ -124,16 +124,16 @@ static int add_events(struct pools *pools)
     return error ? error : add_samples(pools);
 }
 
-static int add_short_waits(struct pools *pools)
+static int add_other_waits(struct pools *pools)
 {
-    struct query *query = db_query(pools->page->db, PAGE_QUERIES, "short_waits");
+    struct query *query = db_query(pools->page->db, PAGE_QUERIES, "other_waits");
     while (query_next(query)) {
         struct lane *lane = pool_of(pools, query_int(query, 0))->lane;
         if (!lane)
             continue;
         size_t cause = place_of_cause(query_text(query, 4));
         spread(&pools->page->axis,
-               cause < cause_count ? lane->short_waits[cause] : lane->short_sleeps,
+               cause < cause_count ? lane->other_waits[cause] : lane->short_sleeps,
                query_int(query, 1), query_int(query, 2), query_real(query, 3));
     }
     return query_end(query);
@@ -162,7 +162,7 @@ static void join_lane(struct lane *lane, struct pool *pool)
 {
     if (!lane->pools++) {
         lane->stalled = xcalloc(cause_count + 1, sizeof *lane->stalled);
-        lane->short_waits = xcalloc(cause_count + 1, sizeof *lane->short_waits);
+        lane->other_waits = xcalloc(cause_count + 1, sizeof *lane->other_waits);
     }
     pool->lane = lane;
     lane->sum.name = pool->name;
@@ -220,7 +220,7 @@ int pools_load(struct page *page, struct pools *pools)
         (error = add_events(pools)))
         return error;
     assign_lanes(pools);
-    if ((error = add_events(pools)) || (error = add_short_waits(pools)))
+    if ((error = add_events(pools)) || (error = add_other_waits(pools)))
         return error;
     finish_lanes(pools);
     return 0;
@@ -230,7 +230,7 @@ void pools_free(struct pools *pools)
 {
     for (size_t i = 0; i < pools->lane_count; i++) {
         free(pools->lanes[i].stalled);
-        free(pools->lanes[i].short_waits);
+        free(pools->lanes[i].other_waits);
     }
     free(pools->pools.items);
     free(pools->threads.items);

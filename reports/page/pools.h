@@ -25,7 +25,7 @@ struct lane {
     size_t pools;
     /* By place in `causes`; the row after the last is for unknown ones. */
     column_times *stalled;
-    column_times *short_waits; /* under the threshold, for the causes that the scheduler knows */
+    column_times *other_waits; /* likewise, what is no stall: short ones, and at safepoints */
     column_times short_sleeps; /* blocked for less than the threshold, outside faults */
     column_times cpu;          /* sampled, outside faults */
 };

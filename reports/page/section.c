@@ -84,6 +84,20 @@ int page_write_stack(struct page *page, int64_t stack_id, const char *place)
     return query_end(query);
 }
 
+const char *page_detail_title(const char *cause, const char *detail)
+{
+    static const char *const titles[][2] = {
+        {"compaction", "Result"},
+        {"safepoint", "Operation"},
+        {"monitor", "Monitor"},
+        {"run_queue", "Why"},
+    };
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        if (strcmp(titles[i][0], cause) == 0)
+            return titles[i][1];
+    return *detail == '/' ? "File" : "Where";
+}
+
 void page_write_term(struct markup *markup, const char *term, const char *value)
 {
     markup_open(markup, "div");

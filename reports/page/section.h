@@ -38,7 +38,7 @@ struct section {
 
 extern const struct section findings_section, heat_map_section, timeline_section, latency_section,
     flames_section, slowest_section, trust_section, facts_section, carriers_section, life_section,
-    counters_section, compaction_section, locks_section;
+    counters_section, compaction_section, safepoints_section, locks_section;
 
 /* Opens an element that is coloured as that cause. */
 void page_open_cause(struct markup *markup, const char *element, const char *cause);
@@ -51,6 +51,12 @@ void page_write_method(struct markup *markup, const char *method, int64_t line);
 
 /* The frames of a stack, leaf first, with those named `place` marked. `place` may be NULL. */
 int page_write_stack(struct page *page, int64_t stack_id, const char *place);
+
+/* What made that safepoint slow, with its stack; nothing for any other stall. */
+int page_write_chain(struct page *page, int64_t stall_id);
+
+/* What to call the `detail` of a stall of that cause. */
+const char *page_detail_title(const char *cause, const char *detail);
 
 /* A term and its value, inside a <dl>. */
 void page_write_term(struct markup *markup, const char *term, const char *value);

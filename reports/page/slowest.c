@@ -62,7 +62,7 @@ static void write_terms(struct markup *markup, struct query *stall)
                         query_int(stall, VTHREAD) < 0 ? "unknown" : query_text(stall, VTHREAD));
     const char *detail = query_text(stall, DETAIL);
     if (*detail)
-        page_write_term(markup, *detail == '/' ? "File" : "Where", detail);
+        page_write_term(markup, page_detail_title(query_text(stall, CAUSE), detail), detail);
     buffer_free(&text);
 }
 
@@ -88,7 +88,9 @@ static int write_stall(struct page *page, struct query *stall, struct query *nes
     write_terms(markup, stall);
     write_nested(markup, nested, query_int(stall, ID));
     markup_close(markup);
-    int error = page_write_stack(page, query_int(stall, STACK), query_text_or_null(stall, PLACE));
+    int error = page_write_chain(page, query_int(stall, ID));
+    if (!error)
+        error = page_write_stack(page, query_int(stall, STACK), query_text_or_null(stall, PLACE));
     markup_close(markup);
     markup_newline(markup);
     return error;

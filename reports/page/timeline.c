@@ -55,7 +55,7 @@ static void make_bar(const struct timeline *timeline, const struct lane *lane, i
     for (size_t i = 0; i < cause_count; i++)
         add_part(bar, causes[i].name, causes[i].title,
                  lane->stalled[i][column] +
-                     (timeline->all_states ? lane->short_waits[i][column] : 0));
+                     (timeline->all_states ? lane->other_waits[i][column] : 0));
     add_part(bar, "other", "Other causes", lane->stalled[cause_count][column]);
     if (!timeline->all_states)
         return;
