@@ -67,19 +67,26 @@ wait_for_line $shop "$work/shop.log" '^listening'
 port=$(sed -n 's/^listening on port //p' "$work/shop.log")
 load warm-up
 
-echo "Recording it under $seconds s of load: stallrec -p $shop -o $output/recording"
+# A JVM without symbols cannot name its monitors.
+sources=default
+if "$as_root" "$build/stallrec" check -p $shop | grep -q '^ \+locks \+ok'; then
+    sources=default,locks
+fi
+set -- -p $shop -e $sources -d $((seconds + 1))s -o "$output/recording"
+
+echo "Recording it under $seconds s of load: stallrec $*"
 rm -rf "$output/recording"
 keep_evicting &
-"$as_root" "$build/stallrec" -p $shop -o "$output/recording" 2>"$work/stallrec.log" &
+"$as_root" "$build/stallrec" "$@" 2>"$work/stallrec.log" &
 recorder=$!
 wait_for_line $recorder "$work/stallrec.log" '^stallrec: recording'
 load "$seconds"
-kill $shop
-shop=
 if ! wait $recorder; then
     cat "$work/stallrec.log" >&2
     exit 1
 fi
+kill $shop
+shop=
 "$as_root" chown -R "$(id -u):$(id -g)" "$output/recording"
 
 echo

@@ -111,7 +111,11 @@ SELECT 1 FROM compactions AS c WHERE ts NOT NULL AND IN_FILTER(c);
 -- name: has_safepoints
 SELECT 1 FROM safepoints WHERE ts >= :from AND ts < :to AND pid = ifnull(:pid, pid)
 UNION ALL
-SELECT 1 FROM collections WHERE ts >= :from AND ts < :to AND pid = ifnull(:pid, pid);
+SELECT 1 FROM collections WHERE ts >= :from AND ts < :to AND pid = ifnull(:pid, pid)
+UNION ALL
+SELECT 1 FROM facts
+WHERE key = 'jvm.safepoints' AND value <> '0' AND pid = ifnull(:pid, pid)
+  AND (recording_id, pid) NOT IN (SELECT recording_id, pid FROM safepoints);
 
 -- name: has_locks
 SELECT 1 FROM locks AS l WHERE IN_FILTER(l)

@@ -180,8 +180,11 @@ static int write_safepoints(struct page *page)
                                              "Longest to reach"};
     static const char *const collections[] = {"Collection, with any concurrent part: kind, reason",
                                               "Times", "Total", "Longest"};
+    static const char *const counted[] = {"Only the JVM's own totals (hsperfdata) are known",
+                                          "Times", "Paused", "To reach"};
     int error;
     if ((error = db_run(page->db, SQL, "gather")) ||
+        (error = write_sums(page, "counted", counted, COUNT_OF(counted))) ||
         (error = write_sums(page, "operations", operations, COUNT_OF(operations))) ||
         (error = write_sums(page, "collections", collections, COUNT_OF(collections))))
         return error;
@@ -193,7 +196,7 @@ const struct section safepoints_section = {
     .link = "Safepoints",
     .title = "Safepoints and collections",
     .intro = "At a safepoint the JVM stops every Java thread. It first waits for the last of them: "
-             "that time to reach it is part of the pause, and GC logs leave it out.",
+             "that time to reach it is part of the pause, but not of the collection.",
     .only_if = "has_safepoints",
     .write = write_safepoints,
 };

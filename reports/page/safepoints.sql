@@ -51,3 +51,16 @@ LEFT JOIN threads AS t ON t.id = d.thread_id
 LEFT JOIN stack_rows AS k ON k.id = d.stack_id
 WHERE d.stall_id = :id
 ORDER BY 1 DESC;
+
+-- name: counted
+-- Where a JVM could not be probed, the recorder keeps its own counters.
+SELECT 'Process ' || pid || ', over its whole recording',
+       max(iif(key = 'jvm.safepoints', CAST(value AS INTEGER), NULL)),
+       max(iif(key = 'jvm.safepoint_ns', CAST(value AS INTEGER), NULL)),
+       max(iif(key = 'jvm.safepoint_sync_ns', CAST(value AS INTEGER), NULL))
+FROM facts
+WHERE key GLOB 'jvm.safepoint*' AND pid = ifnull(:pid, pid)
+  AND (recording_id, pid) NOT IN (SELECT recording_id, pid FROM safepoints)
+GROUP BY recording_id, pid
+HAVING max(key = 'jvm.safepoints' AND value <> '0')
+ORDER BY 3 DESC, 1;

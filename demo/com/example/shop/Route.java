@@ -6,20 +6,30 @@ enum Route {
     INVOICE("/invoice", 100),
     /** Planted: minor faults in heap that has never been touched. */
     EXPORT("/export", 401),
+    /** Planted: a call of System.gc(), which stops every thread. */
+    RELOAD("/reload", 503),
+    /** Planted: a contended monitor. Orders come in bursts, and queue for it. */
+    ORDER("/order", 467, 3),
     /** Harmless, though it uses the most CPU. It takes every request that the others leave. */
     SEARCH("/search", 1);
 
     final String path;
     private final int everyNth;
+    private final int inARow;
 
     Route(String path, int everyNth) {
+        this(path, everyNth, 1);
+    }
+
+    Route(String path, int everyNth, int inARow) {
         this.path = path;
         this.everyNth = everyNth;
+        this.inARow = inARow;
     }
 
     static Route ofRequest(long number) {
         for (Route route : values()) {
-            if (number % route.everyNth == 0) {
+            if (number % route.everyNth < route.inARow) {
                 return route;
             }
         }

@@ -24,6 +24,8 @@ public final class Shop {
         Map<Route, Supplier<String>> handlers = Map.of(
                 Route.INVOICE, new InvoiceArchive(Path.of(args[0]))::readInvoice,
                 Route.EXPORT, new OrderExports()::buildExport,
+                Route.RELOAD, new PriceCache()::reload,
+                Route.ORDER, new Ledger()::postOrder,
                 Route.SEARCH, new Catalog()::search);
 
         // Otherwise every reply waits 40 ms for a delayed ACK.

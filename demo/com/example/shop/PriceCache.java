@@ -1,0 +1,16 @@
+package com.example.shop;
+
+import java.util.Random;
+
+/** A reload "helps" the collector with the old prices, and so stops every thread of the shop. */
+final class PriceCache {
+    private static final int PRICES = 1000;
+
+    private volatile int[] prices;
+
+    String reload() {
+        prices = new Random().ints(PRICES).toArray();
+        System.gc();
+        return Integer.toString(prices.length);
+    }
+}
