@@ -32,10 +32,15 @@ static void write_warnings(struct page *page)
 
 static void write_place(struct markup *markup, const struct finding *finding)
 {
-    if (finding->method || !finding->event)
-        markup_text(markup, finding->method ? " in " : " with no stack");
-    if (finding->method)
+    if (finding->method) {
+        markup_text(markup, " in ");
         page_write_method(markup, finding->method, finding->line);
+    } else if (finding->detail && strcmp(finding->cause, "safepoint") == 0) {
+        markup_text(markup, " for %.*s", (int)strcspn(markup_clip(finding->detail).text, ",;"),
+                    markup_clip(finding->detail).text);
+    } else if (!finding->event) {
+        markup_text(markup, finding->is_spread ? " in many methods" : " with no stack");
+    }
 }
 
 static void write_verdict(struct markup *markup, const struct findings *findings)
@@ -100,6 +105,37 @@ static void write_summary(struct markup *markup, const struct finding *finding)
     markup_close(markup);
 }
 
+/* What the finding's detail says made its safepoints slow, or NULL. */
+static const char *delays_of(const struct finding *finding)
+{
+    return finding->detail && strcmp(finding->cause, "safepoint") == 0
+               ? strstr(finding->detail, "; slow")
+               : NULL;
+}
+
+static void write_detail(struct markup *markup, const struct finding *finding)
+{
+    const char *delays = delays_of(finding);
+    struct buffer detail = {0};
+    buffer_append(&detail, finding->detail,
+                  delays ? (size_t)(delays - finding->detail) : strlen(finding->detail));
+    page_write_term(markup, page_detail_title(finding->cause, finding->detail),
+                    buffer_text(&detail));
+    if (delays && finding->count > 1)
+        page_write_term(markup, "In all", delays + strlen("; "));
+    buffer_free(&detail);
+}
+
+/* The chain of the safepoint that was held up longest. */
+static int write_chain(struct page *page, const struct finding *finding)
+{
+    struct query *query = db_query(page->db, PAGE_QUERIES, "most_delayed");
+    query_bind_text(query, ":topic", finding->topic);
+    int64_t stall_id = query_next(query) ? query_int(query, 0) : 0;
+    int error = query_end(query);
+    return error ? error : page_write_chain(page, stall_id);
+}
+
 static void write_evidence(struct markup *markup, const struct finding *finding)
 {
     const struct cause *cause = cause_find(finding->cause);
@@ -113,8 +149,7 @@ static void write_evidence(struct markup *markup, const struct finding *finding)
     if (finding->event)
         page_write_term(markup, "Measured", finding->detail);
     else if (finding->detail)
-        page_write_term(markup, page_detail_title(finding->cause, finding->detail),
-                        finding->detail);
+        write_detail(markup, finding);
     if (finding->threads)
         page_write_term(markup, "Threads", finding->threads);
     struct buffer text = {0};
@@ -149,8 +184,8 @@ static int write_finding(struct page *page, const struct finding *finding, bool 
         markup_close(markup);
         markup_close(markup);
     }
-    int error = 0;
-    if (finding->stack_id) {
+    int error = delays_of(finding) ? write_chain(page, finding) : 0;
+    if (!error && finding->stack_id) {
         markup_open(markup, "details.more");
         markup_element(markup, "summary", "The stack with the most %s",
                        finding->event ? finding->event : "time");

@@ -56,13 +56,30 @@ SELECT max(longest), count(DISTINCT thread_id)
 FROM stalls AS s
 WHERE (cause <> 'starved' OR self_dur > 0) AND IN_FILTER(s);
 
+-- Of the safepoints of one finding. `finding_parts` is left by findings.sql.
+-- name: most_delayed
+SELECT s.id
+FROM safepoint_delays AS d
+CROSS JOIN stalls AS s ON s.id = d.stall_id
+WHERE IN_FILTER(s)
+  AND (ifnull(s.stack_id, 0), s.detail) IN (SELECT ifnull(stack_id, 0), detail FROM finding_parts
+                                            WHERE cause = 'safepoint' AND topic = :topic)
+ORDER BY d.dur DESC, s.id
+LIMIT 1;
+
+-- The waits of the JVM's own threads, such as a compiler's for a CPU, hold up nobody.
 -- name: slowest
-SELECT s.id, s.ts, s.dur, s.cause, s.detail, s.pid, s.tid, t.name, s.stack_id, k.place, k.place_line,
-       s.vthread
+SELECT s.id, s.ts, s.dur, s.cause, s.detail, s.pid, iif(s.unmounted, NULL, s.tid),
+       CASE WHEN s.unmounted THEN 'virtual thread #' || s.vthread
+            WHEN s.cause = 'safepoint' AND s.tid IS NULL THEN 'all Java threads'
+            ELSE t.name END,
+       s.stack_id, k.place, k.place_line, s.vthread
 FROM (SELECT *
       FROM stalls AS e
       WHERE count = 1 AND parent_id IS NULL AND IN_FILTER(e)
         AND (cause <> 'starved' OR id NOT IN (SELECT stall_id FROM starvations WHERE harmless))
+        AND (cause GLOB '*_fault' OR cause IN ('compaction', 'reclaim', 'throttled', 'file_io')
+             OR ifnull(thread_id, 0) NOT IN (SELECT id FROM threads WHERE internal))
       ORDER BY dur DESC, id
       LIMIT :limit) AS s
 LEFT JOIN threads AS t ON t.id = s.thread_id

@@ -176,7 +176,7 @@ static int write_safepoints(struct page *page)
                                              "Times",
                                              "Paused",
                                              "Longest",
-                                             "Of it, to reach",
+                                             "Total to reach",
                                              "Longest to reach"};
     static const char *const collections[] = {"Collection, with any concurrent part: kind, reason",
                                               "Times", "Total", "Longest"};

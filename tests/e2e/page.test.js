@@ -70,6 +70,85 @@ test('the page leads with the finding, and its figures add up', async () => {
   });
 });
 
+/**
+ * In its second 100 ms, a thread waits 30 ms for a monitor and runs 20 ms. Later it calls
+ * System.gc(), and the safepoint waits 40 ms for another thread's fault.
+ */
+function jvm({ web = 'web-1', lock = 'com.shop.Cart', operation = 'G1CollectFull' } = {}) {
+  const recording = new Recording({ sources: ['faults', 'cpu', 'waits', 'jvm', 'locks'] });
+  const [caller, reader, vm] = [web, 'reader', 'VM Thread'].map((name) => recording.thread(name));
+  const stack = ['com.shop.Cart.add:5'];
+  recording.row('wait', { ...caller, ts: 0, dur: 100 * MS, cause: 'park', idle: 1 });
+  recording.row('lock', { ...caller, ts: 110 * MS, dur: 0, class: lock, owner_tid: reader.tid, stack });
+  recording.row('lock', { ...caller, ts: 110 * MS, dur: 30 * MS });
+  recording.row('wait', { ...caller, ts: 110 * MS, dur: 30 * MS, cause: 'monitor', idle: 0, stack });
+  recording.sample(caller, { ts: 150 * MS, period: 20 * MS, stack });
+  recording.fault(caller, { ts: 160 * MS, dur: 2 * MS, stack });
+  for (const [state, total_ns] of [['throttled', 4 * MS], ['blocked', 8 * MS]]) {
+    recording.row('wait_total', { ...caller, ts: 100 * MS, dur: 200 * MS, state, count: 20, total_ns });
+  }
+
+  const ts = 5 * SECOND;
+  recording.fault(reader, { ts: ts - MS, dur: 41 * MS, major: 1, stack: ['com.shop.Index.scan:9'] });
+  recording.row('safepoint_thread', { ...caller, ts: ts - US, role: 'asked', operation, stack: ['com.shop.Cache.drop:3'] });
+  recording.row('safepoint', { ...vm, ts, dur: 90 * MS, sync_dur: 40 * MS, operation, last_tid: reader.tid });
+  recording.row('collection', { ...vm, ts: ts + 41 * MS, dur: 48 * MS, name: 'G1FullGC', reason: 'System.gc()' });
+  recording.row('wait', { ...caller, ts, dur: 90 * MS, cause: 'safepoint', idle: 0 });
+  recording.row('safepoint', { ...vm, ts: 7 * SECOND, dur: 200 * US, sync_dur: 50 * US, operation: 'Cleanup' });
+  return recording.write({ dur: 10 * SECOND });
+}
+
+test("a pool's time is split by state, and idle time is empty", async () => {
+  await inBrowser(report(jvm()), {}, async (page) => {
+    const lane = (name) => `#timeline .tab:not([hidden]) .lane:has(strong:text-is("${name}"))`;
+    assert.deepEqual(await tips(page, lane('web')), [
+      '0.1–0.2 s · Minor page faults 2.00 ms · Monitor waits 30.0 ms · CPU throttling 2.00 ms' +
+        ' · On a CPU (sampled) 18.0 ms · Short waits, idle or not 4.00 ms',
+      '0.2–0.3 s · CPU throttling 2.00 ms · Short waits, idle or not 4.00 ms',
+      '5.0–5.1 s · Safepoints 90.0 ms',
+    ]);
+    const height = async (part) => Number(await page.locator(`${lane('web')} ${part}`).getAttribute('height'));
+    assert.equal((await height('[data-cause=monitor]')) / (await height('.idle')), 0.3);
+    assert.deepEqual(await tips(page, lane('Safepoints')), ['5.0–5.1 s · G1CollectFull 90.0 ms', '7.0–7.1 s · Cleanup 200 µs']);
+  });
+});
+
+test('safepoints and monitors say who asked, who was late and why, and who held the lock', async () => {
+  await inBrowser(report(jvm()), {}, async (page) => {
+    assert.deepEqual(await texts(page, '#safepoints tbody tr > *'), [
+      ...['G1CollectFull, System.gc()', '1', '90.0 ms', '90.0 ms', '40.0 ms', '40.0 ms'],
+      ...['Cleanup', '1', '200 µs', '200 µs', '50.0 µs', '50.0 µs'],
+      ...['G1FullGC, System.gc()', '1', '48.0 ms', '48.0 ms'],
+    ]);
+    assert.match(await text(page, '.pause'), /^90.0 ms.*Cache.drop:3.*Asked for byweb-1.*Last to stopreader/);
+    for (const where of ['.pause', '#findings', '#slowest']) {
+      assert.equal(await page.locator(`${where} .chain`).count(), 1, where);
+      assert.match(await text(page, `${where} .chain p`), /Slow to reach.*reader.*40.0 ms.*Major page faults.*Index.scan:9/);
+      assert.match(await text(page, `${where} .chain .stack .place`), /com.shop.Index.scan/);
+    }
+    assert.deepEqual(await texts(page, '#locks tbody tr > *'), ['com.shop.Cart', '1', '30.0 ms', '30.0 ms', '1']);
+    assert.match(await text(page, '#locks .stall'), /Cart.add:5.*Waited longestweb-1, at 0.110 s.*Held then byreader/);
+  });
+});
+
+test('a JVM that could not be probed shows its own totals, as such', () => {
+  const recording = new Recording().fact('jvm.safepoints', 7, PID).fact('jvm.safepoint_ns', 21 * MS, PID);
+  const section = view('report', recording.write()).match(/<section id="safepoints">.*?<\/section>/s)[0];
+  assert.match(section, /hsperfdata.*Process 4000.*>7<.*>21.0 ms<.*>–</s);
+});
+
+test('names of operations, monitors and their threads stay text', async () => {
+  const name = '</script><img src=x onerror=alert(1)>%s%n';
+  const file = report(jvm({ web: name, lock: name, operation: name }));
+  await inBrowser(file, { viewport: { width: 360, height: 740 } }, async (page) => {
+    assert.equal(await text(page, '#locks tbody th'), name);
+    assert.equal(await text(page, '.pause dd'), name);
+    assert.ok((await text(page, '#safepoints tbody th')).startsWith(name));
+    assert.equal(await page.locator('img').count(), 0);
+    assert.ok(await fitsWidth(page));
+  });
+});
+
 test('charts, tabs and flame graphs work by keyboard', async () => {
   await inBrowser(report(input), {}, async (page) => {
     const tabTo = async (selector) => {
