@@ -219,6 +219,24 @@ static bool monitors_do_not_pin(const struct facts *facts)
     return !monitors_pin(facts);
 }
 
+static bool obeys_system_gc(const struct facts *facts)
+{
+    return !is_on(facts, "jvm.flag.ExplicitGCInvokesConcurrent") &&
+           !is_on(facts, "jvm.flag.DisableExplicitGC") &&
+           is_among(fact(facts, "jvm.collector"), "G1");
+}
+
+static bool loops_lack_polls(const struct facts *facts)
+{
+    return is_off(facts, "jvm.flag.UseCountedLoopSafepoints");
+}
+
+static bool gc_threads_exceed_quota(const struct facts *facts)
+{
+    double quota = strtod(fact(facts, "cgroup.cpu_quota"), NULL);
+    return quota > 0 && (double)number(facts, "jvm.flag.ParallelGCThreads") >= quota + 1;
+}
+
 static const struct rule rules[] = {
     {"minor_fault thp_fault", "heap", lacks_pretouch,
      "Start the JVM with -XX:+AlwaysPreTouch, so that heap pages are touched when they are "
@@ -323,6 +341,68 @@ static const struct rule rules[] = {
     {"starved", "hogged", NULL,
      "Virtual threads are not preempted. Run long computations on a pool of platform threads, or "
      "call Thread.yield() in them."},
+    {"safepoint", "System.gc()", NULL,
+     "This code calls System.gc(), which stops every thread. Remove the call."},
+    {"safepoint", "System.gc()", obeys_system_gc,
+     "If the call must stay, -XX:+ExplicitGCInvokesConcurrent makes it a concurrent cycle."},
+    {"safepoint", "Allocation Evacuation G1CollectForAllocation", NULL,
+     "These collections are started by allocation. Allocate less, give the heap more room, or use "
+     "a collector with shorter pauses, such as ZGC."},
+    {"safepoint", "ThreadDump PrintThreads FindDeadlocks GetAllStackTraces", NULL,
+     "Each dump of the threads stops them all. Take fewer, or sample with a profiler that needs no "
+     "safepoint."},
+    {"safepoint", "fault", NULL,
+     "Every thread waits while one is in a page fault in Java code. Touch that memory ahead of "
+     "use, or read a file with FileChannel.read, which does not hold up a safepoint."},
+    {"safepoint", "loop", NULL,
+     "Every thread waits until this code next checks for a safepoint. Split the loop, or the large "
+     "copy or fill of an array, into smaller pieces."},
+    {"safepoint", "loop", loops_lack_polls,
+     "-XX:+UseCountedLoopSafepoints keeps those checks in compiled loops over an int."},
+    {"safepoint", "huge-page minor", lacks_pretouch,
+     "Start the JVM with -XX:+AlwaysPreTouch, so that no pause waits for the first touch of heap "
+     "pages."},
+    {"safepoint", "major", has_swap,
+     "If these pages came back from swap, keep the service out of it (memory.swap.max=0 in its "
+     "cgroup)."},
+    {"safepoint", "I/O", NULL,
+     "The JVM waited for a file while all threads were stopped. If it is a log, use -Xlog:async "
+     "(JDK 17 and later), or keep it on a tmpfs."},
+    {"safepoint", "throttled throttling", NULL,
+     "The cgroup's CPU quota ran out while all threads were stopped. Raise the quota."},
+    {"throttled", NULL, NULL,
+     "Raise the cgroup's CPU quota (the CPU limit in Kubernetes), or remove it and rely on CPU "
+     "weights. Fewer busy threads also use it up less early in each period."},
+    {"throttled", NULL, gc_threads_exceed_quota,
+     "The collector has more threads than the quota has CPUs. Lower -XX:ParallelGCThreads, or set "
+     "-XX:ActiveProcessorCount to the quota."},
+    {"run_queue", "carrier", NULL,
+     "Virtual threads that yielded had to wait for a carrier. Move long computations to a pool of "
+     "platform threads."},
+    {"run_queue", NULL, NULL,
+     "More threads were ready to run than there were CPUs for them. Use fewer busy threads, move "
+     "other work off these CPUs, or add CPUs."},
+    {"alloc_stall", NULL, NULL,
+     "Memory was allocated faster than the collector freed it. Raise -Xmx, give the collector more "
+     "threads (-XX:ConcGCThreads), or allocate less."},
+    {"monitor", "held", NULL,
+     "See what the owner does while it holds this monitor, and move slow work, above all I/O, out "
+     "of the synchronized block."},
+    {"monitor", NULL, NULL,
+     "Hold the monitor for less time, or split it so that fewer threads share one. In Object.wait, "
+     "look at the thread that is to notify."},
+    {"park", NULL, NULL,
+     "The thread waited for another: for a lock, a result, or a pooled resource such as a "
+     "connection. The stack shows which; shorten that work, or enlarge the pool."},
+    {"sleep", NULL, NULL,
+     "If a request waits for this sleep, as in polling or a retry, wait for the event itself or "
+     "shorten the delay."},
+    {"file_io", NULL, NULL,
+     "Move this file access off the threads that serve requests, or buffer it and sync less "
+     "often."},
+    {"net_wait", NULL, NULL,
+     "The time went to the other end of the connection, or to the network. Look at that service, "
+     "or make fewer calls to it, or several at once."},
 };
 
 void advice_add(struct finding *finding, const struct facts *facts)

@@ -16,11 +16,50 @@ enum {
     MAX_NAMED_POOLS = 3,
 };
 
-/* One stall that a request would notice, or many that add up to a part of the whole. */
-static bool matters(const struct finding *finding, int64_t all_ns, int64_t recorded_ns)
+/* Any thread waits a little now and then, the more so on a busy host. So waits need more. */
+static const struct {
+    const char *cause;
+    int64_t least_ns;  /* of one stall, or of all together */
+    int64_t per_mille; /* of the recorded time, that all together must reach too */
+} bars[] = {
+    {"run_queue", 100 * MILLISECOND, 50}, {"native_lock", 50 * MILLISECOND, 10},
+    {"other_wait", 50 * MILLISECOND, 10}, {"monitor", 10 * MILLISECOND, 1},
+    {"park", 10 * MILLISECOND, 1},        {"sleep", 10 * MILLISECOND, 1},
+    {"file_io", 10 * MILLISECOND, 1},     {"net_wait", 10 * MILLISECOND, 1},
+};
+
+/* How a row of `safepoint_delays` is said. Advice goes by these words. */
+static const struct {
+    const char *phase, *cause, *words;
+} delays[] = {
+    {"reach", "major_fault", "slow to reach: a major page fault"},
+    {"reach", "thp_fault", "slow to reach: a huge-page fault"},
+    {"reach", "minor_fault", "slow to reach: a minor page fault"},
+    {"reach", "loop", "slow to reach: a long loop"},
+    {"reach", "run_queue", "slow to reach: a wait for a CPU"},
+    {"reach", "throttled", "slow to reach: CPU throttling"},
+    {"reach", "file_io", "slow to reach: file I/O"},
+    {"collect", "major_fault", "slow to collect: its workers took major page faults"},
+    {"collect", "thp_fault", "slow to collect: its workers took huge-page faults"},
+    {"collect", "minor_fault", "slow to collect: its workers took minor page faults"},
+    {"collect", "throttled", "slow to collect: its workers were throttled"},
+    {"collect", "file_io", "slow to collect: file I/O"},
+};
+
+/*
+ * One stall that a request would notice, or many that add up to a part of the whole. Faults are
+ * measured against their `peers_ns` alone, since the waits of a busy service dwarf them.
+ */
+static bool matters(const char *cause, const struct finding *finding, int64_t peers_ns,
+                    int64_t recorded_ns)
 {
+    for (size_t i = 0; i < COUNT_OF(bars); i++)
+        if (strcmp(bars[i].cause, cause) == 0)
+            return finding->max_ns >= bars[i].least_ns ||
+                   finding->total_ns >=
+                       MAX_OF(bars[i].least_ns, recorded_ns / 1000 * bars[i].per_mille);
     return finding->max_ns >= NOTICEABLE_NS ||
-           (finding->total_ns >= NOTICEABLE_NS && finding->total_ns >= all_ns / 100 &&
+           (finding->total_ns >= NOTICEABLE_NS && finding->total_ns >= peers_ns / 100 &&
             finding->total_ns >= recorded_ns / 10000);
 }
 
@@ -28,6 +67,7 @@ static struct query *query_about(struct db *db, const char *name, const struct f
 {
     struct query *query = db_query(db, SQL, name);
     query_bind_text(query, ":cause", finding->cause);
+    query_bind_text(query, ":topic", finding->topic);
     query_bind_text(query, ":method", finding->method);
     return query;
 }
@@ -72,6 +112,36 @@ static int name_holders(struct db *db, struct finding *finding)
     return query_end(holders);
 }
 
+static void append_delay(struct buffer *text, struct query *delay)
+{
+    for (size_t i = 0; i < COUNT_OF(delays); i++)
+        if (strcmp(delays[i].phase, query_text(delay, 0)) == 0 &&
+            strcmp(delays[i].cause, query_text(delay, 1)) == 0)
+            buffer_printf(text, "; %s", delays[i].words);
+    if (!query_is_null(delay, 2))
+        buffer_printf(text, " in %s", query_text(delay, 2));
+    if (query_int(delay, 3))
+        buffer_printf(text, ":%" PRId64, query_int(delay, 3));
+    buffer_printf(text, " (thread %s), for %s of %s pause%s", query_text(delay, 4),
+                  format_duration(query_int(delay, 5)).text, format_count(query_int(delay, 6)).text,
+                  query_int(delay, 6) == 1 ? "" : "s");
+}
+
+/* Tells those that are a twentieth of the finding, or of which one took 10 ms. */
+static int explain_safepoints(struct db *db, struct finding *finding)
+{
+    struct buffer text = {0};
+    buffer_append_text(&text, finding->detail);
+    struct query *query = query_about(db, "delays", finding);
+    while (query_next(query))
+        if (query_int(query, 5) >= finding->total_ns / 20 ||
+            query_int(query, 7) >= 10 * MILLISECOND)
+            append_delay(&text, query);
+    free(finding->detail);
+    finding->detail = buffer_text(&text);
+    return query_end(query);
+}
+
 static bool has_cause(const struct finding *list, size_t count, const char *cause,
                       int64_t recording)
 {
@@ -107,8 +177,12 @@ static int describe(struct db *db, struct finding *finding)
         finding->stack_id = query_int(worst, 2);
         finding->recording = query_int(worst, 3);
         finding->pid = query_int(worst, 4);
+        finding->method = query_copy(worst, 5);
+        finding->is_spread = !finding->method && query_int(worst, 6);
     }
     int error = query_end(worst);
+    if (!error && finding->detail && strcmp(finding->cause, "safepoint") == 0)
+        error = explain_safepoints(db, finding);
     if (!error)
         error = strcmp(finding->cause, "starved") == 0 ? name_holders(db, finding)
                                                        : name_threads(db, finding);
@@ -129,13 +203,13 @@ int findings_compute(struct db *db, struct findings *findings)
                                   .max_ns = query_int(query, 4),
                                   .self_ns = query_int(query, 6)};
         findings->total_ns = query_int(query, 5);
-        if (findings->list.count == MAX_FINDINGS ||
-            !matters(&finding, findings->total_ns, to - from)) {
+        if (findings->list.count == MAX_FINDINGS || query_is_null(query, 1) ||
+            !matters(query_text(query, 0), &finding, query_int(query, 7), to - from)) {
             findings->omitted_ns = add_saturating(findings->omitted_ns, finding.self_ns);
             continue;
         }
         finding.cause = xstrdup(query_text(query, 0));
-        finding.method = query_copy(query, 1);
+        finding.topic = query_copy(query, 1);
         finding.share = query_real(query, 6) / MAX_OF(query_real(query, 5), 1);
         *ARRAY_PUSH(findings->list) = finding;
     }
@@ -154,6 +228,7 @@ int findings_compute(struct db *db, struct findings *findings)
 static void finding_free(struct finding *finding)
 {
     free(finding->cause);
+    free(finding->topic);
     free(finding->method);
     free(finding->detail);
     free(finding->threads);
@@ -178,7 +253,9 @@ void findings_free(struct findings *findings)
 
 void finding_append_place(struct buffer *out, const struct finding *finding)
 {
-    const char *method = finding->method ? finding->method : "(no stack)";
+    const char *method = finding->method      ? finding->method
+                         : finding->is_spread ? "many methods"
+                                              : "(no stack)";
     text_append_printable(out, method, strlen(method));
     if (finding->line)
         buffer_printf(out, ":%" PRId64, finding->line);

@@ -12,10 +12,13 @@ struct method_share {
 
 struct finding {
     char *cause;
-    char *method;  /* `stacks.place`; NULL for stalls without a stack */
-    int64_t line;  /* the one with the most time; 0 if unknown */
-    char *detail;  /* the one with the most time: a file's path, a region; or NULL */
-    char *threads; /* "http-nio-exec (12 threads), main"; or NULL */
+    char *topic;    /* tells it from the other findings of its cause */
+    bool is_spread; /* it has no `method`, since none has half of its time */
+    char *method;   /* `stacks.place`; NULL for stalls without a stack */
+    int64_t line;   /* the one with the most time; 0 if unknown */
+    char *detail;   /* the one with the most time: a file's path, a region; or NULL. That of
+                     * safepoints goes on to say what made them slow */
+    char *threads;  /* "http-nio-exec (12 threads), main"; or NULL */
     int64_t count, total_ns;
     int64_t self_ns;  /* what it adds to the stalled time: `total_ns`, but less for starvation */
     int64_t max_ns;   /* the longest single stall */
@@ -41,7 +44,8 @@ struct findings {
 int findings_compute(struct db *db, struct findings *findings);
 void findings_free(struct findings *findings);
 
-/* Appends "Shop.checkout:42", "Shop.checkout" or "(no stack)", as printable text. */
+/* Appends "Shop.checkout:42", "Shop.checkout", "many methods" or "(no stack)", as printable text.
+ */
 void finding_append_place(struct buffer *out, const struct finding *finding);
 
 /* Appends the methods behind a finding without times, or why there are none. Not yet printable. */

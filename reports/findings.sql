@@ -1,51 +1,74 @@
 -- name: gather
 -- One pass over `stalls`; the queries below read only this. total() cannot overflow, unlike sum().
 -- A starvation is a finding for its whole length, but only `self_ns` adds to the stalled time.
+--
+-- A finding is of one cause and `topic`, which is usually the method. But a lack of CPU hits any
+-- method, and any allocation can be the one that starts a collection. No topic is given to what
+-- holds up nobody: the waits of the JVM's own threads, and its short pauses for housekeeping.
 DROP TABLE IF EXISTS temp.finding_parts;
 CREATE TEMP TABLE finding_parts AS
-SELECT part.*, stack.place, stack.place_line
+SELECT part.*, stack.place, stack.place_line,
+       CASE WHEN cause IN ('run_queue', 'native_lock', 'other_wait', 'monitor', 'park', 'sleep',
+                           'net_wait', 'safepoint')
+                 AND thread_id IN (SELECT id FROM threads WHERE internal) THEN NULL
+            WHEN cause = 'safepoint' AND detail = 'Cleanup' AND longest < 50000000 THEN NULL
+            WHEN cause IN ('run_queue', 'throttled') THEN 'all'
+            WHEN cause = 'safepoint' AND (place IS NULL OR detail GLOB '*Alloc*' OR thread_id NOT NULL)
+            THEN 'for ' || ifnull(detail, '')
+            ELSE 'in ' || ifnull(place, '')
+       END AS topic
 FROM (SELECT cause, stack_id, recording_id, pid, thread_id, detail, total(self_dur) AS self_ns,
              total(iif(cause = 'starved', dur, self_dur)) AS ns, total(count) AS count,
              max(iif(cause = 'starved', dur, min(longest, self_dur))) AS longest
       FROM stalls AS s
-      WHERE IN_FILTER(s)
+      WHERE IN_FILTER(s) AND (self_dur > 0 OR parent_id IS NULL OR cause GLOB '*_fault')
         AND (cause <> 'starved' OR id NOT IN (SELECT stall_id FROM starvations WHERE harmless))
       GROUP BY cause, stack_id, recording_id, pid, thread_id, detail) AS part
 LEFT JOIN stack_rows AS stack ON stack.id = part.stack_id;
-CREATE INDEX temp.finding_parts_key ON finding_parts (cause, place);
+CREATE INDEX temp.finding_parts_key ON finding_parts (cause, topic);
 
 -- name: findings
 -- Worst first. But compaction hits whichever method touches new memory, and so is split thinly: if
 -- it is the largest cause besides plain faults, its worst finding leads those and is in the top ten.
 WITH sums AS MATERIALIZED (
-    SELECT cause, place, total(count) AS count, total(ns) AS ns, max(longest) AS longest,
-           total(total(self_ns)) OVER () AS all_ns, total(self_ns) AS self_ns
+    SELECT cause, topic, total(count) AS count, total(ns) AS ns, max(longest) AS longest,
+           total(total(self_ns)) OVER () AS all_ns, total(self_ns) AS self_ns,
+           total(total(self_ns)) OVER (PARTITION BY cause GLOB '*_fault'
+                                                    OR cause IN ('compaction', 'reclaim')) AS peers_ns
     FROM finding_parts
-    GROUP BY cause, place
+    GROUP BY cause, topic
 ), others AS (
-    SELECT * FROM sums WHERE cause NOT GLOB '*_fault'
+    SELECT * FROM sums WHERE cause NOT GLOB '*_fault' AND topic NOT NULL
 ), leader AS (
-    SELECT cause, place,
+    SELECT cause, topic,
            max((SELECT max(ns) FROM others),
                ifnull((SELECT ns FROM sums ORDER BY ns DESC LIMIT 1 OFFSET 9), 0)) AS ranks_as
     FROM others
     WHERE cause = 'compaction'
       AND cause = (SELECT cause FROM others GROUP BY 1 ORDER BY total(ns) DESC, 1)
-    ORDER BY ns DESC, place
+    ORDER BY ns DESC, topic
     LIMIT 1
 )
 SELECT s.*
 FROM sums AS s
-LEFT JOIN leader ON leader.cause = s.cause AND leader.place IS s.place
+LEFT JOIN leader ON leader.cause = s.cause AND leader.topic = s.topic
 ORDER BY ifnull(ranks_as, ns) DESC, ranks_as IS NULL, 1, 2;
 
 -- name: worst
--- Of one finding, the line, detail and stack that have the most time.
-WITH parts AS (SELECT * FROM finding_parts WHERE cause = :cause AND place IS :method)
-SELECT (SELECT place_line FROM parts GROUP BY 1 ORDER BY total(ns) DESC, 1),
+-- Of one finding, the line, detail and stack that have the most time. Of one that spans methods, a
+-- method is named only if it has half of the time.
+WITH parts AS (
+    SELECT * FROM finding_parts WHERE cause = :cause AND topic = :topic
+), named AS (
+    SELECT * FROM parts
+    WHERE place IS (SELECT place FROM parts GROUP BY 1
+                    HAVING 2 * total(ns) >= (SELECT total(ns) FROM parts)
+                    ORDER BY total(ns) DESC, 1)
+)
+SELECT (SELECT place_line FROM named GROUP BY 1 ORDER BY total(ns) DESC, 1),
        (SELECT detail FROM parts GROUP BY 1 ORDER BY total(ns) DESC, 1),
-       (SELECT stack_id FROM parts GROUP BY 1 ORDER BY total(ns) DESC, 1),
-       recording_id, pid
+       (SELECT stack_id FROM named GROUP BY 1 ORDER BY total(ns) DESC, 1),
+       recording_id, pid, (SELECT place FROM named), EXISTS (SELECT 1 FROM parts WHERE place NOT NULL)
 FROM parts
 GROUP BY recording_id, pid
 ORDER BY total(ns) DESC, 4, 5
@@ -55,7 +78,7 @@ LIMIT 1;
 SELECT pool, count(DISTINCT thread_id), min(name)
 FROM finding_parts
 JOIN threads ON threads.id = thread_id
-WHERE cause = :cause AND place IS :method AND name NOT NULL
+WHERE cause = :cause AND topic = :topic AND name NOT NULL
 GROUP BY pool
 ORDER BY total(ns) DESC, 1;
 
@@ -70,6 +93,21 @@ WHERE NOT harmless AND h.vthread > 0 AND IN_FILTER(s)
 GROUP BY h.vthread
 ORDER BY total(h.dur) DESC, 1
 LIMIT 3;
+
+-- name: delays
+-- Of a finding of safepoints, what they waited for. The line and thread are of the longest wait.
+SELECT phase, d.cause, k.place, k.place_line, ifnull(t.name, 'tid ' || d.tid), total(d.dur),
+       count(*), max(d.dur)
+FROM safepoint_delays AS d
+CROSS JOIN stalls AS s ON s.id = d.stall_id
+LEFT JOIN stack_rows AS k ON k.id = d.stack_id AND phase = 'reach'
+LEFT JOIN threads AS t ON t.id = d.thread_id
+WHERE IN_FILTER(s)
+  AND (ifnull(s.stack_id, 0), s.detail) IN (SELECT ifnull(stack_id, 0), detail FROM finding_parts
+                                            WHERE cause = 'safepoint' AND topic = :topic)
+GROUP BY 1, 2, 3
+ORDER BY 6 DESC, 1, 2, 3
+LIMIT 2;
 
 -- name: facts
 SELECT key, value FROM facts WHERE recording_id = :recording AND ifnull(pid, :process) = :process;

@@ -30,23 +30,28 @@ static const struct grouping {
 } groupings[] = {
     [LATENCY_BY_CAUSE] = {CAUSE, "name_cause", "(unknown)",
                           "A fault's time includes any compaction or reclaim inside it."},
-    [LATENCY_BY_THREAD] = {THREAD, "name_thread", "(unknown)",
-                           "Page faults. Threads of the same name count as one."},
+    [LATENCY_BY_THREAD] =
+        {THREAD, "name_thread", "(unknown)",
+         "Page faults, and waits over the threshold. Threads of the same name count as one."},
     [LATENCY_BY_POOL] = {THREAD, "name_pool", "(unknown)",
-                         "Page faults. A pool is a thread's name without its counter."},
-    [LATENCY_BY_METHOD] = {STACK, "name_method", "(no stack)",
-                           "Page faults. A fast one has no stack of its own, "
-                           "and counts under the next one sampled in its thread."},
+                         "Page faults, and waits over the threshold. A pool is a thread's name "
+                         "without its counter."},
+    [LATENCY_BY_METHOD] =
+        {STACK, "name_method", "(no stack)",
+         "Page faults, and waits over the threshold. A fast fault has no stack of its own, "
+         "and counts under the next one sampled in its thread."},
     [LATENCY_BY_REGION] = {REGION, "name_region", "(unknown)",
                            "Page faults, by the kind of memory that they touched."},
 };
 
 struct durations {
+    bool has_waits;
     ARRAY(int64_t) list;
 };
 
 struct collection {
     struct intern keys;
+    struct idmap groups_by_id;
     ARRAY(struct durations) groups; /* that of the key with id N is at N - 1 */
 };
 
@@ -108,29 +113,48 @@ void fault_times_free(struct fault_times *times)
     free(times);
 }
 
+/* The group of an id, which is named when it is first met. */
+static uint32_t group_of_id(struct collection *collection, const struct grouping *grouping,
+                            struct query *naming, int64_t id)
+{
+    uint32_t group = (uint32_t)idmap_get(&collection->groups_by_id, (uint64_t)id);
+    if (group)
+        return group;
+    query_rewind(naming);
+    query_bind_int(naming, ":id", id);
+    const char *name = query_next(naming) ? query_text_or_null(naming, 0) : NULL;
+    group = group_of(collection, name ? name : grouping->unnamed);
+    idmap_set(&collection->groups_by_id, (uint64_t)id, group);
+    return group;
+}
+
+static int collect_waits(struct db *db, enum latency_by by, struct collection *collection)
+{
+    const struct grouping *grouping = &groupings[by];
+    struct query *naming = db_query(db, SQL, grouping->naming), *waits = db_query(db, SQL, "waits");
+    while (query_next(waits)) {
+        uint32_t group =
+            group_of_id(collection, grouping, naming, query_int(waits, (int)grouping->column));
+        collect(collection, group, query_int(waits, DUR));
+        collection->groups.items[group - 1].has_waits = true;
+    }
+    int error = query_end(waits), naming_error = query_end(naming);
+    return error ? error : naming_error;
+}
+
 static int collect_faults(struct db *db, const struct fault_times *times, enum latency_by by,
                           struct collection *collection)
 {
     const struct grouping *grouping = &groupings[by];
-    struct idmap groups = {0};
     struct query *naming = db_query(db, SQL, grouping->naming);
     for (uint32_t set = 0; set < times->sets.count; set++) {
         int64_t ids[DUR];
         memcpy(ids, intern_get(&times->ids, set + 1)->bytes, sizeof ids);
-        int64_t id = ids[grouping->column];
-        uint32_t group = (uint32_t)idmap_get(&groups, (uint64_t)id);
-        if (!group) {
-            query_rewind(naming);
-            query_bind_int(naming, ":id", id);
-            const char *name = query_next(naming) ? query_text_or_null(naming, 0) : NULL;
-            group = group_of(collection, name ? name : grouping->unnamed);
-            idmap_set(&groups, (uint64_t)id, group);
-        }
+        uint32_t group = group_of_id(collection, grouping, naming, ids[grouping->column]);
         const struct durations *durations = &times->sets.items[set];
         for (size_t i = 0; i < durations->list.count; i++)
             collect(collection, group, durations->list.items[i]);
     }
-    idmap_free(&groups);
     return query_end(naming);
 }
 
@@ -169,6 +193,7 @@ static int64_t percentile(const struct durations *durations, int64_t max, uint64
 
 static void measure(const struct durations *durations, struct latency_group *group)
 {
+    group->has_waits = durations->has_waits;
     group->count = (int64_t)durations->list.count;
     for (size_t i = 0; i < durations->list.count; i++) {
         int64_t dur = durations->list.items[i];
@@ -192,8 +217,10 @@ static int count_lost(struct db *db, struct latency *latency)
             group->lost = latency->groups.items[0].lost;
             continue;
         }
+        bool has_both = latency->by != LATENCY_BY_CAUSE && latency->by != LATENCY_BY_REGION;
         query_rewind(query);
         query_bind_text(query, ":source", cause ? cause->source : "faults");
+        query_bind_text(query, ":other", has_both ? "waits" : NULL);
         group->lost = query_next(query) ? query_int(query, 0) : 0;
     }
     return query_end(query);
@@ -204,10 +231,13 @@ static int find_thresholds(struct db *db, struct latency *latency)
     struct query *query = db_query(db, SQL, "threshold");
     for (size_t i = 0; i < latency->groups.count; i++) {
         struct latency_group *group = &latency->groups.items[i];
-        const struct cause *cause = cause_find(group->key);
+        const struct cause *cause = latency->by == LATENCY_BY_CAUSE ? cause_find(group->key) : NULL;
         query_rewind(query);
-        query_bind_text(query, ":source", cause ? cause->source : NULL);
-        if (strcmp(group->key, "starved") == 0)
+        query_bind_text(query, ":source",
+                        cause              ? cause->source
+                        : group->has_waits ? "waits"
+                                           : NULL);
+        if (cause && strcmp(cause->name, "starved") == 0)
             group->threshold_ns = STARVED_THRESHOLD_NS;
         else if (query_next(query))
             group->threshold_ns = query_int(query, 0);
@@ -230,6 +260,8 @@ int latency_group_by(struct db *db, const struct fault_times *times, enum latenc
     int error = collect_faults(db, times, by, &collection);
     if (!error && by == LATENCY_BY_CAUSE)
         error = collect_other_causes(db, &collection);
+    else if (!error && by != LATENCY_BY_REGION)
+        error = collect_waits(db, by, &collection);
     for (uint32_t i = 0; i < collection.groups.count; i++) {
         struct latency_group group = {.key = xstrdup(intern_get(&collection.keys, i + 1)->bytes)};
         measure(&collection.groups.items[i], &group);
@@ -238,10 +270,11 @@ int latency_group_by(struct db *db, const struct fault_times *times, enum latenc
     }
     free(collection.groups.items);
     intern_free(&collection.keys);
+    idmap_free(&collection.groups_by_id);
     if (latency->groups.count)
         qsort(latency->groups.items, latency->groups.count, sizeof *latency->groups.items,
               largest_first);
-    if (!error && by == LATENCY_BY_CAUSE)
+    if (!error)
         error = find_thresholds(db, latency);
     return error ? error : count_lost(db, latency);
 }

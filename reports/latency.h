@@ -1,6 +1,7 @@
 /*
  * Exact percentiles and log histograms of stalls, by group. Every fault counts, with its whole
- * duration. Compactions and reclaims lie inside faults, so they are groups only by cause.
+ * duration. Compactions and reclaims lie inside faults, and safepoints have no thread, so they are
+ * groups only by cause.
  */
 #pragma once
 
@@ -26,6 +27,7 @@ enum {
 struct latency_group {
     char *key;
     int64_t count, total_ns, p50_ns, p90_ns, p99_ns, p999_ns, max_ns;
+    bool has_waits;       /* beside faults, in a group that is no cause */
     int64_t threshold_ns; /* shorter ones were not recorded; 0 for faults, which all are */
     int64_t lost;         /* events that its source lost, which may belong to any group */
     int64_t buckets[LATENCY_BUCKETS]; /* [N] counts 2^N to 2^(N+1) - 1 ns; [0] also counts 0 */

@@ -17,11 +17,22 @@ SELECT CASE :id WHEN 0 THEN 'minor_fault' WHEN 1 THEN 'major_fault' ELSE 'thp_fa
 -- name: other_causes
 SELECT dur, cause FROM stalls AS s WHERE cause NOT GLOB '*_fault' AND IN_FILTER(s);
 
+-- name: waits
+-- Laid out like "faults". Unmounted virtual threads are the thread -1.
+SELECT 0, iif(unmounted, -1, thread_id), 0, stack_id, dur
+FROM stalls AS s
+WHERE cause NOT GLOB '*_fault' AND cause NOT IN ('compaction', 'reclaim', 'starved')
+  AND tid NOT NULL AND IN_FILTER(s);
+
 -- name: name_thread
-SELECT ifnull(name, 'tid ' || tid) FROM threads WHERE id = :id;
+SELECT ifnull(name, 'tid ' || tid) FROM threads WHERE id = :id
+UNION ALL
+SELECT '(virtual threads)' WHERE :id = -1;
 
 -- name: name_pool
-SELECT pool FROM threads WHERE id = :id;
+SELECT pool FROM threads WHERE id = :id
+UNION ALL
+SELECT '(virtual threads)' WHERE :id = -1;
 
 -- name: name_region
 SELECT text FROM labels WHERE id = :id;
@@ -33,7 +44,11 @@ SELECT place FROM stack_rows WHERE id = :id;
 SELECT series, ts, stack_id FROM fault_causes WHERE weight NOT NULL AND fast ORDER BY 1, 2, 3;
 
 -- name: threshold
-SELECT max(threshold) FROM sources WHERE source = :source AND source <> 'faults';
+-- Without rows of safepoints, those stalls are the threads' waits.
+SELECT max(threshold)
+FROM sources
+WHERE source <> 'faults'
+  AND source = iif(:source = 'jvm' AND NOT EXISTS (SELECT 1 FROM safepoints), 'waits', :source);
 
 -- name: lost
-SELECT total(count) FROM losses WHERE source = :source AND ts < :to AND ts + dur >= :from;
+SELECT total(count) FROM losses WHERE source IN (:source, :other) AND ts < :to AND ts + dur >= :from;

@@ -107,7 +107,7 @@ static void tell_finding(struct prose *prose, const struct findings *findings, s
     const struct finding *finding = told_finding(findings, at);
     buffer_printf(&prose->line, "%zu. %s", at + 1, cause_title(finding->cause));
     if (finding->method || !finding->event) {
-        buffer_append_text(&prose->line, finding->method ? " in " : " ");
+        buffer_append_text(&prose->line, finding->method || finding->is_spread ? " in " : " ");
         finding_append_place(&prose->line, finding);
     }
     end_line(prose, "\n", "\n## ");

@@ -117,6 +117,23 @@ static int read_carriers(struct db *db, struct trust *trust, struct buffer *text
     return query_end(query);
 }
 
+static int read_safepoints(struct db *db, struct trust *trust, struct buffer *text)
+{
+    struct query *query = db_query(db, SQL, "counted_safepoints");
+    while (query_next(query)) {
+        buffer_printf(text,
+                      "Safepoints that process %" PRId64 " counted in the whole recording: %s",
+                      query_int(query, 0), format_count(query_int(query, 1)).text);
+        if (!query_is_null(query, 2))
+            buffer_printf(text, ", of %s in all", format_duration(query_int(query, 2)).text);
+        if (!query_is_null(query, 3))
+            buffer_printf(text, ", with %s to reach them",
+                          format_duration(query_int(query, 3)).text);
+        add_sentence(trust, true, text);
+    }
+    return query_end(query);
+}
+
 static int read_vthreads(struct db *db, struct trust *trust, struct buffer *text)
 {
     struct query *query = db_query(db, SQL, "unknown_vthreads");
@@ -190,7 +207,7 @@ static int read_totals(struct db *db, struct trust *trust, struct buffer *text)
 int trust_compute(struct db *db, struct trust *trust)
 {
     static int (*const readers[])(struct db *, struct trust *, struct buffer *) = {
-        read_damage,   read_losses,   read_gaps,   read_windows,
+        read_damage,   read_losses,   read_gaps,   read_safepoints, read_windows,
         read_carriers, read_vthreads, read_stacks, read_totals};
     *trust = (struct trust){.recorder_cpu_ns = -1, .recorder_rss_bytes = -1};
     struct buffer text = {0};

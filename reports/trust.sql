@@ -64,13 +64,26 @@ WHERE pid = ifnull(:pid, pid)
                         WHERE recording_id = p.recording_id AND pid = p.pid AND pinned_id NOT NULL)
       END;
 
+-- name: counted_safepoints
+-- Of the JVMs whose safepoints could only be counted.
+SELECT pid, sum(CAST(value AS REAL)) FILTER (WHERE key = 'jvm.safepoints') AS count,
+       sum(CAST(value AS REAL)) FILTER (WHERE key = 'jvm.safepoint_ns'),
+       sum(CAST(value AS REAL)) FILTER (WHERE key = 'jvm.safepoint_sync_ns')
+FROM facts
+WHERE key GLOB 'jvm.safepoint*' AND pid = ifnull(:pid, pid)
+  AND (recording_id, pid) IN (SELECT recording_id, pid FROM sources
+                              WHERE source = 'jvm' AND state = 'partial')
+  AND (recording_id, pid) NOT IN (SELECT recording_id, pid FROM safepoints)
+GROUP BY recording_id, pid
+HAVING count NOT NULL;
+
 -- name: unknown_vthreads
 SELECT count(*), total(vthread = -1)
 FROM (SELECT vthread FROM sample_rows AS e WHERE vthread NOT NULL AND IN_FILTER(e)
       UNION ALL
       SELECT vthread FROM fault_rows AS e WHERE vthread NOT NULL AND IN_FILTER(e)
       UNION ALL
-      SELECT vthread FROM wait_rows AS e WHERE vthread NOT NULL AND IN_FILTER(e)
+      SELECT vthread FROM wait_rows AS e WHERE vthread NOT NULL AND NOT unmounted AND IN_FILTER(e)
       UNION ALL
       SELECT vthread FROM mount_rows AS e WHERE vthread NOT NULL AND IN_FILTER(e));
 

@@ -344,7 +344,7 @@ CREATE TABLE stalls (
 CREATE TABLE safepoint_delays (
     stall_id  INTEGER,
     phase     TEXT,     -- reach (until the last thread had stopped) or collect (the rest)
-    cause     TEXT,     -- a cause of faults, throttled, run_queue, or loop (it was running)
+    cause     TEXT,     -- a cause of faults, throttled, run_queue, file_io, or loop (it was running)
     tid       INTEGER,  -- the thread that was waited for; of a collection, its worst hit worker
     thread_id INTEGER,
     stack_id  INTEGER,

@@ -55,7 +55,7 @@ static void write_latency(const struct latency *latency, bool histogram, enum fo
     }
     if (for_people)
         fprintf(out, "\n%s\n",
-                latency->groups.count ? latency_note(latency->by) : "No page faults were seen.");
+                latency->groups.count ? latency_note(latency->by) : "No stalls were seen.");
     table_free(&table);
     table_free(&drawn);
 }
@@ -64,8 +64,8 @@ static int run(struct invocation *call)
 {
     struct latency latency = {0};
     enum latency_by by = (enum latency_by)option_choice(call, "by");
-    int error = by == LATENCY_BY_CAUSE ? scope_require_stalls(call->db)
-                                       : trust_require_source(call->db, "faults");
+    int error = by != LATENCY_BY_REGION ? scope_require_stalls(call->db)
+                                        : trust_require_source(call->db, "faults");
     if (!error)
         error = latency_compute(call->db, by, &latency);
     if (!error)

@@ -75,7 +75,7 @@ FROM pauses;
 SELECT recording_id, pid, ts, end_ts, id FROM pauses ORDER BY id;
 
 -- name: add_delays
--- Each thread's time in faults and without a CPU, in the two phases of each pause of 1 ms or more.
+-- Each thread's time in faults, files or without a CPU, in the two phases of each pause of 1 ms or more.
 CREATE TEMP TABLE holdups AS
 WITH events AS (
     SELECT recording_id, pid, tid, thread_id, ts, ts + dur AS end_ts, stack_id,
@@ -88,7 +88,7 @@ WITH events AS (
     SELECT recording_id, pid, tid, thread_id, ts, ts + dur, stack_id, cause
     FROM spans
     WHERE EXISTS (SELECT 1 FROM pauses WHERE end_ts - ts >= 1000000)
-      AND cause IN ('throttled', 'run_queue') AND NOT unmounted
+      AND cause IN ('throttled', 'run_queue', 'file_io') AND NOT unmounted
 )
 SELECT p.id AS pause, e.tid, thread_id, cause, e.stack_id,
        total(max(min(e.end_ts, synced_ts) - max(e.ts, p.ts), 0)) AS reaching,
@@ -170,5 +170,5 @@ FROM (SELECT s.*, row_number() OVER (PARTITION BY pause ORDER BY working DESC, s
       WHERE collection NOT NULL AND end_ts - synced_ts >= 1000000 AND s.internal
         AND cause <> 'run_queue' AND ifnull(name, '') NOT GLOB '*Compiler*'
         AND ifnull(name, '') NOT GLOB 'VM Periodic*' AND ifnull(name, '') NOT GLOB 'G1 Service*'
-        AND iif(cause = 'throttled', working, all_working) > (end_ts - synced_ts) / 3) AS s
+        AND iif(cause GLOB '*_fault', all_working, working) > (end_ts - synced_ts) / 3) AS s
 WHERE rank = 1;

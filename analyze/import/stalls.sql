@@ -60,7 +60,8 @@ SELECT iif(unmounted, -(1 << 62) - ((recording_id << 22 | pid) << 32 | vthread &
        CASE WHEN cause = 'run_queue' AND unmounted THEN 'waiting for a carrier after a yield'
             WHEN cause = 'monitor'
             THEN (SELECT iif(end_ts + 100000 >= w.ts, detail, NULL) FROM lock_details
-                  WHERE recording_id = w.recording_id AND pid = w.pid AND ts <= w.ts
+                  WHERE recording_id = w.recording_id AND pid = w.pid
+                    AND ts <= w.ts + iif(unmounted, w.dur - 1, 0)
                     AND waiter = iif(w.vthread > 0, -w.vthread, w.tid)
                   ORDER BY ts DESC)
        END, unmounted

@@ -9,6 +9,21 @@ GROUP BY recording_id, pid, tid, thread_id, ts;
 DELETE FROM locks;
 INSERT INTO locks SELECT * FROM joined_locks ORDER BY recording_id, ts;
 
+-- From JDK 24 a virtual thread has already unmounted when its lock is seen, and left its stack there.
+CREATE TEMP TABLE monitor_unmounts AS
+SELECT recording_id, pid, tid, vthread, ts + dur AS ts, stack_id
+FROM mounts
+WHERE EXISTS (SELECT 1 FROM locks WHERE vthread > 0) AND cause = 'monitor';
+CREATE INDEX temp.monitor_unmounts_key ON monitor_unmounts (recording_id, pid, tid, vthread, ts);
+
+UPDATE locks
+SET stack_id = ifnull((SELECT stack_id FROM monitor_unmounts
+                       WHERE recording_id = locks.recording_id AND pid = locks.pid
+                         AND tid = locks.tid AND vthread = locks.vthread
+                         AND ts BETWEEN locks.ts - 100000000 AND locks.ts
+                       ORDER BY ts DESC), stack_id)
+WHERE vthread > 0 AND NOT EXISTS (SELECT 1 FROM stack_rows WHERE id = stack_id AND method NOT NULL);
+
 -- name: add_unmounted
 -- Where a mount may have been missed, a wait ends as it does at the end of its window.
 CREATE TEMP TABLE blind_spans AS
