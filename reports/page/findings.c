@@ -33,7 +33,7 @@ static void write_warnings(struct page *page)
 static void write_place(struct markup *markup, const struct finding *finding)
 {
     if (finding->method) {
-        markup_text(markup, " in ");
+        markup_text(markup, strcmp(finding->cause, "safepoint") == 0 ? " caused by " : " in ");
         page_write_method(markup, finding->method, finding->line);
     } else if (finding->detail && strcmp(finding->cause, "safepoint") == 0) {
         markup_text(markup, " for %.*s", (int)strcspn(markup_clip(finding->detail).text, ",;"),
