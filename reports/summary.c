@@ -145,7 +145,9 @@ static void tell_findings(struct prose *prose, const struct findings *findings)
     for (size_t i = 0; i < told; i++)
         tell_finding(prose, findings, i);
     if (told && rest) {
-        buffer_printf(&prose->line, "Smaller stalls add up to %s.", format_duration(rest).text);
+        buffer_printf(&prose->line,
+                      "Smaller stalls, and the waits of the JVM's own threads, add up to %s.",
+                      format_duration(rest).text);
         end_line(prose, "\n", "\n");
     }
 }

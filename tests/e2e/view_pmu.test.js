@@ -147,7 +147,7 @@ test('each sampled event has its flame graph, and CPU graphs count only CPU samp
   assert.equal(folded(input, 'r01d1'), 'app.A.load 207\n');
   assert.match(view('flame', input, '--kind', 'r01d1'), /207 events/);
   assertRefused(run(stallview, ['flame', input, '--kind', 'cycles']), /cycles was not sampled.*--pmu cycles/);
-  assertRefused(run(stallview, ['flame', input, '--kind', 'r02']), /not one of cpu, fault, stall, r01d1/, 2);
+  assertRefused(run(stallview, ['flame', input, '--kind', 'r02']), /not one of cpu, fault, stall, wait, r01d1/, 2);
 });
 
 test('the report has ratios over time, by pool and by method, with their caveats', async () => {
@@ -170,7 +170,7 @@ test('the report has ratios over time, by pool and by method, with their caveats
     const tips = await page.locator('#counters rect[data-tip]').evaluateAll((all) => all.map((bar) => bar.dataset.tip));
     assert.ok(tips.includes('1.50–1.52 s · IPC 0.50') && tips.includes('0.50–0.52 s · L1d misses 1.00%'), tips.join());
     assert.match((await texts(page, '#counters .caption'))[0], /no dTLB events/);
-    assert.deepEqual((await texts(page, '#flames [role=tab]')).slice(3), ['<i>', 'cycles', 'instructions', 'LLC-load-misses']);
+    assert.deepEqual((await texts(page, '#flames [role=tab]')).slice(4), ['<i>', 'cycles', 'instructions', 'LLC-load-misses']);
     assert.match((await texts(page, '.finding.untimed > summary')).join(), /^Cache missesL1d misses 6\.00%$/);
   });
 });

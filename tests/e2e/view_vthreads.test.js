@@ -54,7 +54,7 @@ test('of mounts with one carrier and start, the longest is kept, in any order', 
   ]);
 });
 
-test('only pinned waits are stalls, each with its reason and advice', () => {
+test('each pinned wait has its reason and advice', () => {
   const kinds = [
     ['sleep', 'monitor', 'sleep in synchronized', /ReentrantLock in place of synchronized.*JDK 24/],
     ['park', 'class initializer', 'park in a class initializer', /static initializer/],
@@ -64,7 +64,7 @@ test('only pinned waits are stalls, each with its reason and advice', () => {
   ];
   const jvm = new Jvm();
   kinds.forEach(([cause, pinned], i) => jvm.pin(jvm.a, 7, i * 50, i * 49 + 20, { cause, pinned, stack: [`app.A.m${i}`] }));
-  const { findings } = summary(jvm.pin(jvm.b, null, 0, 900, { pinned: null }).end());
+  const { findings } = summary(jvm.pin(jvm.b, null, 0, 900, { pinned: null, idle: 1 }).end());
   assert.deepEqual(
     findings.map((f) => [f.cause, f.detail, f.advice.length]),
     kinds.map((kind) => ['pinned', kind[2], 1]),
@@ -139,7 +139,8 @@ test('windows are one line, and nothing is concluded from the time between them'
   assert.match(warnings[0], /20\.0% of the time, in 10 windows/);
   const life = prose(folder, '--vthread', '9');
   assert.match(life, /off a carrier for 3\.00 ms\. Nothing is known of 95\.0 ms/);
-  assert.doesNotMatch(life, /Sleeps/);
+  assert.doesNotMatch(life, /Sleeps \(no stack\): off a carrier/);
+  assert.deepEqual(values(folder, "SELECT dur / 1e6 FROM waits WHERE cause = 'sleep'"), [[14]]);
   const page = view('report', folder);
   assert.match(page, /data-cause="unwatched"/);
   assert.equal(page.match(/<dt>mounts</g).length, 1);
