@@ -186,6 +186,22 @@ static __always_inline void copy_java_state(const struct probe *probe, const str
                     probe->thread->vm_thread + jvm->anchor);
 }
 
+/*
+ * The verifier of Linux 6.1 follows every value on the stack, and without global functions that is
+ * too many paths. It follows none in a map, which serves where only one program runs at a time.
+ */
+#ifdef READS_OTHER_TASKS
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct copy_plan);
+} plan_in_a_map SEC(".maps");
+#define NEW_PLAN() bpf_map_lookup_elem(&plan_in_a_map, &(__u32){0})
+#else
+#define NEW_PLAN() (&(struct copy_plan){0})
+#endif
+
 /* Sends `event` with a stack, or else nothing. `flags` are those of struct ring_stack. */
 static __noinline bool probe_try_send_stack(void *context, const struct probe *probe,
                                             const struct ring_event *event, enum stack_need need,
@@ -194,16 +210,19 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
     const user_registers *registers = registers_of(probe->task);
     __u64 sp = PT_REGS_SP(registers);
     const struct jvm_config *jvm = jvm_of(probe);
-    struct copy_plan plan = {.span = {sp - 2 * sizeof(__u64), stack_end(probe->task, sp)}};
-    if (!plan.span.to || (!probe->thread->vm_thread && pages_in(plan.span) > MAX_STACK_PAGES)) {
-        plan.span.to = sp + FOREIGN_STACK_SIZE;
+    struct copy_plan *plan = NEW_PLAN();
+    if (!plan)
+        return false;
+    *plan = (struct copy_plan){.span = {sp - 2 * sizeof(__u64), stack_end(probe->task, sp)}};
+    if (!plan->span.to || (!probe->thread->vm_thread && pages_in(plan->span) > MAX_STACK_PAGES)) {
+        plan->span.to = sp + FOREIGN_STACK_SIZE;
         flags |= STACK_IS_CUT;
     }
-    __u64 pages = pages_in(plan.span);
+    __u64 pages = pages_in(plan->span);
     if (event->vthread) {
-        find_chunks(MEMORY_OF(probe->task), jvm, probe->thread, &plan.chunks);
+        find_chunks(MEMORY_OF(probe->task), jvm, probe->thread, &plan->chunks);
         for (int i = 0; i < MAX_CHUNKS; i++)
-            pages += pages_in_chunk(plan.chunks.each[i].sp, plan.chunks.each[i].bottom);
+            pages += pages_in_chunk(plan->chunks.each[i].sp, plan->chunks.each[i].bottom);
     }
     if (pages > MAX_STACK_PAGES) {
         pages = MAX_STACK_PAGES;
@@ -213,7 +232,7 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
     void *ring = probe_ring(probe, true);
     bool affordable = spend_budget(probe, now, pages, need);
     struct ring_stack *stack =
-        ring && affordable ? copy_stack(ring, MEMORY_OF(probe->task), &plan, pages, &capacity)
+        ring && affordable ? copy_stack(ring, MEMORY_OF(probe->task), plan, pages, &capacity)
                            : NULL;
     if (!stack) {
         if (need != STACK_OPTIONAL)
@@ -222,7 +241,7 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
     }
 
     stack->page_count = pages;
-    stack->chunks = plan.chunks;
+    stack->chunks = plan->chunks;
 
     stack->event = *event;
     stack->ts = now;

@@ -39,7 +39,7 @@ static __always_inline void leave_cpu(const struct probe *probe, __u64 now, bool
 static __always_inline void take_cpu(const struct probe *probe, __u64 now)
 {
     struct wait_state *wait = &probe->thread->wait;
-    wait->is_pending = end_wait(probe, now, false);
+    wait->is_pending |= end_wait(probe, now, false);
     /* Only a sleep in a system call is followed by the exit from one. */
     if (wait->is_pending && probe->settings->wakes_unseen && system_call_of(probe->task) < 0)
         send_without_stack(probe);

@@ -149,7 +149,7 @@ static __always_inline void send_wait(void *context, const struct probe *probe, 
     const user_registers *registers = registers_of(probe->task);
     event.wait.flags |= (is_open && thread->wait.began_unseen ? WAIT_THROUGHOUT : 0) |
                         (first_argument_of(registers) ? 0 : WAIT_ON_STDIN);
-    if (!event.vthread && event.wait.parts[WAIT_BLOCKED])
+    if (!is_open && !event.vthread && event.wait.parts[WAIT_BLOCKED])
         event.wait.idle_site = find_idle_site(MEMORY_OF(probe->task), thread->serial,
                                               PT_REGS_SP(registers), PT_REGS_IP(registers));
     /* A fault has a stack of its own. */

@@ -188,13 +188,14 @@ static enum step step_over_call(struct unwinding *u, struct position *at)
         return STEP_TAKEN;
     }
     const struct site *site = find_call_site(u, *at);
-    if (site)
-        walk_mark(u->walk, at->sp + site->blob->frame_size - sizeof at->pc);
-    if (site && site->blob->kind == BLOB_UPCALL)
+    if (!site)
+        return STEP_FAILED;
+    walk_mark(u->walk, at->sp + site->blob->frame_size - sizeof at->pc);
+    if (site->blob->kind == BLOB_UPCALL)
         return step_over_upcall(u, at);
-    if (site && site->blob->kind == BLOB_THAW)
+    if (site->blob->kind == BLOB_THAW)
         return step_into_heap(u);
-    if (site && site->enters_vthread && java_end_vthread(u->walk))
+    if (site->enters_vthread && java_end_vthread(u->walk))
         return STEP_ROOT;
     return is_complete_frame(site) && push_site(u, site) &&
                    processor_caller_below(u->walk, at->sp + site->blob->frame_size, at)

@@ -3,6 +3,8 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <pthread.h>
+#include <signal.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/alloc.h"
@@ -10,7 +12,8 @@
 #include "record/files.h"
 
 enum {
-    THREADS_AT_ONCE = 32
+    THREADS_AT_ONCE = 32,
+    PATIENCE_SECONDS = 30
 };
 
 struct open_spans {
@@ -46,22 +49,49 @@ struct open_spans *open_spans_new(struct probes *probes)
     return spans;
 }
 
+static void ignore_signal(int signal)
+{
+    (void)signal;
+}
+
 static void wait_for_loader(struct open_spans *spans)
 {
-    if (spans->is_loading)
-        pthread_join(spans->loader, NULL);
+    if (!spans->is_loading)
+        return;
+    struct timespec limit = {.tv_sec = time(NULL) + PATIENCE_SECONDS};
+    /* A verifier that gets lost can take minutes. It gives up when its thread has a signal. */
+    while (pthread_timedjoin_np(spans->loader, NULL, &limit) != 0) {
+        sigaction(SIGURG, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
+        pthread_kill(spans->loader, SIGURG);
+        usleep(50000);
+    }
     spans->is_loading = false;
+}
+
+static void end_pass(struct open_spans *spans)
+{
+    close_if_open(spans->fd);
+    bpf_link__destroy(spans->link);
+    spans->fd = -1;
+    spans->link = NULL;
+}
+
+static int begin_pass(struct open_spans *spans, const char *program)
+{
+    end_pass(spans);
+    spans->link = bpf_program__attach_iter(probe_set_program(spans->programs, program), NULL);
+    spans->fd = spans->link ? bpf_iter_create(bpf_link__fd(spans->link)) : -1;
+    return spans->fd < 0 ? fail_errno("the kernel refused an iterator over tasks") : 0;
 }
 
 int open_spans_begin(struct open_spans *spans)
 {
     wait_for_loader(spans);
-    if (spans->error)
-        return fail(spans->error, "%s", spans->message);
-    spans->link =
-        bpf_program__attach_iter(probe_set_program(spans->programs, "end_open_spans"), NULL);
-    spans->fd = spans->link ? bpf_iter_create(bpf_link__fd(spans->link)) : -1;
-    return spans->fd < 0 ? fail_errno("the kernel refused an iterator over tasks") : 0;
+    int err = spans->error ? fail(spans->error, "%s", spans->message)
+                           : begin_pass(spans, "end_open_spans");
+    while (!err && open_spans_send_some(spans))
+        continue;
+    return err ? err : begin_pass(spans, "send_open_waits");
 }
 
 void open_spans_free(struct open_spans *spans)
@@ -69,10 +99,9 @@ void open_spans_free(struct open_spans *spans)
     if (!spans)
         return;
     wait_for_loader(spans);
-    free(spans->message);
-    close_if_open(spans->fd);
-    bpf_link__destroy(spans->link);
+    end_pass(spans);
     probe_set_close(spans->programs);
+    free(spans->message);
     free(spans);
 }
 
