@@ -40,12 +40,10 @@ static uint64_t hash(uint64_t state, const void *bytes, size_t size)
 /* "WHICH-STATE.db", so that the import of a recording that grew can replace the one before. */
 static void append_name(struct buffer *path, const struct segments *segments)
 {
-    static const char *const shapers[] = {"schema/tables.sql",
-                                          "analyze/import/import.sql",
-                                          "analyze/import/stalls.sql",
-                                          "analyze/import/waits.sql",
-                                          "analyze/import/safepoints.sql",
-                                          "analyze/import/libraries.txt"};
+    static const char *const shapers[] = {
+        "schema/tables.sql",           "analyze/import/import.sql", "analyze/import/stalls.sql",
+        "analyze/import/waits.sql",    "analyze/import/mounts.sql", "analyze/import/safepoints.sql",
+        "analyze/import/libraries.txt"};
     uint64_t state = hash(HASH_SEED, STALLREC_VERSION, sizeof STALLREC_VERSION), which = 0;
     for (size_t i = 0; i < COUNT_OF(shapers); i++)
         state = hash(state, asset(shapers[i])->bytes, asset(shapers[i])->size);

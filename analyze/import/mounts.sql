@@ -8,6 +8,33 @@ SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), ts FROM moun
 INSERT OR IGNORE INTO suspect_starts VALUES (:ts);
 
 -- name: keep_longest
+-- An event in the middle of an unmount looks as if the thread had stayed, and adds a longer row
+-- without an end. If the thread mounts again and was not pinned meanwhile, the unmount did happen.
+CREATE TEMP TABLE twins AS
+SELECT rowid AS id, * FROM mount_rows WHERE EXISTS (SELECT 1 FROM suspect_starts) AND ts IN suspect_starts;
+CREATE INDEX temp.twins_key ON twins (ts);
+
+CREATE TEMP TABLE last_mounts AS
+SELECT recording_id, pid, vthread, max(ts) AS ts
+FROM mount_rows
+WHERE EXISTS (SELECT 1 FROM twins) AND vthread IN (SELECT vthread FROM twins WHERE vthread > 0)
+GROUP BY 1, 2, 3;
+CREATE INDEX temp.last_mounts_key ON last_mounts (recording_id, pid, vthread);
+
+CREATE TEMP TABLE pins AS SELECT thread_id, ts FROM wait_rows WHERE pinned_id NOT NULL;
+CREATE INDEX temp.pins_key ON pins (thread_id, ts);
+
+DELETE FROM mount_rows
+WHERE rowid IN (
+    SELECT open.id
+    FROM twins AS open
+    CROSS JOIN twins AS closed USING (ts, recording_id, pid, thread_id, vthread)
+    CROSS JOIN last_mounts AS last USING (recording_id, pid, vthread)
+    WHERE NOT open.exact AND open.cause_id IS NULL AND closed.cause_id NOT NULL AND last.ts > open.ts
+      AND NOT EXISTS (SELECT 1 FROM pins
+                      WHERE thread_id = open.thread_id
+                        AND ts BETWEEN closed.ts + closed.dur AND open.ts + open.dur));
+
 DELETE FROM mount_rows
 WHERE rowid IN (
     SELECT id

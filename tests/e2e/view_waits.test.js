@@ -112,6 +112,7 @@ test('time unmounted is a wait of the virtual thread, as far as mounts were watc
   const jvm = new Jvm().row('source', { pid: PID, source: 'mounts', state: 'on', from_ts: 0, to_ts: 500 * MS });
   const mount = (vthread, at, cause, columns) => jvm.span('mount', jvm.a, at, 1, { vthread, cause, exact: 1, stack: ['app.V.run'], ...columns });
   mount(7, 9, 'sleep');
+  mount(7, 9, null, { exact: 0, dur: 1.5 * MS });
   mount(7, 60, 'yield');
   mount(7, 71, null, { exact: 0 });
   mount(8, 19, 'park', { idle: 1 });
