@@ -63,7 +63,7 @@ enum {
     WAIT_FOR_NOTIFY = 8,
     WAIT_IN_NATIVE = 16, /* a native method, and not the JVM's own code */
     WAIT_ON_STDIN = 32,
-    WAIT_THROUGHOUT = 64, /* from before the recording until after it */
+    WAIT_IN_VAIN = 64, /* it outlasted the whole recording, or ended only as its process exited */
 };
 
 enum {

@@ -6,6 +6,7 @@
 
 enum {
     ON_CPU = 1, /* in place of the time at which it left */
+    SIGNAL_GROUP_EXIT = 4,
     TOTALS_PERIOD_NS = 1000 * 1000 * 1000,
 };
 
@@ -147,8 +148,10 @@ static __always_inline void send_wait(void *context, const struct probe *probe, 
                 : 0;
     }
     const user_registers *registers = registers_of(probe->task);
-    event.wait.flags |= (is_open && thread->wait.began_unseen ? WAIT_THROUGHOUT : 0) |
-                        (first_argument_of(registers) ? 0 : WAIT_ON_STDIN);
+    bool is_in_vain =
+        is_open ? thread->wait.began_unseen : probe->task->signal->flags & SIGNAL_GROUP_EXIT;
+    event.wait.flags |=
+        (is_in_vain ? WAIT_IN_VAIN : 0) | (first_argument_of(registers) ? 0 : WAIT_ON_STDIN);
     if (!is_open && !event.vthread && event.wait.parts[WAIT_BLOCKED])
         event.wait.idle_site = find_idle_site(MEMORY_OF(probe->task), thread->serial,
                                               PT_REGS_SP(registers), PT_REGS_IP(registers));

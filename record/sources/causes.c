@@ -91,6 +91,10 @@ static const struct rule {
     {"java.util.concurrent.LinkedTransferQueue.take", NULL, NO_SIGN, IDLE_IN_RUN_LOOP},
     {"java.util.concurrent.SynchronousQueue.take", NULL, NO_SIGN, IDLE_IN_RUN_LOOP},
     {"java.util.concurrent.DelayQueue.take", NULL, NO_SIGN, IDLE_IN_RUN_LOOP},
+    {"java.lang.Thread.join", NULL, NO_SIGN, IDLE_IN_RUN_LOOP},
+    {"java.util.concurrent.ThreadPoolExecutor.awaitTermination", NULL, NO_SIGN, IDLE},
+    {"java.util.concurrent.ThreadPerTaskExecutor.awaitTermination", NULL, NO_SIGN,
+     IDLE_IN_RUN_LOOP},
     {"java.lang.ref.ReferenceQueue.remove", NULL, NO_SIGN, IDLE},
     {"java.lang.ref.Reference.waitForReferencePendingList", NULL, NO_SIGN, IDLE},
     {"java.lang.ref.Reference.tryHandlePending", NULL, NO_SIGN, IDLE_IN_RUN_LOOP},
@@ -269,10 +273,10 @@ struct verdict cause_of_wait(struct cause_reader *reader, const struct ring_even
     bool is_timer = waits_for_event && is_whole && signs.own_frames == 1 &&
                     (int64_t)wait->wait.parts[WAIT_BLOCKED] >= TIMER_TIME;
     bool reads_stdin = flags & WAIT_ON_STDIN && wait->wait.system_call == SYS_read;
-    /* A thread that never ran has nothing to do, unless it is stuck before a monitor. */
-    bool never_ran = flags & WAIT_THROUGHOUT && !(flags & WAIT_TO_ENTER) && !(flags & WAIT_FOR_IO);
+    /* A thread that nothing woke had nothing to do, unless it was stuck at a monitor or a disk. */
+    bool never_woken = flags & WAIT_IN_VAIN && !(flags & WAIT_TO_ENTER) && !(flags & WAIT_FOR_IO);
     verdict.idle =
-        verdict.is_idle_site || (!verdict.pinned && (is_timer || reads_stdin || never_ran));
+        verdict.is_idle_site || (!verdict.pinned && (is_timer || reads_stdin || never_woken));
     return verdict;
 }
 

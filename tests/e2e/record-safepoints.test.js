@@ -58,7 +58,8 @@ jvmTest('a fault that delays a safepoint is named as its cause', async (t, jdk) 
                               WHERE major AND f.tid = ${helper} AND f.ts < s.ts + s.sync_dur AND f.ts + f.dur > s.ts) > 0.8 * sync_dur`);
   t.diagnostic(`${delayed.length} safepoints were delayed`);
   assert.ok(delayed.some(({ last_tid }) => last_tid === helper));
-  assert.match(view('summary', recording), /major (page )?fault[^]{0,200}plantedFault/i);
+  const { findings } = JSON.parse(view('summary', recording, '--format', 'json'));
+  assert.match(findings.find(({ cause }) => cause === 'safepoint').detail, /slow to reach: a major page fault in \S*plantedFault/);
 }, 17);
 
 jvmTest('a stripped libjvm gives what its USDT probes or counters have', async (t, jdk) => {

@@ -118,7 +118,8 @@ recorderTest('allocation stalls agree with the log of ZGC', async (t) => {
     WHERE tid = ${tid} AND text GLOB '*PageAllocator::alloc_page*'`);
   t.diagnostic(`${stalls.count} stalls of ${stalls.dur} ns; the log has ${logged.length} of ${expected}`);
   assertAtLeast(logged.length, 5, 'logged stalls');
-  assertNear(stalls.count, logged.length, 0.15, 'stalls');
+  // One stall can sleep twice: for the collection, and then for a lock.
+  assert.ok(stalls.count >= 0.8 * logged.length && stalls.count <= 2 * logged.length, `${stalls.count} stalls`);
   assertNear(stalls.dur, expected, 0.1, 'their time');
 }, !jdk21 && 'needs JDK 21');
 
