@@ -5,7 +5,7 @@
 
 enum {
     DATABASE_APPLICATION_ID = 0x53744c6c, /* "StLl" */
-    DATABASE_VERSION = 2,                 /* of schema/tables.sql; reports need this very one */
+    DATABASE_VERSION = 1,                 /* of schema/tables.sql; reports need this very one */
 };
 
 /* Whether the regular file starts as any SQLite database does. */
