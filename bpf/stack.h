@@ -257,7 +257,9 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
 
     __u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
     __u64 wake = wake_flag(used, STACK_RECORD_SIZE(capacity), probe->settings->stack_wake_size);
-    bpf_ringbuf_submit(stack, jvm && jvm->unwind_at_once ? BPF_RB_FORCE_WAKEUP : wake);
+    /* The collection that a thread asks for may unload classes and free code. */
+    bool asks = event->kind == EVENT_OPERATION_ASKED || event->kind == EVENT_GC_ASKED;
+    bpf_ringbuf_submit(stack, asks || (jvm && jvm->unwind_at_once) ? BPF_RB_FORCE_WAKEUP : wake);
     return true;
 }
 

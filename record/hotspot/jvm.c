@@ -93,9 +93,10 @@ static void open_unwinder(struct jvm *jvm, pid_t pid, struct output *output)
 {
     struct vm vm = jvm->vm;
     jvm->epochs.address = jvm_counter_address(vm, "java.cls.unloadedClasses");
+    jvm->epochs.loads_address = jvm_counter_address(vm, "java.cls.loadedClasses");
     if (!jvm->epochs.address)
         jvm->epochs =
-            (struct epochs){memory_u64(vm.memory, vm.at->heap) + vm.at->heap_collections, 1};
+            (struct epochs){memory_u64(vm.memory, vm.at->heap) + vm.at->heap_collections, 1, 0};
     jvm->config.epoch_address = jvm->epochs.address;
     jvm->first_epoch = jvm->last_epoch = memory_u32(vm.memory, jvm->epochs.address);
 
@@ -254,6 +255,7 @@ bool jvm_safepoint_totals(struct jvm *jvm, struct safepoint_totals *totals)
 
 bool jvm_refresh(struct jvm *jvm, bool mappings_changed, int64_t now)
 {
+    methods_refresh(jvm->methods, now);
     if (mappings_changed)
         metaspace_refresh(&jvm->metaspace);
     uint32_t epoch =

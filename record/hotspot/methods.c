@@ -18,6 +18,8 @@ struct methods {
     struct vm vm;
     struct epochs epochs;
     struct encoder *encoder;
+    uint64_t loads;
+    int64_t loaded_by_ts; /* that count had been reached by then */
     struct idmap by_address;
     struct intern texts;
     struct buffer name, file; /* scratch */
@@ -124,11 +126,22 @@ static bool read_method(struct methods *methods, uint64_t address, struct method
     return true;
 }
 
-bool methods_epoch_holds(const struct methods *methods, uint32_t epoch)
+void methods_refresh(struct methods *methods, int64_t now)
+{
+    uint64_t loads = memory_u64(methods->vm.memory, methods->epochs.loads_address);
+    if (loads != methods->loads)
+        methods->loaded_by_ts = now;
+    methods->loads = loads;
+}
+
+bool methods_epoch_holds(const struct methods *methods, struct moment when)
 {
     struct memory *memory = methods->vm.memory;
-    return memory_u32(memory, methods->epochs.address) - epoch <= methods->epochs.slack &&
-           !memory->gone;
+    if (memory_u32(memory, methods->epochs.address) - when.epoch <= methods->epochs.slack)
+        return !memory->gone;
+    /* Classes have gone, but only one that was loaded since can have taken their memory. */
+    return methods->loads && methods->loaded_by_ts <= when.ts &&
+           memory_u64(memory, methods->epochs.loads_address) == methods->loads;
 }
 
 struct method *methods_find(struct methods *methods, uint64_t address, struct moment when)
@@ -144,7 +157,7 @@ struct method *methods_find(struct methods *methods, uint64_t address, struct mo
 
     if (!known || known->name != found.name || known->bytecodes != found.bytecodes ||
         known->bytecode_size != found.bytecode_size) {
-        if (!methods_epoch_holds(methods, when.epoch))
+        if (!methods_epoch_holds(methods, when))
             return NULL;
         if (known)
             method_clear(known);

@@ -15,6 +15,7 @@ struct epochs {
     uint64_t address; /* of the counter */
     /* How far it may move before a method counts as unsure: 1 where it counts all collections. */
     uint32_t slack;
+    uint64_t loads_address; /* of the count of loaded classes, or 0 */
 };
 
 /* When an event happened. */
@@ -58,8 +59,11 @@ bool method_name_append(struct vm vm, uint64_t address, struct buffer *out);
 uint32_t methods_frame(struct methods *methods, struct method *method, int bci,
                        enum frame_kind kind);
 
-/* Whether what is in memory now can stand for what was there in `epoch`. */
-bool methods_epoch_holds(const struct methods *methods, uint32_t epoch);
+/* Call before each batch, so that it is known since when no class has been loaded. */
+void methods_refresh(struct methods *methods, int64_t now);
+
+/* Whether what is in memory now can stand for what was there at that moment. */
+bool methods_epoch_holds(const struct methods *methods, struct moment when);
 
 /* Forgets all if there are too many. */
 void methods_trim(struct methods *methods);

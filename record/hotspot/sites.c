@@ -128,7 +128,7 @@ static struct known_blob *find_blob(struct sites *sites, uint64_t pc, struct mom
         struct blob blob;
         int64_t now = monotonic_ns();
         if (!code_cache_read_blob(sites->cache, block, &blob) ||
-            (blob.method && !methods_epoch_holds(sites->methods, when.epoch)))
+            (blob.method && !methods_epoch_holds(sites->methods, when)))
             return NULL;
         known = allocate(sites, sizeof *known);
         *known = (struct known_blob){.blob = blob, .since = when.epoch};
