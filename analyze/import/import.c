@@ -183,7 +183,7 @@ static int derive(struct import *import)
         error = db_run(db, "analyze/import/import.sql", "name_pools");
     if (!error)
         error = mounts_tidy(db);
-    static const char *const wait_steps[] = {"join_locks", "add_unmounted",
+    static const char *const wait_steps[] = {"join_locks", "join_monitor_waits", "add_unmounted",
                                              "mark_internal_threads"};
     for (size_t i = 0; i < COUNT_OF(wait_steps) && !error; i++)
         error = db_run(db, "analyze/import/waits.sql", wait_steps[i]);

@@ -24,6 +24,37 @@ SET stack_id = ifnull((SELECT stack_id FROM monitor_unmounts
                        ORDER BY ts DESC), stack_id)
 WHERE vthread > 0 AND NOT EXISTS (SELECT 1 FROM stack_rows WHERE id = stack_id AND method NOT NULL);
 
+-- name: join_monitor_waits
+-- One of the threads before a monitor wakes itself after 1, 8, 64, 512 and then every 1,000 ms, to
+-- look and sleep again. Those sleeps are one wait.
+CREATE TEMP TABLE monitor_runs AS
+WITH entering AS MATERIALIZED (
+    SELECT id FROM (SELECT DISTINCT stack_id AS id FROM waits WHERE cause = 'monitor' AND NOT idle) AS s
+    WHERE NOT EXISTS (SELECT 1 FROM stack_frames
+                      WHERE stack_id = s.id AND name GLOB 'java.lang.Object.wait*')
+), pieces AS (
+    SELECT rowid AS id, thread_id, ts, dur, lag(dur) OVER thread AS earlier_dur,
+           stack_id = lag(stack_id) OVER thread AND ts - lag(ts + dur) OVER thread < 1000000 AS follows
+    FROM wait_rows
+    WHERE stack_id IN entering AND cause_id = (SELECT id FROM labels WHERE text = 'monitor')
+    WINDOW thread AS (PARTITION BY thread_id ORDER BY ts)
+), timeouts (ns) AS (
+    VALUES (1000000), (8000000), (64000000), (512000000), (1000000000)
+), numbered AS (
+    SELECT id, thread_id, ts, dur,
+           sum(NOT (ifnull(follows, 0)
+                    AND EXISTS (SELECT 1 FROM timeouts
+                                WHERE earlier_dur BETWEEN ns - 100000 AND ns + 500000 + ns / 100)))
+               OVER (PARTITION BY thread_id ORDER BY ts) AS run
+    FROM pieces
+)
+SELECT id, ts = min(ts) OVER whole AS is_first, max(ts + dur) OVER whole - ts AS dur
+FROM numbered
+WINDOW whole AS (PARTITION BY thread_id, run);
+
+DELETE FROM wait_rows WHERE rowid IN (SELECT id FROM monitor_runs WHERE NOT is_first);
+UPDATE wait_rows SET dur = run.dur FROM monitor_runs AS run WHERE wait_rows.rowid = run.id;
+
 -- name: add_unmounted
 -- Where a mount may have been missed, a wait ends as it does at the end of its window.
 CREATE TEMP TABLE blind_spans AS

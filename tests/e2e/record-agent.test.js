@@ -17,10 +17,10 @@ function agentTest(name, release, flags, body) {
 }
 
 async function assertExact(t, workload, steps) {
-  const session = await attach(t, workload, ['--agent']);
+  const watch = await attach(t, workload, ['--agent']);
   const truth = {};
   for (const step of steps) Object.assign(truth, await workload.step(step));
-  const rows = sql(await session.stop(), 'SELECT vthread, count(*) AS count, min(exact) AS exact FROM mounts GROUP BY 1');
+  const rows = sql(await watch.stop(), 'SELECT vthread, count(*) AS count, min(exact) AS exact FROM mounts GROUP BY 1');
   assert.deepEqual(Object.fromEntries(rows.map((row) => [row.vthread, row.count])), truth);
   assert.ok(rows.every((row) => row.exact));
 }

@@ -29,9 +29,9 @@ function namespaceTest(name, body, preferred) {
 
 /** Attaches to `pid`, has the workload work, and gives its thread's row. */
 async function assertRecorded(t, workload, pid = workload.pid) {
-  const session = await attach(t, { pid }, FAST);
+  const watch = await attach(t, { pid }, FAST);
   const truth = await workload.step(WORK);
-  const recording = await session.stop();
+  const recording = await watch.stop();
   await workload.finish();
   const thread = assertWholeStacks(recording, truth);
   assert.equal(thread.pid, pid);
@@ -145,9 +145,9 @@ jvmTest('--cgroup records its JVMs, also one that starts or is moved there later
 jvmTest('several JVMs at once, each with its own perf map', async (t, jdk) => {
   const jdks = [jdk, anyJdk(8), anyJdk(25)];
   const workloads = await Promise.all(jdks.map((each) => startWorkload(t, tenant(each))));
-  const session = await attach(t, { pid: workloads.map(({ pid }) => pid).join() }, FAST);
+  const watch = await attach(t, { pid: workloads.map(({ pid }) => pid).join() }, FAST);
   const truths = await Promise.all(workloads.map((each) => each.step(`${WORK}-${each.pid}`)));
-  const recording = await session.stop();
+  const recording = await watch.stop();
   workloads.forEach(({ pid }, at) => {
     assert.equal(assertWholeStacks(recording, truths[at], `${THREAD}-${pid}`).pid, pid);
     const map = view('export', recording, '--format', 'perf-map', '--pid', pid);
@@ -167,14 +167,14 @@ jvmTest('a JVM that is held in its start-up is waited for', async (t, jdk) => {
   const [program, ...args] = tenant(jdk, flags);
   const jvm = start(t, program, args);
   await jvm.waitUntil('the pause', () => fs.existsSync(pause));
-  const session = await attach(t, jvm, FAST);
+  const watch = await attach(t, jvm, FAST);
   // Longer than the recorder gives a JVM whose tables are wrong.
   await new Promise((resolve) => setTimeout(resolve, 2500));
   fs.rmSync(pause);
   await jvm.waitFor('stdout', /"version"/);
   jvm.child.stdin.write(`${WORK}\n`);
   const [answer] = await jvm.waitFor('stdout', /^\{"tid".*\n/m);
-  assertWholeStacks(await session.stop(), JSON.parse(answer));
+  assertWholeStacks(await watch.stop(), JSON.parse(answer));
 });
 
 jvmTest('a stripped libjvm', async (t, jdk) => {
@@ -216,10 +216,10 @@ jvmTest('an unknown layout is named, and frame pointers and the perf map take ov
   t.after(() => fs.rmSync(`/tmp/perf-${workload.pid}.map`, { force: true }));
   await workload.step('work warm-up');
   output(path.join(jdk.home, 'bin/jcmd'), [workload.pid, 'Compiler.perfmap']);
-  const session = await attach(t, workload, FAST);
+  const watch = await attach(t, workload, FAST);
   const { tid } = await workload.step(WORK);
-  await session.stored("SELECT 1 FROM sources WHERE source = 'java'");
-  const recording = await session.stop();
+  await watch.stored("SELECT 1 FROM sources WHERE source = 'java'");
+  const recording = await watch.stop();
 
   const [source] = sql(recording, "SELECT state, reason FROM sources WHERE source = 'java'");
   assert.equal(source.state, 'partial');

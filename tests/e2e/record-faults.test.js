@@ -31,13 +31,13 @@ recorderTest('a million faults at full speed are all stored, by the static recor
 
 recorderTest('with a tiny ring, stored and lost faults add up', async (t) => {
   const workload = await startWorkload(t, native('storm'));
-  const session = await attach(t, workload, ['--ring-size', '4K']);
+  const watch = await attach(t, workload, ['--ring-size', '4K']);
   const running = await workload.step(MILLION - 10_000);
   // However fast the recorder is, the ring overflows while it is stopped.
-  await suspend(session.recorder);
+  await suspend(watch.recorder);
   const stopped = await workload.step(10_000);
-  session.recorder.kill('SIGCONT');
-  const recording = await session.stop();
+  watch.recorder.kill('SIGCONT');
+  const recording = await watch.stop();
   const taken = running.faults + stopped.faults;
   const { stored, lost, counted } = countFaults(recording);
   t.diagnostic(`getrusage ${taken}, stored ${stored}, lost ${lost}, totals ${counted}`);
@@ -122,9 +122,9 @@ recorderTest('a fault that gets a huge page is marked', async (t) => {
 
 recorderTest('faults of other processes stay out', async (t) => {
   const [target, other] = await Promise.all([1, 2].map(() => startWorkload(t, native('storm'))));
-  const session = await attach(t, target);
+  const watch = await attach(t, target);
   await Promise.all([target.step(1000), other.step(20_000)]);
-  const recording = await session.stop();
+  const recording = await watch.stop();
 
   assert.deepEqual(sql(recording, 'SELECT DISTINCT pid FROM faults'), [{ pid: target.pid }]);
   assertNear(countFaults(recording).counted, 1000, 0.1, 'fault_totals');

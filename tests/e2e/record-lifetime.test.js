@@ -15,38 +15,38 @@ const faultsIn = (input, truth) => sqlValue(input, `SELECT count(*) FROM faults 
 
 async function afterFaults(t, args) {
   const workload = await startWorkload(t, native('storm'));
-  const session = await attach(t, workload, args);
-  return { workload, session, truth: await workload.step(FAULTS) };
+  const watch = await attach(t, workload, args);
+  return { workload, watch, truth: await workload.step(FAULTS) };
 }
 
 for (const signal of ['SIGINT', 'SIGTERM']) {
   recorderTest(`${signal} ends the recording whole, and not the target`, async (t) => {
-    const { workload, session, truth } = await afterFaults(t);
-    const recording = await session.stop(signal);
+    const { workload, watch, truth } = await afterFaults(t);
+    const recording = await watch.stop(signal);
 
     assert.ok(isComplete(recording));
     assert.equal(faultsIn(recording, truth), FAULTS);
-    assert.match(session.recorder.stderr, /stallview \w+ .*run/, 'it says what to run next');
+    assert.match(watch.recorder.stderr, /stallview \w+ .*run/, 'it says what to run next');
     await workload.step(1);
     await workload.finish();
   });
 }
 
 recorderTest('SIGKILL leaves a readable recording that is marked incomplete', async (t) => {
-  const { workload, session, truth } = await afterFaults(t);
-  await session.stored(`SELECT count(*) FROM faults WHERE ${inRange(truth)} HAVING count(*) = ${FAULTS}`);
-  session.recorder.kill('SIGKILL');
-  await session.recorder.wait();
+  const { workload, watch, truth } = await afterFaults(t);
+  await watch.stored(`SELECT count(*) FROM faults WHERE ${inRange(truth)} HAVING count(*) = ${FAULTS}`);
+  watch.recorder.kill('SIGKILL');
+  await watch.recorder.wait();
 
-  assert.ok(!isComplete(session.recording));
-  assert.equal(faultsIn(session.recording, truth), FAULTS);
+  assert.ok(!isComplete(watch.recording));
+  assert.equal(faultsIn(watch.recording, truth), FAULTS);
   await workload.finish();
 });
 
 recorderTest("the target's exit ends the recording whole", async (t) => {
-  const { workload, session, truth } = await afterFaults(t, ['-d', '60m']);
+  const { workload, watch, truth } = await afterFaults(t, ['-d', '60m']);
   await workload.finish();
-  const recording = await session.ended();
+  const recording = await watch.ended();
 
   assert.ok(isComplete(recording));
   assert.equal(faultsIn(recording, truth), FAULTS);
@@ -66,14 +66,14 @@ recorderTest('-d ends the recording, and -e picks its sources', async (t) => {
 });
 
 recorderTest('segments pass zstd -t, and read alone or joined by cat', async (t) => {
-  const { workload, session, truth } = await afterFaults(t, ['--segment-time', '1s']);
+  const { workload, watch, truth } = await afterFaults(t, ['--segment-time', '1s']);
   let taken = FAULTS;
   for (const count of [2, 3]) {
-    await until(`segment ${count}`, () => segments(session.recording).length >= count);
+    await until(`segment ${count}`, () => segments(watch.recording).length >= count);
     await workload.step(FAULTS);
     taken += FAULTS;
   }
-  const recording = await session.stop();
+  const recording = await watch.stop();
   const files = segments(recording);
   const joined = path.join(scratch(), 'joined.stall');
   fs.writeFileSync(joined, Buffer.concat(files.map((file) => fs.readFileSync(file))));

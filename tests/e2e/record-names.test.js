@@ -56,15 +56,15 @@ recorderTest('a perf map names an address as it was then, and never by a neighbo
     `${slot(3)} ${length} never run\n`,
   ].join('\n'));
 
-  const session = await attach(t, workload, FAST);
+  const watch = await attach(t, workload, FAST);
   const first = await workload.step(0);
   const bare = await workload.step(1);
   const unnamed = await workload.step(2);
-  await session.stored(`SELECT 1 FROM samples WHERE ts > ${first.to} LIMIT 1`);
+  await watch.stored(`SELECT 1 FROM samples WHERE ts > ${first.to} LIMIT 1`);
   fs.appendFileSync(map, `${slot(0)} ${length} the replacement\n`);
-  await session.stored("SELECT 1 FROM jit_code WHERE name = 'the replacement'");
+  await watch.stored("SELECT 1 FROM jit_code WHERE name = 'the replacement'");
   const second = await workload.step(0);
-  const recording = await session.stop();
+  const recording = await watch.stop();
 
   assertMostMatch(stacksDuring(recording, first), /keep_busy;void Old\.run\(int, long\)/);
   assertNoneMatch(stacksDuring(recording, first), /replacement/);

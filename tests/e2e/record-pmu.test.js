@@ -12,9 +12,9 @@ const hasPmu = fs.readdirSync(DEVICES).some((name) => name === 'cpu' || fs.exist
 
 jvmTest('context switches have Java stacks, and agree with the kernel', async (t, jdk) => {
   const workload = await startWorkload(t, java(jdk, 'Naps'));
-  const session = await attach(t, workload, ['-e', 'cpu', '--pmu', 'context-switches:1']);
+  const watch = await attach(t, workload, ['-e', 'cpu', '--pmu', 'context-switches:1']);
   const { tid } = await workload.step('nap napper');
-  const recording = await session.stop();
+  const recording = await watch.stop();
 
   // The thread was born during the recording, and has been asleep since its step.
   const status = fs.readFileSync(`/proc/${workload.pid}/task/${tid}/status`, 'utf8');

@@ -39,11 +39,11 @@ async function recordJavac(t, jdk, flags) {
 /** Records Tomcat from its first request, so through warm-up too. */
 async function recordTomcat(t, jdk, flags) {
   const tomcat = await startTomcat(t, jdk, flags);
-  const session = await attach(t, tomcat, FREQUENCY);
+  const watch = await attach(t, tomcat, FREQUENCY);
   // JFR also samples threads that wait for a CPU. One request at a time keeps those few.
   const load = flags.length ? { seconds: 30, connections: 1 } : { seconds: 10 };
   assertAtLeast(await loadTomcat(t, tomcat, load), 1, 'requests');
-  const recording = await session.stop();
+  const recording = await watch.stop();
   await tomcat.finish();
   return recording;
 }

@@ -22,11 +22,11 @@ for (const collector of full ? ['G1', 'Z'] : ['G1']) {
     const flags = ['-XX:+UnlockExperimentalVMOptions', '-XX:+UnlockDiagnosticVMOptions', '-XX:GuaranteedSafepointInterval=0',
       `-XX:+Use${collector}GC`, '-Xmx256m', ...(jdk.release > 8 ? [`-Xlog:safepoint:file=${log}:timemillis`] : [])];
     const workload = await startWorkload(t, java(jdk, 'Stops', { flags }));
-    const session = await attach(t, workload);
+    const watch = await attach(t, workload);
     const from = Date.now();
     await workload.step('collect');
     await workload.step('sleep');
-    const recording = await session.stop();
+    const recording = await watch.stop();
 
     const [seen] = sql(recording, 'SELECT count(*) AS count, total(dur) AS dur, total(sync_dur > dur OR operation IS NULL) AS wrong FROM safepoints');
     assertAtLeast(seen.count, 10, 'safepoints');

@@ -44,10 +44,10 @@ const spinning = (stacks) => stacks.filter(({ names }) => names.includes('Chains
 jvmTest('samples of a known chain are that chain, and a fault has its line', async (t, jdk) => {
   const workload = await startWorkload(t, java(jdk, 'Chains'));
   await workload.step('warm driver');
-  const session = await attach(t, workload, FAST);
+  const watch = await attach(t, workload, FAST);
   await workload.step('chain driver');
   await workload.step('once driver');
-  const recording = await session.stop();
+  const recording = await watch.stop();
 
   const chain = new RegExp(
     '^java.lang.Thread.run;(java.lang.Thread.runWith;)?Chains\\$\\$Lambda.run;Chains.lambda\\$\\w+\\$\\d+;' +

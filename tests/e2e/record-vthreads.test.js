@@ -103,13 +103,13 @@ virtualTest('as a default source, mounts runs in windows under a flood', 21, G1,
 
 virtualTest('memory does not grow with the number of virtual threads', 25, G1, async (t, command) => {
   const workload = await startWorkload(t, command);
-  const session = await attach(t, workload, [], stallrecStatic);
-  const anonymous = () => Number(fs.readFileSync(`/proc/${session.recorder.pid}/status`, 'utf8').match(/^RssAnon:\s+(\d+)/m)[1]);
+  const watch = await attach(t, workload, [], stallrecStatic);
+  const anonymous = () => Number(fs.readFileSync(`/proc/${watch.recorder.pid}/status`, 'utf8').match(/^RssAnon:\s+(\d+)/m)[1]);
   await workload.step('short');
   const before = anonymous();
   for (let round = 0; round < 3; round++) await workload.step('short');
   const after = anonymous();
-  const page = view('report', await session.stop());
+  const page = view('report', await watch.stop());
   t.diagnostic(`${before} KB after 500,000 threads, ${after} KB after 2,000,000; the report has ${page.length} bytes`);
   // Buffers may still reach their bounds. Even 16 bytes a thread would be 24 MB.
   assert.ok(after - before < 20_000, `${before} KB grew to ${after} KB`);
@@ -119,10 +119,10 @@ virtualTest('memory does not grow with the number of virtual threads', 25, G1, a
 const old = findJdk(17);
 recorderTest('a JDK without virtual threads records with no warning', async (t) => {
   const workload = await startWorkload(t, java(old, 'Regions'));
-  const session = await attach(t, workload);
+  const watch = await attach(t, workload);
   await workload.step('heap filler');
-  const recording = await session.stop();
-  assert.doesNotMatch(session.recorder.stderr + run(stallview, ['summary', recording]).stdout, /virtual thread|mounts (was|is)/i);
+  const recording = await watch.stop();
+  assert.doesNotMatch(watch.recorder.stderr + run(stallview, ['summary', recording]).stdout, /virtual thread|mounts (was|is)/i);
   assert.equal(sqlValue(recording, "SELECT count(*) FROM sources WHERE source = 'mounts'"), 0);
   assert.equal(sqlValue(recording, 'SELECT count(vthread) FROM faults'), 0);
 }, !old && 'needs JDK 17');

@@ -18,9 +18,9 @@ async function recordPlanted(t, jdk, kind, args) {
   const workload = await startWorkload(t, java(jdk, 'Stops'));
   const truths = {};
   for (const cause of Object.keys(PLANTED)) await workload.step(`${cause} ${kind} ${fifo}`);
-  const session = await attach(t, workload, args);
+  const watch = await attach(t, workload, args);
   for (const cause of Object.keys(PLANTED)) truths[cause] = await workload.step(`${cause} ${kind} ${fifo}`);
-  return { recording: await session.stop(), truths };
+  return { recording: await watch.stop(), truths };
 }
 
 function assertPlanted(t, recording, truths, whose) {
@@ -65,11 +65,11 @@ jvmTest('a CPU quota shows as throttled, as cpu.stat has it', async (t, jdk) => 
   const command = withCpuQuota(40, ['taskset', '-c', '0', ...java(jdk, 'Stops', { flags: ['-Xint'] })]);
   if (!command) return t.skip('this host cannot make a cgroup');
   const workload = await startWorkload(t, command);
-  const session = await attach(t, workload);
+  const watch = await attach(t, workload);
   const before = throttledTime(workload.pid);
   const { tid } = await workload.step('busy');
   const expected = throttledTime(workload.pid) - before;
-  const throttled = timeIn(await session.stop(), tid, 'throttled');
+  const throttled = timeIn(await watch.stop(), tid, 'throttled');
   t.diagnostic(`${throttled} ns; cpu.stat has ${expected}`);
   assertNear(throttled, expected, 0.1, 'throttled');
 }, 17);
@@ -78,10 +78,10 @@ jvmTest('throttled stays plausible for a thread that migrates', async (t, jdk) =
   const command = withCpuQuota(40, java(jdk, 'Stops', { flags: ['-Xint'] }));
   if (!command || os.availableParallelism() < 2) return t.skip('this host cannot make a cgroup, or has one CPU');
   const workload = await startWorkload(t, command);
-  const session = await attach(t, workload);
+  const watch = await attach(t, workload);
   start(t, 'sh', ['-c', `while :; do for cpu in 0 1; do taskset -apc $cpu ${workload.pid} >/dev/null; sleep 0.07; done; done`]);
   const { tid, nanos: onCpu } = await workload.step('busy');
-  const recording = await session.stop();
+  const recording = await watch.stop();
   const throttled = timeIn(recording, tid, 'throttled');
   const offCpu = sqlValue(recording, `SELECT to_ts - from_ts FROM threads WHERE tid = ${tid}`) - onCpu;
   t.diagnostic(`throttled for ${throttled} of ${offCpu} ns off the CPU`);
@@ -92,9 +92,9 @@ jvmTest('throttled stays plausible for a thread that migrates', async (t, jdk) =
 jvmTest('a rival shows as run_queue, and CPU time and waits add up to wall time', async (t, jdk) => {
   const workload = await startWorkload(t, ['taskset', '-c', '0', ...java(jdk, 'Stops')]);
   start(t, 'taskset', ['-c', '0', 'sh', '-c', 'while :; do :; done']);
-  const session = await attach(t, workload, ['-e', 'waits']);
+  const watch = await attach(t, workload, ['-e', 'waits']);
   const { tid, nanos: onCpu } = await workload.step('busy');
-  const recording = await session.stop();
+  const recording = await watch.stop();
 
   const wall = sqlValue(recording, `SELECT to_ts - from_ts FROM threads WHERE tid = ${tid}`);
   const waited = timeIn(recording, tid, '*');

@@ -150,3 +150,11 @@ test('a lack of CPU is one finding, and long waits do not hide a storm of faults
   assert.deepEqual(latency('cause'), [['throttled', 5, MS], ['run_queue', 5, MS], ['minor_fault', 5, 0]]);
   assert.deepEqual(latency('thread'), [['worker-b', 5, MS], ['worker-a', 10, MS]]);
 });
+
+test("HotSpot's timed sleeps before a monitor are one wait, and a loop of waits is not", () => {
+  const jvm = new Jvm();
+  const pieces = [[10, 1], [11.125, 8], [19.25, 40.75], [60.125, 5]];
+  for (const [at, length] of pieces) jvm.wait(jvm.a, at, length, 'monitor');
+  for (const [at, length] of pieces) jvm.wait(jvm.b, at + 100, length, 'monitor', { stack: ['java.lang.Object.wait', 'app.A.poll:4'] });
+  assert.deepEqual(values(jvm.done(), "SELECT dur / 1e6 FROM waits WHERE cause = 'monitor' ORDER BY ts").flat(), [50, 5, 1, 8, 40.75, 5]);
+});

@@ -15,7 +15,7 @@ function guestTest(name, kernel, body, skip = false) {
   const boot = (script, options) => {
     const programs = { 'steps.sh': path.join(root, 'tests/guest/steps.sh') };
     const guest = bootGuest(`. steps.sh\n${script}`, { kernel, hostRoot: true, programs, ...options });
-    const truths = (session) => guest.text(`${session}.answers`).match(/^\{.*/gm).slice(1).map((line) => JSON.parse(line));
+    const truths = (watch) => guest.text(`${watch}.answers`).match(/^\{.*/gm).slice(1).map((line) => JSON.parse(line));
     return { ...guest, truths };
   };
   const whyNot = process.arch === 'x64' ? skip || whyNoGuest({ kernel }) : 'needs an x86-64 host';

@@ -1,5 +1,5 @@
 # shellcheck shell=dash
-# For a guest's script, what tests/lib/record.js does on the host. A session NAME leaves the
+# For a guest's script, what tests/lib/record.js does on the host. A run NAME leaves the
 # recording NAME, and the workload's answers in NAME.answers.
 
 # Usage: await PID FILE PATTERN COUNT. Fails if the process ends first.

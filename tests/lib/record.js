@@ -89,10 +89,10 @@ export async function attach(t, workload, args = [], program = stallrec) {
 /** Records a workload over these steps. Gives { recording, workload, truths }, one truth a step. */
 export async function recordSteps(t, command, steps, args = [], program = stallrec) {
   const workload = await startWorkload(t, command);
-  const session = await attach(t, workload, args, program);
+  const watch = await attach(t, workload, args, program);
   const truths = [];
   for (const step of steps) truths.push(await workload.step(step));
-  const recording = await session.stop();
+  const recording = await watch.stop();
   await workload.finish();
   return { recording, workload, truths };
 }
