@@ -39,7 +39,7 @@ static __always_inline int unmount(void *context, bool with_stack)
     struct ring_event event = probe_event(&probe, EVENT_MOUNT, now);
     /* Early builds of JDK 21 make the carrier current before they freeze. */
     if (event.vthread <= 0)
-        event.vthread = state->id && !state->frozen_ts ? state->id : VTHREAD_UNKNOWN;
+        event.vthread = VTHREAD_UNKNOWN;
     bool is_same =
         event.vthread == state->id || (state->id == VTHREAD_UNKNOWN && !state->frozen_ts);
     if (!is_same) {

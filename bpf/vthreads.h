@@ -146,8 +146,8 @@ static __always_inline void observe_vthread(const struct probe *probe, const str
                                             __s64 id)
 {
     struct mount_state *mount = &probe->thread->mount;
-    if (id == VTHREAD_UNKNOWN || (!id && !mount->id) || !jvm || jvm->has_agent ||
-        !mounts_are_watched(probe))
+    /* No id ends no mount: JDK 21 makes the carrier current for a moment, to set a timer. */
+    if (id <= 0 || !jvm || jvm->has_agent || !mounts_are_watched(probe))
         return;
     __u64 now = bpf_ktime_get_ns();
     if (id != mount->id) {

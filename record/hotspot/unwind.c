@@ -245,6 +245,10 @@ static bool could_have_called(struct unwinding *u, struct position at, const str
     if (callee && callee->kind <= BLOB_NATIVE_METHOD && !site->is_described &&
         site->blob->kind != BLOB_UPCALL)
         return false;
+    /* A native method reaches Java code only through the JVM. */
+    if (callee && callee->kind <= BLOB_NATIVE_METHOD && site->blob->kind == BLOB_NATIVE_METHOD &&
+        !site->enters_vthread)
+        return false;
     /* A direct call of another method is left over from earlier. */
     if (!callee || !target || target - callee->code <= callee->code_end - callee->code ||
         !code_cache_holds(u->with->cache, target))

@@ -287,8 +287,11 @@ struct guesses processor_guess_callers(struct walk *walk, const struct site *sit
         add_at_depth(&guesses, walk, at, WORD);
     }
     if (is_linked && at.fp - at.sp < MAX_SMALL_FRAME &&
-        processor_caller_by_link(walk, at.fp, &caller))
+        processor_caller_by_link(walk, at.fp, &caller)) {
         add(&guesses, caller);
+        /* Below the link lies room for saved registers, where return addresses are stale. */
+        guesses.search_from = at.fp + WORD;
+    }
     if (site->blob->frame_size)
         add_at_depth(&guesses, walk, at, site->blob->frame_size - WORD);
     return guesses;

@@ -60,7 +60,7 @@ recorderTest('the stacks of a storm carry its time, and the totals its histogram
   assertNear(sums.weight, sums.dur, 0.01, 'weights');
   assertNear(sums.in_loop, sums.dur, 0.02, 'weight of the faulting function');
   assert.ok(sums.stacks < sums.count / 2, 'most fast faults take no stack');
-  assertNear(sqlValue(recording, 'SELECT sum(self_dur) FROM stalls'), sums.dur, 0.01, 'stalls');
+  assertNear(sqlValue(recording, "SELECT sum(self_dur) FROM stalls WHERE cause GLOB '*_fault'"), sums.dur, 0.01, 'stalls');
   assertNear(sqlValue(recording, 'SELECT sum(total_ns) FROM fault_totals'), sums.dur, 0.001, 'totals');
 
   const buckets = sql(recording, `
