@@ -157,6 +157,9 @@ struct frozen_chunks {
     struct {
         __u64 sp, bottom;
     } each[MAX_CHUNKS];
+    __u32
+        continuation; /* the lower half of the address that they came from, if that may be stale */
+    __u32 copied;     /* only for the kernel program */
 };
 
 /* A record of a stack ring. Its pages hold the thread's stack, and then the chunks. */

@@ -42,7 +42,6 @@ static __always_inline __u64 pages_in(struct memory_span span)
 struct copy_plan {
     struct memory_span span;
     struct frozen_chunks chunks;
-    __u32 next_chunk;
 };
 
 /* With the return address and frame pointer that lie just outside its frames. */
@@ -57,11 +56,11 @@ ONCE int copy_page(memory_of from, struct ring_page *page, struct copy_plan *pla
     if (!page || !plan)
         return 0;
     struct memory_span *span = &plan->span;
-    __u64 index = plan->next_chunk;
+    __u64 index = plan->chunks.copied;
     barrier_var(index);
     if (span->from >= span->to && index < MAX_CHUNKS) {
         *span = span_of_chunk(plan->chunks.each[index].sp, plan->chunks.each[index].bottom);
-        plan->next_chunk++;
+        plan->chunks.copied++;
     }
     __u64 size = STACK_PAGE_SIZE - span->from % STACK_PAGE_SIZE;
     __u64 left = span->to > span->from ? span->to - span->from : 0;

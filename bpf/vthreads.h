@@ -99,8 +99,9 @@ ONCE int find_chunks(memory_of from, const struct jvm_config *jvm,
     __u64 vthread = object_of(heap, read_u64(from, thread->carrier.current_slot));
     if (!is_instance(from, heap, vthread, at->vthread_tag))
         return 0;
-    __u64 chunk =
-        field_of(from, heap, field_of(from, heap, vthread, at->continuation_field), at->tail_field);
+    __u64 continuation = field_of(from, heap, vthread, at->continuation_field);
+    __u64 chunk = field_of(from, heap, continuation, at->tail_field);
+    found->continuation = heap->has_stale_pointers ? continuation : 0;
     for (int i = 0; i < MAX_CHUNKS && chunk && is_instance(from, heap, chunk, at->chunk_tag); i++) {
         __u64 words = chunk + at->chunk_words;
         __u64 size = read_u32(from, chunk + at->size_field),
