@@ -427,6 +427,16 @@ static enum stack_state walk_unsure(struct unwinding *u, struct position at, int
                                  : state;
 }
 
+/* The JVM's own code uses some stubs too, such as the one that fills memory. */
+static void push_stub_called_natively(struct unwinding *u, struct position at)
+{
+    const struct site *site = sites_find(u->with->sites, at.pc, true, u->when);
+    struct position caller;
+    if (site && site->blob->kind == BLOB_STUB && !site->blob->frame_size && push_site(u, site) &&
+        processor_caller_by_link(u->walk, at.fp, &caller))
+        u->with->native.walk(u->with->native.context, u->walk, &caller);
+}
+
 enum stack_state java_unwind(const struct java_unwinder *unwinder, struct walk *walk,
                              struct moment when)
 {
@@ -443,6 +453,8 @@ enum stack_state java_unwind(const struct java_unwinder *unwinder, struct walk *
     /* A thread that has left Java code says where, so its Java frames need no native unwinding. */
     if (stack->anchor_sp && processor_anchored_frame(walk, stack->anchor_sp, stack->anchor_pc,
                                                      stack->anchor_fp, &anchored)) {
+        if (end == NATIVE_REACHED_JAVA && at.interrupted)
+            push_stub_called_natively(&u, at);
         walk->ran_out = false;
         state = walk_calls(&u, anchored);
     }
