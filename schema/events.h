@@ -77,6 +77,13 @@ enum column_kind {
 #define SAFEPOINT_THREAD_COLUMNS(C) EVENT_COLUMNS(C) C(role, TEXT) C(operation, TEXT)
 #define COLLECTION_COLUMNS(C) EVENT_COLUMNS(C) C(dur, NUMBER) C(name, TEXT) C(reason, TEXT)
 #define LOCK_COLUMNS(C) EVENT_COLUMNS(C) C(dur, NUMBER) C(class, TEXT) C(owner_tid, OPTIONAL)
+#define SPAN_COLUMNS(C) \
+    EVENT_COLUMNS(C) C(dur, NUMBER) C(read_after, NUMBER) C(reply_after, OPTIONAL) \
+    C(writer_tid, OPTIONAL) C(writer_thread_id, THREAD) C(writer_vthread, OPTIONAL) \
+    C(port, NUMBER) C(connection, DELTA) C(request_bytes, NUMBER) C(reply_bytes, NUMBER) \
+    C(handshake_dur, OPTIONAL) C(arrival_seen, NUMBER)
+#define OVERLAP_COLUMNS(C) \
+    C(ts, TIME) C(pid, DELTA) C(port, NUMBER) C(connection, DELTA) C(reason, TEXT)
 
 /* Block id, name, columns, and the table that takes its rows as they are, if any. */
 #define ROW_TYPES(T) \
@@ -104,7 +111,9 @@ enum column_kind {
     T(22, safepoint, SAFEPOINT_COLUMNS, "safepoints") \
     T(23, safepoint_thread, SAFEPOINT_THREAD_COLUMNS, "safepoint_threads") \
     T(24, collection, COLLECTION_COLUMNS, "collections") \
-    T(25, lock, LOCK_COLUMNS, "locks")
+    T(25, lock, LOCK_COLUMNS, "locks") \
+    T(26, span, SPAN_COLUMNS, "server_spans") \
+    T(27, overlap, OVERLAP_COLUMNS, "overlaps")
 
 /* clang-format on */
 

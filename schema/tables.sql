@@ -374,3 +374,77 @@ CREATE TABLE starvation_holders (
     stack_id  INTEGER   -- where it waited, or its commonest CPU sample
 );
 CREATE INDEX starvation_holders_key ON starvation_holders (stall_id);
+
+-- A request as the server's socket saw it: from the arrival of its first packet to the last write
+-- of its reply. `tid` and `vthread` read it. The recording has another row with the same
+-- `connection` and `ts` when a reply went on after a pause, and import keeps the longest.
+CREATE TABLE server_spans (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    dur              INTEGER,
+    read_after       INTEGER,  -- from `ts` to the first read
+    reply_after      INTEGER,  -- from `ts` to the first write; NULL if it was closed unanswered
+    writer_tid       INTEGER,  -- who made the last write
+    writer_thread_id INTEGER,
+    writer_vthread   INTEGER,
+    port             INTEGER,
+    connection       INTEGER,  -- a number that is unique in the recording
+    request_bytes    INTEGER,  -- on the wire, so with the framing of TLS
+    reply_bytes      INTEGER,
+    handshake_dur    INTEGER,  -- of TLS, before a connection's first request; no part of `dur`
+    arrival_seen     INTEGER   -- 0 if the packet was not seen, and `ts` is the time of the read
+);
+
+-- Connections on which requests overlap. They have no spans: import drops any that came before.
+CREATE TABLE overlaps (
+    recording_id INTEGER,
+    ts           INTEGER,
+    pid          INTEGER,
+    port         INTEGER,
+    connection   INTEGER,
+    reason       TEXT      -- HTTP/2, pipelining, a protocol upgrade, or overlapping requests
+);
+
+-- Each load-test log, and how its times were put on the recording's clock. Each `_by` says where a
+-- setting came from: format (the file says), data (found by matching), flag, or assumed.
+CREATE TABLE logs (
+    id           INTEGER PRIMARY KEY,
+    path         TEXT,
+    format       TEXT,     -- such as JMeter CSV or k6 JSON
+    count        INTEGER,  -- its requests
+    matched      INTEGER,  -- those that were matched to a server span
+    outside      INTEGER,  -- those from before or after the recording
+    resolution   INTEGER,  -- of its timestamps
+    clock_offset INTEGER,  -- added to its times, after the zone
+    clock_error  INTEGER,  -- how far off that may be, either way; NULL if it is not known
+    offset_by    TEXT,
+    zone         INTEGER,  -- seconds east of UTC that its times were read in
+    zone_by      TEXT,
+    stamp        TEXT,     -- start or end: what its timestamps mark
+    stamp_by     TEXT,
+    note         TEXT      -- what its reader should know, in sentences; or NULL
+);
+
+CREATE TABLE request_rows (
+    id INTEGER PRIMARY KEY,  -- in the order of `ts`
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    dur        INTEGER,  -- the server's where known, else the client's
+    client_dur INTEGER,
+    port       INTEGER,
+    label_id   INTEGER,
+    ok         INTEGER,  -- the log's word; without one, 0 if there was no reply and else NULL
+    slow       INTEGER,  -- by the default rule
+    span_id    INTEGER,  -- its rowid in server_spans, or NULL
+    log_id     INTEGER   -- or NULL
+);
+
+-- One row for each request, whether the server saw it, a log, or both. A row from a log alone has
+-- no recording, process or thread. `outside_dur` is what the client saw and the server did not.
+CREATE VIEW requests AS
+SELECT id, recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread,
+       CASE WHEN log_id IS NULL THEN 'server' WHEN span_id IS NULL THEN 'log' ELSE 'both' END
+           AS source,
+       dur, client_dur, iif(span_id IS NULL, NULL, max(client_dur - dur, 0)) AS outside_dur, port,
+       (SELECT text FROM labels WHERE id = label_id) AS label, ok, slow, span_id, log_id
+FROM request_rows;

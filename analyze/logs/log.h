@@ -1,0 +1,60 @@
+/*
+ * Reading a load-test log of any known format, as a stream: open, take rows until there are none,
+ * close. The format is found from the content. Memory does not grow with the file. Times come as
+ * the file has them; putting them on the recording's clock is the importer's job.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum log_stamp {
+    STAMP_START,
+    STAMP_END,
+};
+
+enum date_order {
+    DATES_FROM_DATA, /* a file in which 03/04/2025 could be either is refused */
+    DATES_DAY_FIRST,
+    DATES_MONTH_FIRST,
+};
+
+struct log_options {
+    enum date_order date_order;
+    int64_t duration_unit; /* nanoseconds; overrides that of a plain CSV. 0 if not given */
+};
+
+struct log_row {
+    int64_t ts; /* Unix nanoseconds. A date without a zone is read as UTC */
+    int64_t dur;
+    int64_t connect_dur; /* the part of `dur` before the request was sent, if the file tells */
+    const char *label;   /* or NULL; lives until the next row */
+    int ok;              /* 1, 0, or -1 if the file does not tell */
+};
+
+/* What is known of the file. It is final once the last row has been taken. */
+struct log_facts {
+    const char *format;   /* "JMeter CSV" */
+    enum log_stamp stamp; /* what timestamps mark, or else what they usually do in this format */
+    bool stamp_is_known;
+    bool zone_is_known; /* they count from the epoch, or name their zone */
+    int64_t resolution; /* nanoseconds; timestamps are taken to be rounded down to it */
+    const char *note;   /* for the user, such as rows left out or an option that gives more; or NULL */
+};
+
+struct log;
+
+/* Whether the file, gzipped or not, seems meant as a log. log_open() may still refuse it. */
+bool log_is_log(const char *path);
+
+int log_open(const char *path, const struct log_options *options, struct log **result);
+
+/* 1 with a row, 0 at the end, or a failure that names the file, the place and the cause. */
+int log_next(struct log *log, struct log_row *row);
+
+const struct log_facts *log_facts(const struct log *log);
+
+/* How much of the file has been read, from 0 to 1. */
+double log_progress(const struct log *log);
+
+void log_close(struct log *log);
