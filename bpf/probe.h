@@ -213,15 +213,22 @@ static __always_inline __u64 wake_flag(__u64 used_after, __u64 size, __u64 mark)
                                                                                : BPF_RB_NO_WAKEUP;
 }
 
-static __always_inline bool probe_try_send(const struct probe *probe, struct ring_event *event,
-                                           bool urgent)
+/* `record` starts with an event, and has the size that ring_event_size() gives for it. */
+static __always_inline bool probe_try_send_record(const struct probe *probe, void *record,
+                                                  __u64 size, bool urgent)
 {
     void *ring = probe_ring(probe, false);
     if (!ring)
         return false;
-    __u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) + sizeof *event + BPF_RINGBUF_HDR_SZ;
-    __u64 wake = wake_flag(used, sizeof *event, probe->settings->event_wake_size);
-    return bpf_ringbuf_output(ring, event, sizeof *event, urgent ? BPF_RB_FORCE_WAKEUP : wake) == 0;
+    __u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) + size + BPF_RINGBUF_HDR_SZ;
+    __u64 wake = wake_flag(used, size, probe->settings->event_wake_size);
+    return bpf_ringbuf_output(ring, record, size, urgent ? BPF_RB_FORCE_WAKEUP : wake) == 0;
+}
+
+static __always_inline bool probe_try_send(const struct probe *probe, struct ring_event *event,
+                                           bool urgent)
+{
+    return probe_try_send_record(probe, event, sizeof *event, urgent);
 }
 
 static __always_inline void probe_send(const struct probe *probe, struct ring_event *event)

@@ -13,6 +13,7 @@ enum source_id {
     SOURCE_JVM,
     SOURCE_LOCKS,
     SOURCE_PMU,
+    SOURCE_REQUESTS,
     SOURCE_COUNT,
 };
 
@@ -33,6 +34,20 @@ enum event_kind {
     EVENT_GC_ASKED,
     EVENT_COLLECTION,
     EVENT_LOCK,
+    EVENT_REQUEST, /* a struct ring_request */
+    EVENT_OVERLAP,
+};
+
+enum {
+    REQUEST_ARRIVAL_SEEN = 1
+};
+
+enum overlap_reason {
+    OVERLAP_HTTP2,
+    OVERLAP_PIPELINING,
+    OVERLAP_UPGRADE,
+    OVERLAP_SEEN,
+    OVERLAP_REASON_COUNT,
 };
 
 enum {
@@ -77,8 +92,8 @@ struct ring_event {
     __s64 vthread;
     __u32 pid, tid;
     __u32 serial; /* tells apart threads that had the same tid */
-    __u8 source;
-    __u8 kind : 4, group : 4; /* `group` is that of `counters` */
+    __u8 kind;
+    __u8 source : 4, group : 4; /* `group` is that of `counters` */
     __u16 cpu;
     union {
         struct {
@@ -127,8 +142,28 @@ struct ring_event {
             __u64 dur, tag, owner;
             __u32 is_entry; /* the later rows of one wait bring only a longer `dur` */
         } lock;
+        struct {
+            __u64 dur, read_after, reply_after;
+            __u32 connection;
+            __u16 port, flags; /* of an overlap, the flags are its reason */
+        } request;
     };
 };
+_Static_assert(SOURCE_COUNT <= 16, "a source's id fits struct ring_event");
+
+/* The event is that of the thread that read the request. */
+struct ring_request {
+    struct ring_event event;
+    __s64 writer_vthread;
+    __u32 writer_tid, writer_serial;
+    __u64 request_bytes, reply_bytes, handshake_dur;
+};
+
+/* Of a record in a ring of events. */
+static inline __u64 ring_event_size(const struct ring_event *event)
+{
+    return event->kind == EVENT_REQUEST ? sizeof(struct ring_request) : sizeof *event;
+}
 
 enum {
     STACK_PAGE_SIZE = 4096,
@@ -213,6 +248,7 @@ struct jvm_config {
 
 enum {
     MAX_PIDS = 1 << 22, /* the kernel's PID_MAX_LIMIT */
+    MAX_PORTS = 1 << 16,
     MAX_JVMS = 64,
     MAX_OPEN_COLLECTIONS = 4,
     MAX_IDLE_SITES = 2048,
@@ -269,12 +305,14 @@ struct settings {
     __u32 wakes_unseen;   /* a woken thread's stack can be had only as it leaves a system call */
     __u32 mount_window;   /* which window of source `mounts` is open; 0 for none */
     __u32 pmu_groups, pmu_is_exact;
-    __u32 jvm_generation; /* moves when `jvms` changes */
-    __u32 padding[41];    /* keeps what is written off the cache line that every event reads */
-    __u32 last_serial;
+    __u32 jvm_generation;   /* moves when `jvms` changes */
+    __u32 ports_are_chosen; /* so `served_ports` does not grow */
+    __u32 padding[40];      /* keeps what is written off the cache line that every event reads */
+    __u32 last_serial, last_connection;
     struct jvm_config jvms[MAX_JVMS];
     struct jvm_state jvm_states[MAX_JVMS];
     struct idle_site idle_sites[MAX_IDLE_SITES];
+    __u64 served_ports[MAX_PORTS / 64];
     __u64 followed[MAX_PIDS / 64]; /* a bit for each pid, as the recorder sees it */
 };
 
@@ -285,6 +323,7 @@ enum loss_reason {
     LOSS_STACK_BUDGET,
     LOSS_START_MISSED,
     LOSS_STACK_MISSED,
+    LOSS_NO_SOCKET_STATE,
     LOSS_REASON_COUNT,
 };
 

@@ -103,6 +103,21 @@ static int take_pids(struct options *options, const struct flag *flag, const cha
     return each_item(options, value, take_pid);
 }
 
+static int take_port(struct options *options, const char *text)
+{
+    int64_t port;
+    if (parse_integer(text, 1, MAX_PORTS - 1, &port))
+        return fail(-EINVAL, "'%s' is not a port number", text);
+    *ARRAY_PUSH(options->ports) = (unsigned)port;
+    return 0;
+}
+
+static int take_ports(struct options *options, const struct flag *flag, const char *value)
+{
+    (void)flag;
+    return each_item(options, value, take_port);
+}
+
 static int take_source(struct options *options, const char *name)
 {
     bool defaults = strcmp(name, "default") == 0;
@@ -158,6 +173,7 @@ static const struct flag flags[] = {
     {"wait-threshold", 0, take_time, FIELD(wait_threshold), .min = MICROSECOND},
     {"pmu", 0, take_pmu_event, FIELD(pmu_events)},
     {"agent", 0, take_switch, FIELD(agent), .has_no_value = true},
+    {"port", 0, take_ports, FIELD(ports)},
     {"ring-size", 0, take_size, FIELD(ring_size), .min = 4 * KIB, .max = 1024 * MIB},
     {"stack-budget", 0, take_size, FIELD(stack_budget), .min = 4 * KIB, .max = 4096 * MIB},
     {"segment-time", 0, take_time, FIELD(segment_time), .min = 100 * MILLISECOND},
@@ -256,6 +272,8 @@ int options_parse(struct options *options, int argc, char **argv)
     options->pmu_is_exact = options->sources[SOURCE_PMU] == SOURCE_BY_NAME;
     if (options->pmu_events.count)
         options->sources[SOURCE_PMU] = SOURCE_BY_NAME;
+    if (options->ports.count)
+        options->sources[SOURCE_REQUESTS] = SOURCE_BY_NAME;
     if (options->agent)
         options->sources[SOURCE_MOUNTS] = SOURCE_BY_NAME;
     return check_target(options);
@@ -264,5 +282,6 @@ int options_parse(struct options *options, int argc, char **argv)
 void options_free(struct options *options)
 {
     free(options->pids.items);
+    free(options->ports.items);
     free(options->pmu_events.items);
 }

@@ -35,6 +35,7 @@ struct options {
     int64_t sample_hz;
     int64_t fault_threshold, wait_threshold;
     bool agent;
+    ARRAY(unsigned) ports;
     ARRAY(struct pmu_event) pmu_events;
     bool pmu_is_exact;
     int64_t ring_size; /* 0 to choose by the number of CPUs */

@@ -103,8 +103,12 @@ void recorder_free(struct recorder *recorder)
 static void record_event(struct recorder *recorder, const struct ring_event *raw,
                          const struct ring_stack *stack)
 {
-    struct event event = {raw, processes_find(recorder->processes, (pid_t)raw->pid),
-                          threads_id_of(recorder->threads, raw), 0, NULL};
+    struct event event = {raw,
+                          recorder->threads,
+                          processes_find(recorder->processes, (pid_t)raw->pid),
+                          threads_id_of(recorder->threads, raw),
+                          0,
+                          NULL};
     /* The notice of a fork can be dropped, while the kernel programs still follow the child. */
     if (!event.process && probes_is_followed(recorder->probes, (pid_t)raw->pid) &&
         processes_follow(recorder->processes, (pid_t)raw->pid) == 0)
@@ -118,30 +122,45 @@ static void record_event(struct recorder *recorder, const struct ring_event *raw
     recorder->event_count++;
 }
 
+static int flush_if_due(struct recorder *recorder)
+{
+    sources_settle(recorder->sources);
+    return output_flush_if_due(recorder->output, monotonic_ns());
+}
+
+/* The event after `previous`, or the first for NULL. NULL at the end. */
+static const struct ring_event *next_event(const struct batch *batch,
+                                           const struct ring_event *previous)
+{
+    const char *start = (const char *)batch->events.bytes;
+    size_t at = previous ? (size_t)((const char *)previous - start) + ring_event_size(previous) : 0;
+    return at < batch->events.size ? (const void *)(start + at) : NULL;
+}
+
 /* First what needs the target alive: thread names, then stacks. */
 static int record_batch(struct recorder *recorder, const struct batch *batch)
 {
-    const struct ring_event *events = (const void *)batch->events.bytes;
-    size_t event_count = batch->events.size / sizeof *events;
+    const struct ring_event *event = NULL;
     int err = 0;
     processes_update(recorder->processes, &batch->notices, monotonic_ns());
-    for (size_t i = 0; i < event_count; i++)
-        if (events[i].source == SOURCE_THREADS)
-            threads_handle(recorder->threads, &events[i]);
+    while ((event = next_event(batch, event)))
+        if (event->source == SOURCE_THREADS)
+            threads_handle(recorder->threads, event);
 
     for (size_t at = 0, i = 1; at < batch->stacks.size && !err; i++) {
         const struct ring_stack *stack = (const void *)(batch->stacks.bytes + at);
         record_event(recorder, &stack->event, stack);
         at += stack_record_size(stack);
         if (i % STACKS_PER_FLUSH == 0)
-            err = output_flush_if_due(recorder->output, monotonic_ns());
+            err = flush_if_due(recorder);
     }
-    for (size_t i = 0; i < event_count && !err; i++) {
-        if (events[i].source != SOURCE_THREADS)
-            record_event(recorder, &events[i], NULL);
-        if ((i + 1) % EVENTS_PER_FLUSH == 0)
-            err = output_flush_if_due(recorder->output, monotonic_ns());
+    for (size_t i = 1; !err && (event = next_event(batch, event)); i++) {
+        if (event->source != SOURCE_THREADS)
+            record_event(recorder, event, NULL);
+        if (i % EVENTS_PER_FLUSH == 0)
+            err = flush_if_due(recorder);
     }
+    sources_settle(recorder->sources);
     threads_refresh(recorder->threads, recorder->start_ts, monotonic_ns());
     return err;
 }

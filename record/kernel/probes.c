@@ -347,11 +347,6 @@ struct settings *probes_settings(const struct probes *probes)
     return probes->settings;
 }
 
-const struct cpu_counters *probes_counters(const struct probes *probes, int cpu)
-{
-    return &probes->counters[cpu];
-}
-
 int probes_cpu_count(const struct probes *probes)
 {
     return probes->cpu_count;

@@ -20,7 +20,6 @@ void probes_close(struct probes *probes);
 
 /* Memory that the kernel programs share with the recorder. */
 struct settings *probes_settings(const struct probes *probes);
-const struct cpu_counters *probes_counters(const struct probes *probes, int cpu);
 int probes_cpu_count(const struct probes *probes);
 
 /* The sum over all CPUs of one field of struct cpu_counters. */

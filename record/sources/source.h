@@ -7,7 +7,7 @@
 #include "record/kernel/probes.h"
 #include "record/options.h"
 #include "record/output.h"
-#include "record/target/process.h"
+#include "record/target/threads.h"
 
 /* What a source is given. It all lives as long as the source. */
 struct source_context {
@@ -23,6 +23,7 @@ struct source_context {
 /* A ring record, with what all sources need already looked up. */
 struct event {
     const struct ring_event *raw;
+    struct threads *threads;
     struct process *process; /* NULL if it is not known */
     int64_t thread_id, stack_id;
     const struct walk *walk; /* its frames; NULL if it has no stack */
@@ -73,6 +74,12 @@ struct source {
     int (*start)(struct source_context *context); /* its failure says why it is unavailable */
     void (*handle)(struct source_context *context, const struct event *event);
 
+    /* Optional. Called once for each process, JVM or not. */
+    void (*meet)(struct source_context *context, struct process *process);
+
+    /* Optional. Encodes the rows that it has held back, since a chunk may end now. */
+    void (*settle)(struct source_context *context);
+
     /* Optional. Called each second and at the end, with the time since the call before. */
     void (*tally)(struct source_context *context, int64_t from_ts, int64_t now);
 
@@ -97,4 +104,4 @@ enum {
 
 extern const struct source *const all_sources[SOURCE_COUNT];
 extern const struct source faults_source, cpu_source, waits_source, mounts_source, jvm_source,
-    locks_source, pmu_source;
+    locks_source, pmu_source, requests_source;

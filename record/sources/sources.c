@@ -3,9 +3,10 @@
 #include "common/units.h"
 
 const struct source *const all_sources[SOURCE_COUNT] = {
-    [SOURCE_FAULTS] = &faults_source, [SOURCE_CPU] = &cpu_source, [SOURCE_WAITS] = &waits_source,
-    [SOURCE_MOUNTS] = &mounts_source, [SOURCE_JVM] = &jvm_source, [SOURCE_LOCKS] = &locks_source,
-    [SOURCE_PMU] = &pmu_source,
+    [SOURCE_FAULTS] = &faults_source, [SOURCE_CPU] = &cpu_source,
+    [SOURCE_WAITS] = &waits_source,   [SOURCE_MOUNTS] = &mounts_source,
+    [SOURCE_JVM] = &jvm_source,       [SOURCE_LOCKS] = &locks_source,
+    [SOURCE_PMU] = &pmu_source,       [SOURCE_REQUESTS] = &requests_source,
 };
 
 static const struct {
@@ -14,6 +15,7 @@ static const struct {
 } loss_reasons[LOSS_REASON_COUNT] = {
     [LOSS_RING_FULL] = {false, "the ring was full; raise --ring-size"},
     [LOSS_NO_THREAD_STATE] = {false, "the kernel had no room for the thread's state"},
+    [LOSS_NO_SOCKET_STATE] = {false, "the kernel had no room for the connection's state"},
     [LOSS_STACK_RING_FULL] = {true, "the ring for stacks was full; raise --ring-size"},
     [LOSS_STACK_BUDGET] = {true, "the budget for stacks was spent; raise --stack-budget"},
     [LOSS_STACK_MISSED] = {true, "the thread left the CPU again before its stack could be taken"},
@@ -181,9 +183,19 @@ static void watch_process(void *state, struct process *process)
                error_message());
 }
 
+static void meet_process(void *state, struct process *process)
+{
+    struct sources *sources = state;
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT && !process->is_met; id++)
+        if (sources->each[id].context.state && all_sources[id]->meet)
+            all_sources[id]->meet(&sources->each[id].context, process);
+    process->is_met = true;
+}
+
 int sources_watch(struct sources *sources, const struct processes *processes, bool is_strict,
                   int64_t now)
 {
+    processes_each(processes, meet_process, sources);
     for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
         const struct source *source = all_sources[id];
         struct watching watching = {&sources->each[id].context, is_strict, false, now, 0};
@@ -202,6 +214,13 @@ void sources_handle(struct sources *sources, const struct event *event)
     unsigned id = event->raw->source;
     if (id < SOURCE_COUNT && sources->each[id].context.state)
         all_sources[id]->handle(&sources->each[id].context, event);
+}
+
+void sources_settle(struct sources *sources)
+{
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++)
+        if (sources->each[id].context.state && all_sources[id]->settle)
+            all_sources[id]->settle(&sources->each[id].context);
 }
 
 static void tally_losses(struct running *running, enum source_id id, int64_t from_ts, int64_t now)

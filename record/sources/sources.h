@@ -28,5 +28,8 @@ int sources_watch(struct sources *sources, const struct processes *processes, bo
 
 void sources_handle(struct sources *sources, const struct event *event);
 
+/* Before a chunk may end, and after each batch. */
+void sources_settle(struct sources *sources);
+
 /* Writes what the kernel has counted since the last call, losses included. */
 void sources_tally(struct sources *sources, const struct processes *processes, int64_t now);

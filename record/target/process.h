@@ -27,6 +27,7 @@ struct process {
     bool mappings_changed; /* since the last batch */
     int64_t mappings_read_ts;
     bool is_described;    /* its facts are written */
+    bool is_met;          /* by the sources */
     bool is_in_namespace; /* a PID namespace below the recorder's */
     struct idmap tids;    /* by ns_tid, if it is */
     enum thread_listing thread_listing;

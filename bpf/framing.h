@@ -1,0 +1,185 @@
+/*
+ * What timing cannot tell of a connection: which bytes are TLS's own, and whether it speaks HTTP/2.
+ * Only framing is looked at, such as a record's type and length, and none of it leaves the kernel.
+ */
+#pragma once
+
+#include <bpf/bpf_endian.h>
+
+#include "bpf/sockets.h"
+
+enum {
+    TLS_CHANGE_CIPHER = 20,
+    TLS_ALERT,
+    TLS_HANDSHAKE,
+    TLS_DATA,
+    TLS_HEADER_SIZE = 5,
+    TLS_MAX_FINISHED = 96, /* under TLS 1.2; any ClientHello is longer */
+    TLS_ALPN = 16,
+    MAX_RECORDS_PER_READ = 8,
+    MAX_EXTENSIONS = 24,
+    HTTP2_OPENING_RECORDS = 8,
+};
+
+/* What a read held. */
+enum {
+    HAS_HANDSHAKE = 1,
+    HAS_ALERT = 2, /* or data of just that size */
+    HAS_DATA = 4,
+    HAS_HTTP2 = 8,
+    STARTS_WITH_CONTROL_FRAME = 16, /* of HTTP/2, by its size */
+};
+
+/* The stream of records from the client. */
+struct tls_stream {
+    __u32 left; /* of the current record */
+    __u8 content;
+    __u8 last_type, hidden_records, data_records;
+    bool is_tls, in_handshake, at_hello, cannot_be_http2;
+};
+
+struct tls_record {
+    __u32 type, size; /* type 0 if there is none */
+};
+
+static __always_inline struct tls_record tls_record_of(__u64 word)
+{
+    __u32 type = word & 0xff;
+    bool is_valid = type >= TLS_CHANGE_CIPHER && type <= TLS_DATA && (word & 0xfcff00) == 0x300;
+    return (struct tls_record){is_valid ? type : 0, bpf_ntohs((__u16)(word >> 24))};
+}
+
+/* Never past the header, which may end at the last resident byte. */
+static __always_inline struct tls_record tls_record_at(__u64 address)
+{
+    __u64 word = 0;
+    bpf_probe_read_user(&word, TLS_HEADER_SIZE, (const void *)address);
+    return tls_record_of(word);
+}
+
+/* TLS 1.3 hides a record's type, and adds 17 bytes. The JDK pads with 16 more. */
+static __always_inline bool is_hidden(__u32 size, __u32 plain_size)
+{
+    return size == plain_size + 17 || size == plain_size + 33;
+}
+
+static __always_inline bool may_be_alert(struct tls_record record)
+{
+    return record.type == TLS_ALERT || (record.type == TLS_DATA && is_hidden(record.size, 2));
+}
+
+/* TLS 1.2 adds 24 bytes with AES-GCM, and 16 with ChaCha20. */
+static __always_inline bool may_hold(__u32 size, __u32 plain_size)
+{
+    return is_hidden(size, plain_size) || size == plain_size + 24 || size == plain_size + 16;
+}
+
+static __always_inline __u32 read_be16(__u64 address)
+{
+    return bpf_ntohs((__u16)read_u32(0, address));
+}
+
+/* Whether a ClientHello may offer HTTP/2: it does, or its end was not in this read. */
+__noinline int may_offer_http2(__u64 at, __u64 end)
+{
+    at += 38; /* the message's header, a version and the random bytes */
+    at += 1 + (read_u32(0, at) & 0xff);
+    at += 2 + read_be16(at);
+    at += 1 + (read_u32(0, at) & 0xff);
+    __u64 last = at + 2 + read_be16(at);
+    at += 2;
+    for (int i = 0; i < MAX_EXTENSIONS && at + 4 <= end && at < last; i++) {
+        __u32 header = bpf_ntohl(read_u32(0, at));
+        if (header >> 16 == TLS_ALPN) /* anything but HTTP/1.1 alone */
+            return (header & 0xffff) != 11 || read_u64(0, at + 7) != WORD_OF("http/1.1");
+        at += 4 + (header & 0xffff);
+    }
+    return at < last;
+}
+
+/* Takes the header of the next record, and returns what it holds. */
+__noinline int tls_enter_record(struct tls_stream *tls, __u32 type, __u32 size)
+{
+    if (!tls)
+        return 0;
+    __u32 before = tls->last_type;
+    tls->last_type = type;
+    tls->left = size;
+    if (type == TLS_HANDSHAKE || type == TLS_CHANGE_CIPHER) {
+        tls->at_hello = !tls->is_tls && type == TLS_HANDSHAKE;
+        bool ends_tls_12 =
+            type == TLS_HANDSHAKE && before == TLS_CHANGE_CIPHER && size <= TLS_MAX_FINISHED;
+        tls->in_handshake = !ends_tls_12;
+        return HAS_HANDSHAKE;
+    }
+    if (type == TLS_DATA && tls->in_handshake) {
+        /* Finished, under SHA-256 or SHA-384. A certificate and its proof may come before it. */
+        if (is_hidden(size, 36) || is_hidden(size, 52) || ++tls->hidden_records == 3)
+            tls->in_handshake = false;
+        return HAS_HANDSHAKE;
+    }
+    if (may_be_alert((struct tls_record){type, size}))
+        return HAS_ALERT;
+    if (tls->cannot_be_http2)
+        return HAS_DATA;
+    /* An HTTP/2 client soon acknowledges the server's settings, in a frame of 9 bytes. */
+    bool is_opening = tls->data_records && tls->data_records < HTTP2_OPENING_RECORDS;
+    tls->data_records += tls->data_records < HTTP2_OPENING_RECORDS;
+    if (is_opening && may_hold(size, 9))
+        return HAS_DATA | HAS_HTTP2;
+    return may_hold(size, 9) || may_hold(size, 13) || may_hold(size, 17)
+               ? HAS_DATA | STARTS_WITH_CONTROL_FRAME
+               : HAS_DATA;
+}
+
+/* Follows the records through one read. Where it loses them, the bytes count as data. */
+__noinline int tls_read(struct tls_stream *tls, __u64 at, __u64 visible, __u64 count)
+{
+    if (!tls)
+        return 0;
+    __u64 end = at + count, visible_end = at + visible;
+    int found = 0;
+    for (int i = 0; i < MAX_RECORDS_PER_READ && at < end; i++) {
+        if (!tls->left) {
+            struct tls_record record = tls_record_at(at);
+            if (!record.type || at + TLS_HEADER_SIZE > visible_end)
+                break;
+            if (!tls->is_tls && record.type == TLS_DATA) /* it was opened before the recording */
+                tls->data_records = HTTP2_OPENING_RECORDS;
+            int content = tls_enter_record(tls, record.type, record.size);
+            found |= i ? content & ~STARTS_WITH_CONTROL_FRAME : content;
+            tls->content = content & ~STARTS_WITH_CONTROL_FRAME;
+            tls->is_tls = true;
+            at += TLS_HEADER_SIZE;
+        }
+        if (tls->at_hello && at < end) {
+            tls->cannot_be_http2 = !may_offer_http2(at, visible_end);
+            tls->at_hello = false;
+        }
+        __u64 taken = end - at < tls->left ? end - at : tls->left;
+        found |= tls->content;
+        tls->left -= taken;
+        at += taken;
+    }
+    return at < end ? found | HAS_DATA : found;
+}
+
+/* The preface, or on a connection that is older than the recording, a whole HEADERS frame. */
+static __always_inline bool starts_http2(__u64 word, __u64 address, __u64 size)
+{
+    __u32 frame_size = bpf_ntohl((__u32)word << 8);
+    return word == WORD_OF("PRI * HT") ||
+           ((word & 0xffd2ff0000ffULL) == 0x01000000 && word >> 32 & 4 && frame_size &&
+            frame_size + 9 <= size && read_u32(0, address + 8) & 1);
+}
+
+/* HTTP's methods are words in capitals. */
+static __always_inline bool starts_with_method(__u64 word)
+{
+    return (word & 0xe0e0e0) == 0x404040;
+}
+
+static __always_inline bool starts_with_status(__u64 word)
+{
+    return (word & 0xffffffffffffff) == WORD_OF("HTTP/1.");
+}

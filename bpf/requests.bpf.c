@@ -1,0 +1,415 @@
+/*
+ * Source `requests`. A request is what a client sends after the server has last written, and its
+ * reply is all that the server writes until the client sends again. Nothing tells which write is
+ * the last, so each one sends the span as far as it has come.
+ */
+#include "bpf/framing.h"
+#include "bpf/vthreads.h"
+
+enum {
+    /* Signs that can also have a harmless cause, such as a session ticket in an upload. */
+    MAX_OVERLAP_SIGNS = 3,
+};
+
+/* A packet, and how far the two streams had come when it arrived. */
+struct arrival {
+    __u64 ts;
+    __u32 read_seq, write_seq;
+};
+
+struct connection {
+    /* Written as packets arrive, on any CPU. The older serves a read that the newer overtook. */
+    struct arrival arrival, earlier_arrival;
+
+    struct ring_request request; /* the latest; its `event.ts` is 0 before the first */
+    __u32 request_write_seq;     /* where its reply starts */
+    __u32 id;
+    __u64 handshake_ts, handshake_end;
+    __u64 blamed_ts; /* of the last packet that was a sign of overlap */
+    struct tls_stream tls;
+    __u8 overlap_signs;
+    bool may_be_alert;   /* a request only if it gets a reply */
+    bool has_read_early; /* bytes that were sent before the reply began, and read after */
+    bool is_http, is_over;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_SK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct connection);
+} connections SEC(".maps");
+
+static __always_inline __u64 *port_word(const struct probe *probe, const struct sock *socket)
+{
+    return &probe->settings->served_ports[socket->__sk_common.skc_num / 64 % (MAX_PORTS / 64)];
+}
+
+static __always_inline __u64 port_bit(const struct sock *socket)
+{
+    return 1ULL << socket->__sk_common.skc_num % 64;
+}
+
+static __always_inline bool is_served(const struct probe *probe, const struct sock *socket)
+{
+    return *port_word(probe, socket) & port_bit(socket);
+}
+
+/* For a socket that the target has just used. False if the user chose other ports. */
+static __always_inline bool serve(const struct probe *probe, const struct sock *socket)
+{
+    if (!is_served(probe, socket) && !probe->settings->ports_are_chosen)
+        __sync_fetch_and_or(port_word(probe, socket), port_bit(socket));
+    return is_served(probe, socket);
+}
+
+static __always_inline struct connection *connection_of(struct sock *socket)
+{
+    return bpf_sk_storage_get(&connections, socket, 0, BPF_SK_STORAGE_GET_F_CREATE);
+}
+
+static __always_inline bool is_after(__u32 sequence, __u32 other)
+{
+    return (__s32)(sequence - other) > 0;
+}
+
+static __always_inline bool has_reply(const struct connection *connection)
+{
+    return connection->request.event.request.reply_after != 0;
+}
+
+/* Whether the packet was sent before the latest request's reply began. */
+static __always_inline bool is_early(const struct connection *connection,
+                                     const struct arrival *arrival)
+{
+    return connection->request.event.ts &&
+           !is_after(arrival->write_seq, connection->request_write_seq);
+}
+
+/* Keeps the time of the oldest unread packet, unless that is a leftover of an answered request. */
+static __always_inline void note_arrival(struct sock *socket, const struct tcp_sock *tcp)
+{
+    struct connection *connection = connection_of(socket);
+    if (!connection)
+        return;
+    struct arrival *kept = &connection->arrival;
+    if (kept->ts && tcp->rcv_nxt != tcp->copied_seq &&
+        !(is_early(connection, kept) && kept->write_seq != tcp->write_seq))
+        return;
+    connection->earlier_arrival = *kept;
+    *kept = (struct arrival){bpf_ktime_get_ns(), tcp->rcv_nxt, tcp->write_seq};
+}
+
+SEC("tp_btf/tcp_probe")
+int BPF_PROG(on_packet, struct sock *socket, struct sk_buff *packet)
+{
+    struct probe probe;
+    if (!is_accepted(socket) || !probe_open(&probe, SOURCE_REQUESTS) || !is_served(&probe, socket))
+        return 0;
+    const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(socket);
+    struct {
+        __u32 ports, sequence, acknowledged;
+        __u8 words;
+    } header;
+    if (!tcp || bpf_probe_read_kernel(&header, sizeof header, packet->data))
+        return 0;
+    __u32 size = packet->len - (header.words >> 4) * 4;
+    if (size && is_after(bpf_ntohl(header.sequence) + size, tcp->rcv_nxt))
+        note_arrival(socket, tcp);
+    return 0;
+}
+
+/* The packet that brought what has just been read, or one with a `ts` of 0. */
+static __always_inline struct arrival arrival_of_read(const struct connection *connection,
+                                                      const struct tcp_sock *tcp)
+{
+    struct arrival arrival = connection->arrival;
+    return is_after(tcp->copied_seq, arrival.read_seq) ? arrival : connection->earlier_arrival;
+}
+
+static __noinline void give_up(const struct probe *probe, struct connection *connection, __u32 port,
+                               enum overlap_reason reason)
+{
+    struct ring_event event = probe_bare_event(probe, EVENT_OVERLAP, bpf_ktime_get_ns());
+    event.request.connection = connection->id;
+    event.request.port = port;
+    event.request.flags = reason;
+    connection->is_over = true;
+    probe_send(probe, &event);
+}
+
+static __always_inline void suspect_overlap(const struct probe *probe,
+                                            struct connection *connection, __u32 port)
+{
+    if (++connection->overlap_signs >= MAX_OVERLAP_SIGNS)
+        give_up(probe, connection, port, OVERLAP_SEEN);
+}
+
+static __always_inline void begin_request(const struct probe *probe, struct connection *connection,
+                                          const struct sock *socket, __u64 arrived, __u64 now)
+{
+    struct ring_request *request = &connection->request;
+    bool was_seen = arrived > request->event.ts && arrived <= now;
+    __u64 ts = was_seen ? arrived : now;
+    request->event = probe_event(probe, EVENT_REQUEST, ts);
+    request->event.request.read_after = now - ts;
+    request->event.request.connection = connection->id;
+    request->event.request.port = socket->__sk_common.skc_num;
+    request->event.request.flags = was_seen ? REQUEST_ARRIVAL_SEEN : 0;
+    request->writer_vthread = 0;
+    request->writer_tid = request->writer_serial = 0;
+    request->request_bytes = request->reply_bytes = 0;
+    __u64 shaken = connection->handshake_end < ts ? connection->handshake_end : ts;
+    request->handshake_dur = connection->handshake_ts && shaken > connection->handshake_ts
+                                 ? shaken - connection->handshake_ts
+                                 : 0;
+    connection->handshake_ts = 0;
+    connection->has_read_early = false;
+}
+
+static __always_inline void send_request(const struct probe *probe, struct ring_request *request)
+{
+    if (!probe_try_send_record(probe, request, sizeof *request, false))
+        probe_count_loss(probe, LOSS_RING_FULL);
+}
+
+/* Sends the span with a reply that has come as far as `end`. */
+static __always_inline void send_until(const struct probe *probe, struct ring_request *request,
+                                       __u64 end)
+{
+    __u64 dur = end > request->event.ts + request->event.request.read_after
+                    ? end - request->event.ts
+                    : request->event.request.read_after + 1;
+    request->event.request.dur = dur;
+    request->event.request.reply_after = request->event.request.reply_after ?: dur;
+    send_request(probe, request);
+}
+
+/* The connection, if it is one that the target serves and its requests can still be told apart. */
+static __always_inline struct connection *enter(struct probe *probe, struct sock *socket)
+{
+    if (!probe_begin(probe, SOURCE_REQUESTS) || !serve(probe, socket))
+        return NULL;
+    struct connection *connection = connection_of(socket);
+    if (!connection)
+        probe_count_loss(probe, LOSS_NO_SOCKET_STATE);
+    else if (!connection->id)
+        connection->id = __sync_fetch_and_add(&probe->settings->last_connection, 1) + 1;
+    return connection && !connection->is_over ? connection : NULL;
+}
+
+static __always_inline int after_read(struct sock *socket, int count)
+{
+    struct probe probe;
+    const struct tcp_sock *tcp =
+        count > 0 && socket && is_accepted(socket) ? bpf_skc_to_tcp_sock(socket) : NULL;
+    struct connection *connection = tcp ? enter(&probe, socket) : NULL;
+    if (!connection)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    __u32 port = socket->__sk_common.skc_num;
+    struct arrival arrival = arrival_of_read(connection, tcp);
+    struct user_bytes bytes = transferred_bytes(probe.task, count);
+    int content = connection->is_http
+                      ? HAS_DATA
+                      : tls_read(&connection->tls, bytes.address, bytes.size, count);
+    if (content & HAS_HANDSHAKE) {
+        connection->handshake_ts = connection->handshake_ts ?: arrival.ts ?: now;
+        connection->handshake_end = now;
+    }
+    if (content & HAS_HTTP2)
+        give_up(&probe, connection, port, OVERLAP_HTTP2);
+    if (connection->is_over || !(content & (HAS_DATA | HAS_ALERT)))
+        return 0;
+
+    bool is_open = connection->request.event.ts && !has_reply(connection);
+    if (is_open && !connection->may_be_alert && arrival.ts > connection->request.event.ts &&
+        !is_early(connection, &arrival)) {
+        /* Another thread wrote the reply, and was preempted before its program could run. */
+        connection->request.reply_bytes = arrival.write_seq - connection->request_write_seq;
+        send_until(&probe, &connection->request, arrival.ts);
+        is_open = false;
+    }
+    if (!is_open) {
+        __u64 word = bytes.size >= 8 && !connection->tls.is_tls ? read_u64(0, bytes.address) : 0;
+        if (word && !connection->is_http && starts_http2(word, bytes.address, bytes.size)) {
+            give_up(&probe, connection, port, OVERLAP_HTTP2);
+            return 0;
+        }
+        /* The rest of a body that the server did not wait for, or else a pipelined request. */
+        if ((arrival.ts && is_early(connection, &arrival)) ||
+            (word && connection->is_http && !starts_with_method(word))) {
+            connection->has_read_early |= (content & HAS_DATA) != 0;
+            return 0;
+        }
+        if (content & STARTS_WITH_CONTROL_FRAME)
+            suspect_overlap(&probe, connection, port);
+        begin_request(&probe, connection, socket, arrival.ts, now);
+        connection->request_write_seq = tcp->write_seq;
+        connection->may_be_alert = true;
+    }
+    connection->may_be_alert &= !(content & HAS_DATA);
+    connection->request.request_bytes += count;
+    return 0;
+}
+
+enum write_kind {
+    WRITE_REPLY,
+    WRITE_STATUS,  /* the start of an HTTP reply */
+    WRITE_INTERIM, /* a part of a handshake, or "100 Continue" */
+    WRITE_UPGRADE,
+    WRITE_ALERT,
+};
+
+__noinline int kind_of_write(__u64 address, __u64 visible, __u64 count, int is_tls)
+{
+    __u64 word = visible >= 7 ? read_u64(0, address) : 0;
+    if (starts_with_status(word)) {
+        __u32 code = read_u32(0, address + 8);
+        return code == WORD_OF(" 101")            ? WRITE_UPGRADE
+               : (code & 0xffff) == WORD_OF(" 1") ? WRITE_INTERIM
+                                                  : WRITE_STATUS;
+    }
+    struct tls_record record = tls_record_of(word);
+    if (!is_tls && record.size + TLS_HEADER_SIZE > count)
+        return WRITE_REPLY;
+    if (record.type == TLS_HANDSHAKE || record.type == TLS_CHANGE_CIPHER)
+        return WRITE_INTERIM;
+    return may_be_alert(record) && count <= 2 * (record.size + TLS_HEADER_SIZE) ? WRITE_ALERT
+                                                                                : WRITE_REPLY;
+}
+
+static __noinline void extend_reply(const struct probe *probe, struct ring_request *request,
+                                    __u64 end)
+{
+    struct ring_event writer = probe_event(probe, EVENT_REQUEST, end);
+    request->writer_tid = writer.tid;
+    request->writer_serial = writer.serial;
+    request->writer_vthread = writer.vthread;
+    send_until(probe, request, end);
+}
+
+static __always_inline int after_write(struct sock *socket, int count)
+{
+    struct probe probe;
+    const struct tcp_sock *tcp =
+        count > 0 && socket && is_accepted(socket) ? bpf_skc_to_tcp_sock(socket) : NULL;
+    struct connection *connection = tcp ? enter(&probe, socket) : NULL;
+    if (!connection)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    __u32 port = socket->__sk_common.skc_num;
+    struct user_bytes bytes = transferred_bytes(probe.task, count);
+    int kind = kind_of_write(bytes.address, bytes.size, count, connection->tls.is_tls);
+    struct ring_request *request = &connection->request;
+    if (connection->tls.hidden_records) /* the ticket that follows a client's certificate */
+        connection->tls.in_handshake = false;
+
+    /* fexit misses a read that began before the recording. */
+    if (!request->event.ts && !connection->tls.is_tls && kind <= WRITE_STATUS) {
+        struct arrival arrival = arrival_of_read(connection, tcp);
+        if (arrival.ts && arrival.write_seq + count == tcp->write_seq) {
+            begin_request(&probe, connection, socket, arrival.ts, arrival.ts);
+            connection->request_write_seq = arrival.write_seq;
+            request->request_bytes = tcp->copied_seq - arrival.read_seq;
+        }
+    }
+    if (!request->event.ts || tcp->write_seq == connection->request_write_seq)
+        return 0;
+    bool is_first = !has_reply(connection);
+    if (kind == WRITE_UPGRADE || (kind == WRITE_STATUS && !is_first)) {
+        give_up(&probe, connection, port,
+                kind == WRITE_UPGRADE ? OVERLAP_UPGRADE : OVERLAP_PIPELINING);
+        return 0;
+    }
+    if (kind == WRITE_INTERIM && is_first)
+        connection->request_write_seq = tcp->write_seq;
+    if (kind == WRITE_INTERIM || (kind == WRITE_ALERT && (!is_first || connection->may_be_alert)))
+        return 0;
+    connection->is_http |= kind == WRITE_STATUS;
+
+    /* The client may have had the whole reply, and sent again, before this program could run. */
+    struct arrival next = connection->arrival;
+    bool has_next = next.ts > request->event.ts && !is_early(connection, &next);
+    bool reply_was_whole = has_next && next.write_seq == tcp->write_seq;
+    if (!connection->is_http &&
+        (connection->has_read_early ||
+         (has_next && !reply_was_whole && next.ts != connection->blamed_ts))) {
+        connection->has_read_early = false;
+        connection->blamed_ts = next.ts;
+        suspect_overlap(&probe, connection, port);
+    }
+    request->reply_bytes += count;
+    extend_reply(&probe, request, reply_was_whole && next.ts < now ? next.ts : now);
+    return 0;
+}
+
+SEC("tp_btf/sock_recv_length")
+int BPF_PROG(on_read, struct sock *socket, int count, int flags)
+{
+    return flags & MSG_PEEK ? 0 : after_read(socket, count);
+}
+
+SEC("tp_btf/sock_send_length")
+int BPF_PROG(on_write, struct sock *socket, int count)
+{
+    return after_write(socket, count);
+}
+
+/* Before Linux 6.3 those two tracepoints are missing. */
+static __always_inline int result_of(void *context)
+{
+    __u64 result = 0;
+    bpf_get_func_ret(context, &result);
+    return (int)result;
+}
+
+SEC("fexit/tcp_recvmsg")
+int BPF_PROG(on_read_return, struct sock *socket, void *message, __u64 size, int flags)
+{
+    return flags & MSG_PEEK ? 0 : after_read(socket, result_of(ctx));
+}
+
+SEC("fexit/tcp_sendmsg")
+int BPF_PROG(on_write_return, struct sock *socket)
+{
+    return after_write(socket, result_of(ctx));
+}
+
+SEC("fexit/tcp_sendpage")
+int BPF_PROG(on_sendfile_return, struct sock *socket)
+{
+    return after_write(socket, result_of(ctx));
+}
+
+static __always_inline void close_unanswered(const struct probe *probe, struct sock *socket)
+{
+    struct connection *connection = bpf_sk_storage_get(&connections, socket, 0, 0);
+    if (!connection || connection->is_over)
+        return;
+    struct ring_request *request = &connection->request;
+    connection->is_over = true;
+    if (request->event.ts && !has_reply(connection) && !connection->may_be_alert) {
+        request->event.request.dur = bpf_ktime_get_ns() - request->event.ts;
+        send_request(probe, request);
+    }
+}
+
+SEC("tp_btf/inet_sock_set_state")
+int BPF_PROG(on_state, struct sock *socket, int before, int state)
+{
+    struct probe probe;
+    const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(socket);
+    if (!tcp || !probe_open(&probe, SOURCE_REQUESTS))
+        return 0;
+    if (state == BPF_TCP_LISTEN && probe_focus(&probe, bpf_get_current_task_btf()))
+        serve(&probe, socket);
+    if (!is_accepted(socket) || !is_served(&probe, socket))
+        return 0;
+    /* tcp_probe does not see data that comes with the last packet of TCP's own handshake. */
+    if (state == BPF_TCP_ESTABLISHED)
+        note_arrival(socket, tcp);
+    else if (state == BPF_TCP_FIN_WAIT1 || state == BPF_TCP_LAST_ACK || state == BPF_TCP_CLOSE)
+        close_unanswered(&probe, socket);
+    return 0;
+}

@@ -1,0 +1,66 @@
+/* A target's TCP socket at the end of a read or a write, and the buffer that the call was given. */
+#pragma once
+
+#include <asm/unistd.h>
+
+#include "bpf/kernel.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct sock_common {
+    __u16 skc_dport, skc_num;
+};
+
+struct sock {
+    struct sock_common __sk_common;
+    __u32 sk_max_ack_backlog;
+};
+
+struct tcp_sock {
+    __u32 rcv_nxt, copied_seq, write_seq;
+};
+
+struct sk_buff {
+    unsigned int len;
+    unsigned char *data;
+};
+
+#pragma clang attribute pop
+
+enum {
+    MSG_PEEK = 2
+};
+
+/* Only a socket that came from accept() has inherited a listener's backlog. */
+static __always_inline bool is_accepted(const struct sock *socket)
+{
+    return socket->sk_max_ack_backlog != 0;
+}
+
+/* The first piece of what was read or written. `size` is 0 for sendfile(), io_uring and the like.
+ */
+struct user_bytes {
+    __u64 address, size;
+};
+
+static __always_inline struct user_bytes transferred_bytes(struct task_struct *task, __u64 count)
+{
+    const user_registers *registers = registers_of(task);
+    struct user_bytes bytes = {PT_REGS_PARM2(registers), count};
+    int call = system_call_in(registers);
+    if (call == __NR_read || call == __NR_write || call == __NR_recvfrom || call == __NR_sendto)
+        return bytes;
+    if (call == __NR_recvmsg || call == __NR_sendmsg)
+        bytes.address = read_u64(0, bytes.address + 2 * sizeof(__u64)); /* msg_iov */
+    else if (call != __NR_readv && call != __NR_writev)
+        return (struct user_bytes){0, 0};
+    bpf_probe_read_user(&bytes, sizeof bytes, (const void *)bytes.address);
+    bytes.size = bytes.size < count ? bytes.size : count;
+    return bytes;
+}
+
+/* Up to 8 characters, as read_u64() gives them. */
+#define WORD_OF(text) \
+    (LETTER_OF(text, 0) | LETTER_OF(text, 1) | LETTER_OF(text, 2) | LETTER_OF(text, 3) | \
+     LETTER_OF(text, 4) | LETTER_OF(text, 5) | LETTER_OF(text, 6) | LETTER_OF(text, 7))
+#define LETTER_OF(text, at) ((__u64)(unsigned char)(text "\0\0\0\0\0\0\0")[at] << 8 * (at))

@@ -1,0 +1,153 @@
+/* Source `requests`: the span of each request on the target's listening sockets. */
+#include "common/idmap.h"
+#include "record/sources/source.h"
+#include "record/target/ports.h"
+
+static const char *const overlap_reasons[OVERLAP_REASON_COUNT] = {
+    [OVERLAP_HTTP2] = "HTTP/2",
+    [OVERLAP_PIPELINING] = "pipelining",
+    [OVERLAP_UPGRADE] = "a protocol upgrade",
+    [OVERLAP_SEEN] = "overlapping requests",
+};
+
+/* Each write of a reply sends its span again. Of those in one batch, only the last is stored. */
+struct requests {
+    ARRAY(struct span_row) held;
+    struct idmap held_by_connection; /* a position in `held`, plus one */
+};
+
+static void serve(struct settings *settings, unsigned port)
+{
+    __atomic_fetch_or(&settings->served_ports[port % MAX_PORTS / 64], 1ULL << port % 64,
+                      __ATOMIC_SEQ_CST);
+}
+
+static int start(struct source_context *context)
+{
+    struct settings *settings = probes_settings(context->probes);
+    const struct options *options = context->options;
+    settings->ports_are_chosen = options->ports.count > 0;
+    for (size_t i = 0; i < options->ports.count; i++)
+        serve(settings, options->ports.items[i]);
+
+    bool has_tracepoints = probes_have_tracepoint(context->probes, "sock_send_length");
+    if (has_tracepoints) {
+        probe_set_leave_out(context->programs, "on_read_return");
+        probe_set_leave_out(context->programs, "on_write_return");
+    }
+    if (has_tracepoints || !probes_have_function(context->probes, "tcp_sendpage"))
+        probe_set_leave_out(context->programs, "on_sendfile_return");
+    int err = probe_set_load(context->programs);
+    if (err && !has_tracepoints)
+        return fail(err, "before Linux 6.3 it needs fexit, and %s", error_message());
+    return err;
+}
+
+struct listening {
+    struct settings *settings;
+    struct buffer ports;
+    bool has_served;
+};
+
+static void add_port(void *state, unsigned port)
+{
+    struct listening *listening = state;
+    if (!listening->settings->ports_are_chosen)
+        serve(listening->settings, port);
+    listening->has_served |= listening->settings->served_ports[port / 64] >> port % 64 & 1;
+    buffer_printf(&listening->ports, "%s%u", listening->ports.size ? ", " : "", port);
+}
+
+/* The kernel program sees for itself a port that is opened later. */
+static void meet(struct source_context *context, struct process *process)
+{
+    struct listening listening = {.settings = probes_settings(context->probes)};
+    if (process->found_ts)
+        ports_each_listening(process->pid, add_port, &listening);
+    if (listening.ports.size)
+        output_fact(context->output, process->pid, "process.ports", "%s",
+                    buffer_text(&listening.ports));
+    if (listening.ports.size && !listening.has_served)
+        notice("warning: process %d listens on %s, and on no port of --port", process->pid,
+               buffer_text(&listening.ports));
+    buffer_free(&listening.ports);
+}
+
+static void settle(struct source_context *context)
+{
+    struct requests *requests = context->state;
+    for (size_t i = 0; i < requests->held.count; i++) {
+        encoder_add(output_encoder(context->output), &span_type, &requests->held.items[i]);
+        idmap_remove(&requests->held_by_connection, (uint64_t)requests->held.items[i].connection);
+    }
+    requests->held.count = 0;
+}
+
+static void hold(struct requests *requests, const struct span_row *row)
+{
+    uint64_t position = idmap_get(&requests->held_by_connection, (uint64_t)row->connection);
+    struct span_row *held = position ? &requests->held.items[position - 1] : NULL;
+    if (!held || held->ts != row->ts) {
+        *ARRAY_PUSH(requests->held) = *row;
+        idmap_set(&requests->held_by_connection, (uint64_t)row->connection, requests->held.count);
+    } else if (row->dur >= held->dur) {
+        *held = *row;
+    }
+}
+
+static void handle_request(struct source_context *context, const struct event *event)
+{
+    const struct ring_event *raw = event->raw;
+    const struct ring_request *request = (const struct ring_request *)raw;
+    struct ring_event writer = *raw;
+    writer.tid = request->writer_tid;
+    writer.serial = request->writer_serial;
+    writer.ts += raw->request.dur;
+    hold(context->state,
+         &(struct span_row){
+             EVENT_FIELDS(event), .dur = (int64_t)raw->request.dur,
+             .read_after = (int64_t)raw->request.read_after,
+             .reply_after = (int64_t)raw->request.reply_after, .writer_tid = writer.tid,
+             .writer_thread_id = writer.tid ? threads_id_of(event->threads, &writer) : 0,
+             .writer_vthread = request->writer_vthread, .port = raw->request.port,
+             .connection = raw->request.connection,
+             .request_bytes = (int64_t)request->request_bytes,
+             .reply_bytes = (int64_t)request->reply_bytes,
+             .handshake_dur = (int64_t)request->handshake_dur,
+             .arrival_seen = (raw->request.flags & REQUEST_ARRIVAL_SEEN) != 0});
+}
+
+static void handle(struct source_context *context, const struct event *event)
+{
+    const struct ring_event *raw = event->raw;
+    if (raw->kind == EVENT_REQUEST) {
+        handle_request(context, event);
+        return;
+    }
+    ENCODE(output_encoder(context->output), overlap, .ts = (int64_t)raw->ts, .pid = raw->pid,
+           .port = raw->request.port, .connection = raw->request.connection,
+           .reason = overlap_reasons[raw->request.flags % OVERLAP_REASON_COUNT]);
+    context->status.state = STATE_PARTIAL;
+    context->status.reason = "requests overlap on some connections, so those have no spans; give "
+                             "stallview the load test's log with --requests";
+    output_amend_source(context->output, &context->status);
+}
+
+static void release(struct source_context *context)
+{
+    struct requests *requests = context->state;
+    free(requests->held.items);
+    idmap_free(&requests->held_by_connection);
+}
+
+const struct source requests_source = {
+    .name = "requests",
+    .summary = "each request on the listening sockets, from arrival to reply",
+    .is_default = true,
+    .state_size = sizeof(struct requests),
+    .start = start,
+    .meet = meet,
+    .handle = handle,
+    .settle = settle,
+    .release = release,
+};
