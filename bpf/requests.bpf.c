@@ -308,7 +308,8 @@ static __always_inline int after_write(struct sock *socket, int count)
     /* fexit misses a read that began before the recording. */
     if (!request->event.ts && !connection->tls.is_tls && kind <= WRITE_STATUS) {
         struct arrival arrival = arrival_of_read(connection, tcp);
-        if (arrival.ts && arrival.write_seq + count == tcp->write_seq) {
+        if (arrival.ts && is_after(tcp->copied_seq, arrival.read_seq) &&
+            arrival.write_seq + count == tcp->write_seq) {
             begin_request(&probe, connection, socket, arrival.ts, arrival.ts);
             connection->request_write_seq = arrival.write_seq;
             request->request_bytes = tcp->copied_seq - arrival.read_seq;
