@@ -35,6 +35,7 @@ lint    clang-tidy           has_command clang-tidy
 lint    shellcheck           has_command shellcheck
 lint    libcmocka-dev        has_library cmocka
 test    libcmocka-dev        has_library cmocka
+test    libssl-dev           has_library openssl
 test    zstd                 has_command zstd
 test    wrk                  has_command wrk
 test    libxml2-utils        has_command xmllint

@@ -1,41 +1,28 @@
 // Debian's Tomcat 10 with the servlet in tests/workloads/tomcat, and wrk to load it. The package
 // is only unpacked into the test cache, so no service is installed.
 import assert from 'node:assert/strict';
-import fs from 'node:fs';
 import path from 'node:path';
-import { cache } from './jdks.js';
+import { unpacked, whyNotUnpacked } from './packages.js';
 import { startWorkload } from './record.js';
 import { output, root, run, scratch, start } from './run.js';
 
-const PACKAGE = 'libtomcat10-java';
 const JARS = 'annotations-api api catalina coyote jaspic-api jni juli servlet-api util util-scan';
-const home = path.join(cache, 'tomcat10');
+export const tomcatJars = JARS.split(' ').map((name) => unpacked('tomcat10', `usr/share/java/tomcat10-${name}.jar`));
 
-const succeeds = (script, cwd) => run('sh', ['-c', script], { cwd }).status === 0;
-
-function unpack() {
-  if (fs.existsSync(home)) return true;
-  const folder = scratch();
-  if (!succeeds(`apt-get -qq download ${PACKAGE}`, folder)) return false;
-  fs.mkdirSync(cache, { recursive: true });
-  const partial = fs.mkdtempSync(`${home}-`);
-  output('dpkg', ['-x', path.join(folder, fs.readdirSync(folder)[0]), partial]);
-  fs.renameSync(partial, home);
-  return true;
+/** Why Tomcat cannot be run on this JDK, or false. Unpacks it on first use. */
+export function whyNoTomcatJars(jdk) {
+  return jdk.release < 11 ? 'Tomcat 10 does not run on Java 8' : whyNotUnpacked('tomcat10', ['libtomcat10-java']);
 }
 
-/** Why Tomcat cannot be run under load on this JDK, or false. Unpacks it on first use. */
+/** Why Tomcat cannot be run under wrk on this JDK, or false. */
 export function whyNoTomcat(jdk) {
-  if (jdk.release < 11) return 'Tomcat 10 does not run on Java 8';
-  if (!succeeds('command -v wrk')) return 'needs wrk';
-  return !unpack() && `needs the package ${PACKAGE}, which apt-get could not download`;
+  return whyNoTomcatJars(jdk) || (run('sh', ['-c', 'command -v wrk']).status !== 0 && 'needs wrk');
 }
 
 /** Starts Tomcat. Gives a workload (see record.js) that also has the `url` of its page. */
 export async function startTomcat(t, jdk, flags = []) {
   const folder = scratch();
-  const jars = JARS.split(' ').map((name) => path.join(home, `usr/share/java/tomcat10-${name}.jar`));
-  const classPath = ['-cp', [folder, ...jars].join(':')];
+  const classPath = ['-cp', [folder, ...tomcatJars].join(':')];
   const source = path.join(root, 'tests/workloads/tomcat/Orders.java');
   output(path.join(jdk.home, 'bin/javac'), [...classPath, '-d', folder, source]);
   const workload = await startWorkload(t, [jdk.java, ...flags, ...classPath, 'workloads.Orders', folder]);

@@ -1,0 +1,46 @@
+// Compares a recording's server spans with what the client and the service report.
+import assert from 'node:assert/strict';
+import { sql } from './run.js';
+
+/** The spans in order of arrival, each with `start_us` as the client's requests have it. */
+export const spansOf = (recording) => sql(recording, 'SELECT *, ts / 1000 AS start_us FROM server_spans ORDER BY ts');
+
+const ascending = (values) => [...values].sort((a, b) => a - b);
+export const percentile = (values, share) => ascending(values)[Math.ceil(share * values.length) - 1];
+export const durations = (requests) => requests.map(({ dur }) => dur);
+
+const startOf = ({ start_us }) => start_us;
+const endOf = ({ start_us, dur }) => start_us + dur / 1000;
+
+/**
+ * Asserts one span for each request, and that most start and end with it. A few may not: on a busy
+ * host, a thread can lose its CPU between a packet and the clock.
+ */
+export function assertSpans(recording, requests, toleranceUs = 2000) {
+  const spans = spansOf(recording);
+  assert.deepEqual(sql(recording, 'SELECT port, reason FROM overlaps'), []);
+  assert.equal(spans.length, requests.length, 'spans');
+  assert.deepEqual(spans.filter((span) => span.reply_after === null), [], 'unanswered spans');
+  for (const [edge, timeOf] of [['start', startOf], ['end', endOf]]) {
+    const expected = ascending(requests.map(timeOf));
+    const error = percentile(ascending(spans.map(timeOf)).map((time, index) => Math.abs(time - expected[index])), 0.6);
+    assert.ok(error <= toleranceUs, `spans ${edge} ${error} µs from where the client has it`);
+  }
+  return spans;
+}
+
+const CLOCK_TOLERANCE_US = 1000;
+
+/** Asserts that each request that the service noted lies in a span which that thread read and answered. */
+export function assertThreads(spans, served) {
+  const unclaimed = new Set(spans);
+  for (const { tid, vthread, at_us } of served) {
+    const span = [...unclaimed].find((each) =>
+      (vthread ? each.vthread === vthread : each.tid === tid) &&
+      startOf(each) - CLOCK_TOLERANCE_US <= at_us && at_us <= endOf(each) + CLOCK_TOLERANCE_US);
+    assert.ok(span, `no span at ${at_us} µs was read by ${vthread ? `virtual thread ${vthread}` : `thread ${tid}`}`);
+    assert.equal(vthread ? span.writer_vthread : span.writer_tid, vthread ?? tid, 'the writer');
+    unclaimed.delete(span);
+  }
+  assert.equal(unclaimed.size, 0, 'spans that the service did not note');
+}
