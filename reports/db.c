@@ -102,6 +102,20 @@ struct query *db_query(struct db *db, const char *file, const char *name)
     return query;
 }
 
+struct query *db_query_with(struct db *db, const char *file, const char *name, const char *mark,
+                            const char *sql)
+{
+    struct buffer plain = {0}, whole = {0};
+    load(&plain, db, file, name);
+    const char *text = buffer_text(&plain), *at = strstr(text, mark);
+    if (at)
+        buffer_printf(&whole, "%.*s(%s)%s", (int)(at - text), text, sql, at + strlen(mark));
+    struct query *query = db_query_text(db, at ? buffer_text(&whole) : text);
+    buffer_free(&plain);
+    buffer_free(&whole);
+    return query;
+}
+
 struct query *db_query_text(struct db *db, const char *text)
 {
     struct buffer sql = {0};
@@ -215,7 +229,7 @@ int query_end(struct query *query)
 
 int db_span(struct db *db, int64_t *from, int64_t *to)
 {
-    struct query *query = db_query_text(db, "SELECT min(ts), max(ts + dur) FROM recordings");
+    struct query *query = db_query(db, "reports/span.sql", NULL);
     *from = *to = 0;
     if (query_next(query)) {
         *from = MAX_OF(MAX_OF(query_int(query, 0), 0), db->filter.from);

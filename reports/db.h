@@ -43,6 +43,10 @@ struct query;
 /* The query `name` of an embedded file, or the whole file for NULL. */
 NEVER_NULL struct query *db_query(struct db *db, const char *file, const char *name);
 
+/* Likewise, with the first `mark` in the query replaced by `sql`, which is never a user's text. */
+NEVER_NULL struct query *db_query_with(struct db *db, const char *file, const char *name,
+                                       const char *mark, const char *sql);
+
 /* Likewise for a short query that is given as text. */
 NEVER_NULL struct query *db_query_text(struct db *db, const char *sql);
 
@@ -77,7 +81,10 @@ sqlite3_stmt *query_statement(struct query *query);
 /* Frees the query. Returns 0 or its first failure. */
 int query_end(struct query *query);
 
-/* The recorded time that passes the filter, as [from, to]; both 0 if there is none. */
+/*
+ * The recorded time that passes the filter, as [from, to]; both 0 if there is none. Without a
+ * recording it is the time of the requests.
+ */
 int db_span(struct db *db, int64_t *from, int64_t *to);
 
 /* Sums of untrusted numbers stop at the limits rather than wrap. */

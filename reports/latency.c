@@ -8,8 +8,10 @@
 #include "reports/moments.h"
 
 #define SQL "reports/latency.sql"
+#define REQUEST_KEY "request"
 
-const char *const latency_by_names[] = {"cause", "thread", "pool", "method", "region", NULL};
+const char *const latency_by_names[] = {"cause",  "thread", "pool", "method",
+                                        "region", "label",  "port", NULL};
 
 /* Of the query "faults". Those before DUR are what groups are made by. */
 enum column {
@@ -42,32 +44,42 @@ static const struct grouping {
          "and counts under the next one sampled in its thread."},
     [LATENCY_BY_REGION] = {REGION, "name_region", "(unknown)",
                            "Page faults, by the kind of memory that they touched."},
+    [LATENCY_BY_LABEL] = {.naming = "name_label",
+                          "(no label)",
+                          "Labels come from a load test's log."},
+    [LATENCY_BY_PORT] = {.naming = "name_port",
+                         "(no port)",
+                         "Only the server knows a request's port."},
 };
 
-struct durations {
+struct members {
+    const char *key;
     bool has_waits;
-    ARRAY(int64_t) list;
+    int64_t total_ns, failed;
+    struct durations list;
 };
 
 struct collection {
     struct intern keys;
     struct idmap groups_by_id;
-    ARRAY(struct durations) groups; /* that of the key with id N is at N - 1 */
+    ARRAY(struct members) groups; /* that of the key with id N is at N - 1 */
 };
 
 static uint32_t group_of(struct collection *collection, const char *key)
 {
     uint32_t group = intern_add_text(&collection->keys, key);
     if (group > collection->groups.count)
-        *ARRAY_PUSH(collection->groups) = (struct durations){0};
+        *ARRAY_PUSH(collection->groups) =
+            (struct members){.key = intern_get(&collection->keys, group)->bytes};
     return group;
 }
 
 static void collect(struct collection *collection, uint32_t group, int64_t dur)
 {
     ARRAY_RESERVE(collection->groups, group);
-    struct durations *durations = &collection->groups.items[group - 1];
-    *ARRAY_PUSH(durations->list) = MAX_OF(dur, 0);
+    struct members *members = &collection->groups.items[group - 1];
+    members->total_ns = add_saturating(members->total_ns, MAX_OF(dur, 0));
+    durations_add(&members->list, dur);
 }
 
 struct fault_times {
@@ -94,8 +106,7 @@ int fault_times_load(struct db *db, bool with_methods, struct fault_times **load
         if (set > times->sets.count)
             *ARRAY_PUSH(times->sets) = (struct durations){0};
         ARRAY_RESERVE(times->sets, set);
-        struct durations *durations = &times->sets.items[set - 1];
-        *ARRAY_PUSH(durations->list) = query_int(scan, DUR);
+        durations_add(&times->sets.items[set - 1], query_int(scan, DUR));
     }
     int scan_error = query_end(scan);
     moments_free(&weighted);
@@ -107,7 +118,7 @@ void fault_times_free(struct fault_times *times)
     if (!times)
         return;
     for (size_t i = 0; i < times->sets.count; i++)
-        free(times->sets.items[i].list.items);
+        free(times->sets.items[i].items);
     free(times->sets.items);
     intern_free(&times->ids);
     free(times);
@@ -152,8 +163,8 @@ static int collect_faults(struct db *db, const struct fault_times *times, enum l
         memcpy(ids, intern_get(&times->ids, set + 1)->bytes, sizeof ids);
         uint32_t group = group_of_id(collection, grouping, naming, ids[grouping->column]);
         const struct durations *durations = &times->sets.items[set];
-        for (size_t i = 0; i < durations->list.count; i++)
-            collect(collection, group, durations->list.items[i]);
+        for (size_t i = 0; i < durations->count; i++)
+            collect(collection, group, durations->items[i]);
     }
     return query_end(naming);
 }
@@ -166,45 +177,55 @@ static int collect_other_causes(struct db *db, struct collection *collection)
     return query_end(query);
 }
 
-static int log2_of(int64_t value)
+static int collect_requests(struct db *db, const struct request_options *options,
+                            enum latency_by by, struct collection *collection)
 {
-    return 63 - __builtin_clzll((uint64_t)value | 1);
+    static const char *const queries[] = {[LATENCY_BY_CAUSE] = "as_one",
+                                          [LATENCY_BY_LABEL] = "by_label",
+                                          [LATENCY_BY_PORT] = "by_port"};
+    struct query *naming = db_query(db, SQL, groupings[by].naming);
+    struct query *rows = requests_query(db, options, queries[by]);
+    for (uint32_t group = 0; query_next(rows);) {
+        if (by != LATENCY_BY_CAUSE)
+            group = group_of_id(collection, &groupings[by], naming, query_int(rows, 0));
+        else if (!group)
+            group = group_of(collection, REQUEST_KEY);
+        collect(collection, group, query_int(rows, 1));
+        collection->groups.items[group - 1].failed += query_int(rows, 2);
+    }
+    int error = query_end(rows), naming_error = query_end(naming);
+    return error ? error : naming_error;
 }
 
-/* The value at rank ceil(n * per_mille / 1000), found a byte at a time without sorting. */
-static int64_t percentile(const struct durations *durations, int64_t max, uint64_t per_mille)
+int latency_bucket(int64_t ns)
 {
-    uint64_t rank = (durations->list.count * per_mille + 999) / 1000;
-    int64_t found = 0;
-    for (int shift = log2_of(max) / 8 * 8; shift >= 0; shift -= 8) {
-        uint64_t counts[256] = {0};
-        for (size_t i = 0; i < durations->list.count; i++) {
-            int64_t high = durations->list.items[i] >> shift;
-            if (high >> 8 == found)
-                counts[high & 0xff]++;
-        }
-        int byte = 0;
-        for (; byte < 255 && rank > counts[byte]; byte++)
-            rank -= counts[byte];
-        found = found << 8 | byte;
-    }
-    return found;
+    return 63 - __builtin_clzll((uint64_t)ns | 1);
 }
 
-static void measure(const struct durations *durations, struct latency_group *group)
+static void measure(struct members *members, struct latency_group *group)
 {
-    group->has_waits = durations->has_waits;
-    group->count = (int64_t)durations->list.count;
-    for (size_t i = 0; i < durations->list.count; i++) {
-        int64_t dur = durations->list.items[i];
-        group->total_ns = add_saturating(group->total_ns, dur);
-        group->max_ns = MAX_OF(group->max_ns, dur);
-        group->buckets[log2_of(dur)]++;
-    }
-    group->p50_ns = percentile(durations, group->max_ns, 500);
-    group->p90_ns = percentile(durations, group->max_ns, 900);
-    group->p99_ns = percentile(durations, group->max_ns, 990);
-    group->p999_ns = percentile(durations, group->max_ns, 999);
+    struct durations *list = &members->list;
+    durations_sort(list);
+    *group = (struct latency_group){
+        .key = xstrdup(members->key),
+        .count = (int64_t)list->count,
+        .total_ns = members->total_ns,
+        .p50_ns = durations_percentile(list, P50),
+        .p90_ns = durations_percentile(list, P90),
+        .p99_ns = durations_percentile(list, P99),
+        .p999_ns = durations_percentile(list, P999),
+        .max_ns = durations_percentile(list, P100),
+        .failed = members->failed,
+        .has_waits = members->has_waits,
+    };
+    for (size_t i = 0; i < list->count; i++)
+        group->buckets[latency_bucket(list->items[i])]++;
+}
+
+bool latency_is_of_requests(const struct latency *latency, const struct latency_group *group)
+{
+    return latency->by >= LATENCY_BY_LABEL ||
+           (latency->by == LATENCY_BY_CAUSE && strcmp(group->key, REQUEST_KEY) == 0);
 }
 
 static int count_lost(struct db *db, struct latency *latency)
@@ -217,9 +238,10 @@ static int count_lost(struct db *db, struct latency *latency)
             group->lost = latency->groups.items[0].lost;
             continue;
         }
-        bool has_both = latency->by != LATENCY_BY_CAUSE && latency->by != LATENCY_BY_REGION;
+        bool has_both = latency->by != LATENCY_BY_CAUSE && latency->by < LATENCY_BY_REGION;
+        const char *source = latency_is_of_requests(latency, group) ? "requests" : "faults";
         query_rewind(query);
-        query_bind_text(query, ":source", cause ? cause->source : "faults");
+        query_bind_text(query, ":source", cause ? cause->source : source);
         query_bind_text(query, ":other", has_both ? "waits" : NULL);
         group->lost = query_next(query) ? query_int(query, 0) : 0;
     }
@@ -228,6 +250,8 @@ static int count_lost(struct db *db, struct latency *latency)
 
 static int find_thresholds(struct db *db, struct latency *latency)
 {
+    if (latency->by >= LATENCY_BY_LABEL)
+        return 0;
     struct query *query = db_query(db, SQL, "threshold");
     for (size_t i = 0; i < latency->groups.count; i++) {
         struct latency_group *group = &latency->groups.items[i];
@@ -247,9 +271,40 @@ static int find_thresholds(struct db *db, struct latency *latency)
 
 static int largest_first(const void *left, const void *right)
 {
-    const struct latency_group *a = left, *b = right;
+    const struct members *a = left, *b = right;
     return a->total_ns != b->total_ns ? (a->total_ns > b->total_ns ? -1 : 1)
                                       : strcmp(a->key, b->key);
+}
+
+/* Frees the collection. Passes on `error`, that of collecting. */
+static int finish(struct db *db, struct collection *collection, int error, size_t limit,
+                  struct latency *latency)
+{
+    size_t count = collection->groups.count;
+    if (count)
+        qsort(collection->groups.items, count, sizeof *collection->groups.items, largest_first);
+    for (size_t i = 0; i < count; i++) {
+        if (i < limit)
+            measure(&collection->groups.items[i], ARRAY_PUSH(latency->groups));
+        free(collection->groups.items[i].list.items);
+    }
+    latency->omitted = count - latency->groups.count;
+    free(collection->groups.items);
+    intern_free(&collection->keys);
+    idmap_free(&collection->groups_by_id);
+    if (!error)
+        error = find_thresholds(db, latency);
+    return error ? error : count_lost(db, latency);
+}
+
+static int collect_stalls(struct db *db, const struct fault_times *times, enum latency_by by,
+                          struct collection *collection)
+{
+    int error = collect_faults(db, times, by, collection);
+    if (error || by == LATENCY_BY_REGION)
+        return error;
+    return by == LATENCY_BY_CAUSE ? collect_other_causes(db, collection)
+                                  : collect_waits(db, by, collection);
 }
 
 int latency_group_by(struct db *db, const struct fault_times *times, enum latency_by by,
@@ -257,37 +312,32 @@ int latency_group_by(struct db *db, const struct fault_times *times, enum latenc
 {
     struct collection collection = {0};
     *latency = (struct latency){.by = by};
-    int error = collect_faults(db, times, by, &collection);
-    if (!error && by == LATENCY_BY_CAUSE)
-        error = collect_other_causes(db, &collection);
-    else if (!error && by != LATENCY_BY_REGION)
-        error = collect_waits(db, by, &collection);
-    for (uint32_t i = 0; i < collection.groups.count; i++) {
-        struct latency_group group = {.key = xstrdup(intern_get(&collection.keys, i + 1)->bytes)};
-        measure(&collection.groups.items[i], &group);
-        *ARRAY_PUSH(latency->groups) = group;
-        free(collection.groups.items[i].list.items);
-    }
-    free(collection.groups.items);
-    intern_free(&collection.keys);
-    idmap_free(&collection.groups_by_id);
-    if (latency->groups.count)
-        qsort(latency->groups.items, latency->groups.count, sizeof *latency->groups.items,
-              largest_first);
-    if (!error)
-        error = find_thresholds(db, latency);
-    return error ? error : count_lost(db, latency);
+    return finish(db, &collection, collect_stalls(db, times, by, &collection), SIZE_MAX, latency);
 }
 
-int latency_compute(struct db *db, enum latency_by by, struct latency *latency)
+int latency_of_requests(struct db *db, const struct request_options *options, enum latency_by by,
+                        size_t limit, struct latency *latency)
 {
+    struct collection collection = {0};
+    *latency = (struct latency){.by = by};
+    return finish(db, &collection, collect_requests(db, options, by, &collection), limit, latency);
+}
+
+int latency_compute(struct db *db, const struct request_options *options, enum latency_by by,
+                    struct latency *latency)
+{
+    if (by >= LATENCY_BY_LABEL)
+        return latency_of_requests(db, options, by, SIZE_MAX, latency);
+    struct collection collection = {0};
     struct fault_times *times;
     *latency = (struct latency){.by = by};
     int error = fault_times_load(db, by == LATENCY_BY_METHOD, &times);
     if (!error)
-        error = latency_group_by(db, times, by, latency);
+        error = collect_stalls(db, times, by, &collection);
     fault_times_free(times);
-    return error;
+    if (!error && by == LATENCY_BY_CAUSE)
+        error = collect_requests(db, options, by, &collection);
+    return finish(db, &collection, error, SIZE_MAX, latency);
 }
 
 void latency_free(struct latency *latency)
@@ -296,49 +346,6 @@ void latency_free(struct latency *latency)
         free(latency->groups.items[i].key);
     free(latency->groups.items);
     *latency = (struct latency){0};
-}
-
-void latency_table(const struct latency *latency, size_t limit, struct table *table)
-{
-    static const char *const columns[][2] = {
-        {"count", "count"}, {"total_ns", "total"}, {"p50_ns", "p50"}, {"p90_ns", "p90"},
-        {"p99_ns", "p99"},  {"p999_ns", "p99.9"},  {"max_ns", "max"}, {"threshold_ns", "threshold"},
-        {"lost", "lost"},
-    };
-    table_add_column(table, "key", latency_by_names[latency->by]);
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        table_add_column(table, columns[i][0], columns[i][1]);
-    for (size_t i = 0; i < MIN_OF(limit, latency->groups.count); i++) {
-        const struct latency_group *g = &latency->groups.items[i];
-        const int64_t times[] = {g->total_ns, g->p50_ns, g->p90_ns,      g->p99_ns,
-                                 g->p999_ns,  g->max_ns, g->threshold_ns};
-        table_add(table, TEXT_CELL(g->key));
-        table_add(table, COUNT_CELL(g->count));
-        for (size_t j = 0; j < COUNT_OF(times); j++)
-            table_add(table, DURATION_CELL(times[j]));
-        table_add(table, COUNT_CELL(g->lost));
-    }
-}
-
-void latency_histogram_table(const struct latency *latency, size_t limit, struct table *table)
-{
-    table_add_column(table, "key", latency_by_names[latency->by]);
-    table_add_column(table, "min_ns", "from");
-    table_add_column(table, "max_ns", "to");
-    table_add_column(table, "count", NULL);
-    for (size_t i = 0; i < MIN_OF(limit, latency->groups.count); i++) {
-        const struct latency_group *group = &latency->groups.items[i];
-        bool started = false;
-        for (int bucket = 0; bucket <= log2_of(group->max_ns); bucket++) {
-            started |= group->buckets[bucket] != 0;
-            if (!started)
-                continue;
-            table_add(table, TEXT_CELL(group->key));
-            table_add(table, DURATION_CELL(bucket ? INT64_C(1) << bucket : 0));
-            table_add(table, DURATION_CELL(INT64_MAX >> (62 - bucket)));
-            table_add(table, COUNT_CELL(group->buckets[bucket]));
-        }
-    }
 }
 
 const char *latency_note(enum latency_by by)

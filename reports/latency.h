@@ -1,11 +1,11 @@
 /*
- * Exact percentiles and log histograms of stalls, by group. Every fault counts, with its whole
- * duration. Compactions and reclaims lie inside faults, and safepoints have no thread, so they are
- * groups only by cause.
+ * Exact percentiles and log histograms of stalls or requests, by group. Every fault counts, with
+ * its whole duration. Compactions and reclaims lie inside faults, and safepoints have no thread, so
+ * they are groups only by cause.
  */
 #pragma once
 
-#include "reports/db.h"
+#include "reports/requests.h"
 #include "reports/table.h"
 
 enum latency_by {
@@ -14,6 +14,8 @@ enum latency_by {
     LATENCY_BY_POOL,
     LATENCY_BY_METHOD,
     LATENCY_BY_REGION,
+    LATENCY_BY_LABEL, /* from here on, of requests */
+    LATENCY_BY_PORT,
     LATENCY_BY_COUNT,
 };
 
@@ -24,9 +26,12 @@ enum {
     LATENCY_BUCKETS = 64
 };
 
+int latency_bucket(int64_t ns);
+
 struct latency_group {
     char *key;
     int64_t count, total_ns, p50_ns, p90_ns, p99_ns, p999_ns, max_ns;
+    int64_t failed;       /* of requests */
     bool has_waits;       /* beside faults, in a group that is no cause */
     int64_t threshold_ns; /* shorter ones were not recorded; 0 for faults, which all are */
     int64_t lost;         /* events that its source lost, which may belong to any group */
@@ -36,13 +41,25 @@ struct latency_group {
 struct latency {
     enum latency_by by;
     ARRAY(struct latency_group) groups; /* the largest total first */
+    size_t omitted;                     /* groups past a limit */
 };
 
-/* Fills `latency`, which must be freed even on failure. */
-int latency_compute(struct db *db, enum latency_by by, struct latency *latency);
+/*
+ * Fills `latency`, which must be freed even on failure. By cause, the requests that `options`
+ * chooses are one more group, "request".
+ */
+int latency_compute(struct db *db, const struct request_options *options, enum latency_by by,
+                    struct latency *latency);
+
+/* Likewise by label or port, for the `limit` largest groups. */
+int latency_of_requests(struct db *db, const struct request_options *options, enum latency_by by,
+                        size_t limit, struct latency *latency);
 void latency_free(struct latency *latency);
 
-/* The same in two steps, to read the faults once for several groupings. Free even on failure. */
+bool latency_is_of_requests(const struct latency *latency, const struct latency_group *group);
+
+/* For stalls alone, in two steps, to read the faults once for several groupings. Free even on
+ * failure. */
 struct fault_times;
 int fault_times_load(struct db *db, bool with_methods, struct fault_times **times);
 int latency_group_by(struct db *db, const struct fault_times *times, enum latency_by by,

@@ -37,6 +37,12 @@ SELECT '(virtual threads)' WHERE :id = -1;
 -- name: name_region
 SELECT text FROM labels WHERE id = :id;
 
+-- name: name_label
+SELECT text FROM labels WHERE id = :id;
+
+-- name: name_port
+SELECT nullif(:id, 0);
+
 -- name: name_method
 SELECT place FROM stack_rows WHERE id = :id;
 

@@ -6,6 +6,7 @@
 #include "reports/causes.h"
 #include "reports/escape.h"
 #include "reports/findings.h"
+#include "reports/request_tables.h"
 #include "reports/times.h"
 #include "reports/trust.h"
 #include "reports/vthread.h"
@@ -18,6 +19,7 @@ enum {
 
 struct summary {
     struct findings findings;
+    struct requests requests;
     struct trust trust;
     struct buffer subject;
     ARRAY(char *) life; /* sentences about the virtual thread that the filter names */
@@ -152,11 +154,28 @@ static void tell_findings(struct prose *prose, const struct findings *findings)
     }
 }
 
+static void tell_requests(struct prose *prose, const struct requests *requests)
+{
+    struct table sides = {0};
+    requests_append_headline(requests, &prose->line);
+    end_line(prose, "", "# ");
+    buffer_printf(&prose->line, "Slow is %s or more; stallview requests lists the slowest.",
+                  format_duration(requests->slow_from_ns).text);
+    end_line(prose, "", "\n");
+    putc('\n', prose->out);
+    requests_sides_table(requests, &sides);
+    table_write(&sides, prose->markdown ? FORMAT_MARKDOWN : FORMAT_TABLE, prose->out);
+    putc('\n', prose->out);
+    table_free(&sides);
+}
+
 static void write_prose(struct summary *summary, bool markdown, FILE *out)
 {
     const struct trust *trust = &summary->trust;
     struct prose prose = {.out = out, .markdown = markdown};
-    say(&prose, "", "# ", buffer_text(&summary->subject));
+    if (summary->requests.count)
+        tell_requests(&prose, &summary->requests);
+    say(&prose, "", summary->requests.count ? "" : "# ", buffer_text(&summary->subject));
     if (summary->no_faults && !summary->findings.total_ns)
         say(&prose, "No stalls to show: ", "\nNo stalls to show: ", summary->no_faults);
     else
@@ -174,7 +193,7 @@ static void write_prose(struct summary *summary, bool markdown, FILE *out)
 
     say(&prose, "\n", "\n## ", "How far to trust this");
     fputs(markdown ? "\n" : "", out);
-    if (trust->complete && !trust->losses.count)
+    if (trust->has_recording && trust->complete && !trust->losses.count)
         say(&prose, "   ", "- ", "The recording is whole, and no events were lost.");
     for (size_t i = 0; i < trust->warnings.count; i++)
         say(&prose, "   Warning: ", "- **Warning:** ", trust->warnings.items[i]);
@@ -256,7 +275,7 @@ static void json_gaps(FILE *out, const struct summary *summary, bool partial)
     fputs(written ? "\n  ],\n" : "],\n", out);
 }
 
-static void write_json(const struct summary *summary, FILE *out)
+static int write_json(struct db *db, const struct summary *summary, FILE *out)
 {
     const struct trust *trust = &summary->trust;
     fputs("{\n  \"findings\": [", out);
@@ -268,12 +287,14 @@ static void write_json(const struct summary *summary, FILE *out)
                      i < timed ? &findings->list.items[i] : &findings->untimed.items[i - timed]);
     }
     fputs(count ? "\n  ],\n" : "],\n", out);
+    int error = requests_write_json(db, &summary->requests, out);
     json_gaps(out, summary, false);
     json_gaps(out, summary, true);
     fprintf(out, "  \"lost\": %" PRId64 ",\n  \"complete\": %s,\n", trust->lost,
             trust->complete ? "true" : "false");
     json_texts(out, "  \"warnings\": ", trust->warnings.items, trust->warnings.count);
     fputs("\n}\n", out);
+    return error;
 }
 
 static int describe_subject(struct db *db, struct buffer *out)
@@ -327,7 +348,8 @@ static int describe_life(struct db *db, struct summary *summary)
     return query_end(gaps);
 }
 
-int summary_write(struct db *db, enum format format, FILE *out)
+int summary_write(struct db *db, const struct request_options *options, enum format format,
+                  FILE *out)
 {
     struct summary summary = {0};
     int error = trust_require_source(db, "faults");
@@ -338,16 +360,19 @@ int summary_write(struct db *db, enum format format, FILE *out)
     if (!error)
         error = findings_compute(db, &summary.findings);
     if (!error)
+        error = requests_load(db, options, &summary.requests);
+    if (!error)
         error = trust_compute(db, &summary.trust);
     if (!error)
         error = describe_subject(db, &summary.subject);
     if (!error && db->filter.vthread && format != FORMAT_JSON)
         error = describe_life(db, &summary);
     if (!error && format == FORMAT_JSON)
-        write_json(&summary, out);
+        error = write_json(db, &summary, out);
     else if (!error)
         write_prose(&summary, format == FORMAT_MARKDOWN, out);
     findings_free(&summary.findings);
+    requests_free(&summary.requests);
     trust_free(&summary.trust);
     buffer_free(&summary.subject);
     for (size_t i = 0; i < summary.life.count; i++)

@@ -5,13 +5,13 @@
 
 #include "common/text.h"
 #include "common/units.h"
+#include "reports/request_trust.h"
 
 #define SQL "reports/trust.sql"
 #define WORRYING_INCOMPLETE_SHARE 0.2
 #define WORRYING_UNKNOWN_SHARE 0.01
 
-/* Empties `text` into a printable sentence. */
-static void add_sentence(struct trust *trust, bool warning, struct buffer *text)
+void trust_add_sentence(struct trust *trust, bool warning, struct buffer *text)
 {
     struct buffer printable = {0};
     const char *bytes = buffer_text(text);
@@ -38,7 +38,7 @@ static int read_damage(struct db *db, struct trust *trust, struct buffer *text)
     int error = trust_describe_damage(db, text);
     if (text->size) {
         text->bytes[0] = 'T';
-        add_sentence(trust, true, text);
+        trust_add_sentence(trust, true, text);
     }
     return error;
 }
@@ -61,7 +61,7 @@ static int read_losses(struct db *db, struct trust *trust, struct buffer *text)
         }
         if (*loss.reason)
             buffer_printf(text, " (%s)", loss.reason);
-        add_sentence(trust, true, text);
+        trust_add_sentence(trust, true, text);
     }
     return query_end(query);
 }
@@ -79,7 +79,7 @@ static int read_gaps(struct db *db, struct trust *trust, struct buffer *text)
             buffer_printf(text, " for process %" PRId64, gap.pid);
         buffer_printf(text, ": %s", gap.reason);
         /* Most virtual machines lack counters, and no other figure is the worse for it. */
-        add_sentence(trust, strcmp(gap.source, "pmu") != 0, text);
+        trust_add_sentence(trust, strcmp(gap.source, "pmu") != 0, text);
     }
     return query_end(query);
 }
@@ -99,7 +99,7 @@ static int read_windows(struct db *db, struct trust *trust, struct buffer *text)
     struct source_gap gap = {xstrdup("mounts"), buffer_text(&reason), 0, true};
     *ARRAY_PUSH(trust->gaps) = gap;
     buffer_printf(text, "The source mounts was only partly available: %s", gap.reason);
-    add_sentence(trust, true, text);
+    trust_add_sentence(trust, true, text);
     return query_end(query);
 }
 
@@ -112,7 +112,7 @@ static int read_carriers(struct db *db, struct trust *trust, struct buffer *text
         if (query_int(query, 0) > 1)
             buffer_printf(text, " and %" PRId64 " more", query_int(query, 0) - 1);
         buffer_append_text(text, ", so starvation could not be looked for");
-        add_sentence(trust, true, text);
+        trust_add_sentence(trust, true, text);
     }
     return query_end(query);
 }
@@ -129,7 +129,7 @@ static int read_safepoints(struct db *db, struct trust *trust, struct buffer *te
         if (!query_is_null(query, 3))
             buffer_printf(text, ", with %s to reach them",
                           format_duration(query_int(query, 3)).text);
-        add_sentence(trust, true, text);
+        trust_add_sentence(trust, true, text);
     }
     return query_end(query);
 }
@@ -142,7 +142,7 @@ static int read_vthreads(struct db *db, struct trust *trust, struct buffer *text
         buffer_printf(text, "Events whose virtual thread is unknown: %s of %s (%.2f%%)",
                       format_count(query_int(query, 1)).text,
                       format_count(query_int(query, 0)).text, 100 * share);
-        add_sentence(trust, share >= WORRYING_UNKNOWN_SHARE, text);
+        trust_add_sentence(trust, share >= WORRYING_UNKNOWN_SHARE, text);
     }
     return query_end(query);
 }
@@ -159,7 +159,7 @@ static int read_stacks(struct db *db, struct trust *trust, struct buffer *text)
         buffer_printf(text, "Stacks that are cut short or broken: %s of %s (%.1f%%)",
                       format_count(trust->incomplete_stacks).text, format_count(trust->stacks).text,
                       100 * share);
-        add_sentence(trust, share >= WORRYING_INCOMPLETE_SHARE, text);
+        trust_add_sentence(trust, share >= WORRYING_INCOMPLETE_SHARE, text);
     }
     return query_end(query);
 }
@@ -175,7 +175,7 @@ static void describe_cost(struct trust *trust, struct buffer *text)
                       100 * (double)trust->recorder_cpu_ns / (double)trust->recorded_ns);
     if (trust->recorder_rss_bytes >= 0)
         buffer_printf(text, " and %s of memory", format_size(trust->recorder_rss_bytes).text);
-    add_sentence(trust, false, text);
+    trust_add_sentence(trust, false, text);
 }
 
 static int read_totals(struct db *db, struct trust *trust, struct buffer *text)
@@ -183,7 +183,8 @@ static int read_totals(struct db *db, struct trust *trust, struct buffer *text)
     struct query *query = db_query(db, SQL, "totals");
     if (!query_next(query))
         return query_end(query);
-    trust->complete = query_int(query, 0);
+    trust->has_recording = !query_is_null(query, 0);
+    trust->complete = !trust->has_recording || query_int(query, 0);
     trust->recorded_ns = query_int(query, 1);
     trust->recorder_cpu_ns = query_is_null(query, 2) ? -1 : query_int(query, 2);
     trust->recorder_rss_bytes = query_is_null(query, 3) ? -1 : query_int(query, 3);
@@ -193,12 +194,12 @@ static int read_totals(struct db *db, struct trust *trust, struct buffer *text)
                       "Pages faulted in by system calls (MAP_POPULATE, mlock), which cannot "
                       "be timed: %s",
                       format_count(trust->untimed_pages).text);
-        add_sentence(trust, false, text);
+        trust_add_sentence(trust, false, text);
     }
     if (query_int(query, 5) > 0) {
         buffer_printf(text, "CPU sampling ticks that the kernel skipped: %s",
                       format_count(query_int(query, 5)).text);
-        add_sentence(trust, false, text);
+        trust_add_sentence(trust, false, text);
     }
     describe_cost(trust, text);
     return query_end(query);
@@ -207,8 +208,9 @@ static int read_totals(struct db *db, struct trust *trust, struct buffer *text)
 int trust_compute(struct db *db, struct trust *trust)
 {
     static int (*const readers[])(struct db *, struct trust *, struct buffer *) = {
-        read_damage,   read_losses,   read_gaps,   read_safepoints, read_windows,
-        read_carriers, read_vthreads, read_stacks, read_totals};
+        read_damage,     read_losses,  read_gaps,      trust_read_overlaps,
+        read_safepoints, read_windows, read_carriers,  read_vthreads,
+        read_stacks,     read_totals,  trust_read_logs};
     *trust = (struct trust){.recorder_cpu_ns = -1, .recorder_rss_bytes = -1};
     struct buffer text = {0};
     int error = 0;
@@ -247,6 +249,9 @@ int trust_require_source(struct db *db, const char *source)
     if (!query_next(query))
         missing = fail(-ENOENT, "the source %s was not recorded; record with stallrec -e %s",
                        source, source);
+    else if (query_int(query, 0) < 0)
+        missing = fail(-ENOENT, "the input is a load-test log, without a recording; add it to one "
+                                "with --requests FILE");
     else if (!query_int(query, 0))
         missing = fail(-ENOENT, "the source %s was unavailable: %s", source, query_text(query, 1));
     int error = query_end(query);

@@ -16,6 +16,7 @@ struct loss {
 };
 
 struct trust {
+    bool has_recording;        /* false for load-test logs alone */
     bool complete;             /* every recording was stopped in good order and is all there */
     int64_t lost;              /* events; lost stacks and damaged parts are only in `losses` */
     ARRAY(struct loss) losses; /* by source and reason */
@@ -33,6 +34,9 @@ struct trust {
 /* Fills `trust`, which must be freed even on failure. */
 int trust_compute(struct db *db, struct trust *trust);
 void trust_free(struct trust *trust);
+
+/* For the parts of trust_compute(): empties `text` into a printable sentence. */
+void trust_add_sentence(struct trust *trust, bool warning, struct buffer *text);
 
 /* 0 if `source` was recorded. Else fails with -ENOENT and a message that says why it was not. */
 int trust_require_source(struct db *db, const char *source);

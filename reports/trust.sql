@@ -103,6 +103,7 @@ SELECT (SELECT min(complete) FROM recordings),
 
 -- name: source
 -- Its best state. Where the rows of `sources` were lost to damage, its events still tell.
+-- It is -1 where there are only logs.
 SELECT state IS NOT 'unavailable', reason FROM sources WHERE source = :source
 UNION ALL
 SELECT 1, NULL WHERE :source = 'faults' AND EXISTS (SELECT 1 FROM fault_rows)
@@ -111,5 +112,9 @@ SELECT 1, NULL WHERE :source = 'cpu' AND EXISTS (SELECT 1 FROM samples WHERE eve
 UNION ALL
 SELECT 1, NULL WHERE :source = 'pmu' AND (EXISTS (SELECT 1 FROM counter_rows)
                                           OR EXISTS (SELECT 1 FROM samples WHERE event <> 'cpu'))
+UNION ALL
+SELECT 1, NULL WHERE :source = 'requests' AND EXISTS (SELECT 1 FROM server_spans)
+UNION ALL
+SELECT -1, NULL WHERE EXISTS (SELECT 1 FROM logs) AND NOT EXISTS (SELECT 1 FROM recordings)
 ORDER BY 1 DESC, 2
 LIMIT 1;

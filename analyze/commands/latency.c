@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analyze/command.h"
+#include "analyze/request_options.h"
 #include "reports/scope.h"
 #include "reports/trust.h"
 
@@ -53,24 +53,76 @@ static void write_latency(const struct latency *latency, bool histogram, enum fo
         fputs(for_people ? "\n" : "", out);
         table_write(format == FORMAT_TABLE ? &drawn : &table, format, out);
     }
-    if (for_people)
-        fprintf(out, "\n%s\n",
-                latency->groups.count ? latency_note(latency->by) : "No stalls were seen.");
     table_free(&table);
     table_free(&drawn);
+}
+
+static bool has_requests(const struct latency *latency)
+{
+    for (size_t i = 0; i < latency->groups.count; i++)
+        if (latency_is_of_requests(latency, &latency->groups.items[i]))
+            return true;
+    return false;
+}
+
+static void write_notes(const struct latency *latency, enum side side, FILE *out)
+{
+    static const char *const sides[SIDE_COUNT] = {
+        "A request's time is the server's where known, else the client's; --side picks one.",
+        "A request's time is the server's, from its arrival to the end of its reply.",
+        "A request's time is the client's.",
+    };
+    size_t count = latency->groups.count;
+    bool requests = has_requests(latency);
+    if (!count)
+        fprintf(out, "\nNo %s were seen.\n",
+                latency->by < LATENCY_BY_LABEL ? "stalls" : "requests");
+    else if (latency->by != LATENCY_BY_CAUSE || count > requests)
+        fprintf(out, "\n%s\n", latency_note(latency->by));
+    else
+        putc('\n', out);
+    if (requests)
+        fprintf(out, "%s\n", sides[side]);
+}
+
+/* An empty table must not stand for what was not recorded. */
+static int require_recorded(struct db *db, const struct request_options *options,
+                            const struct latency *latency)
+{
+    if (has_requests(latency))
+        return 0;
+    bool asked =
+        latency->by >= LATENCY_BY_LABEL || options->label || options->port || options->side;
+    if (!asked)
+        return latency->by == LATENCY_BY_REGION ? trust_require_source(db, "faults")
+                                                : scope_require_stalls(db);
+    struct buffer why = {0};
+    int error = requests_explain_absence(db, options, &why);
+    if (!error)
+        notice("%s", buffer_text(&why));
+    buffer_free(&why);
+    return error;
 }
 
 static int run(struct invocation *call)
 {
     struct latency latency = {0};
+    struct request_options options;
     enum latency_by by = (enum latency_by)option_choice(call, "by");
-    int error = by != LATENCY_BY_REGION ? scope_require_stalls(call->db)
-                                        : trust_require_source(call->db, "faults");
+    enum format format = (enum format)option_choice(call, "format");
+    int error = request_options_parse(call, &options);
+    bool stalls_only = by != LATENCY_BY_CAUSE && by < LATENCY_BY_LABEL;
+    if (!error && stalls_only && (options.label || options.port || options.side))
+        error = fail(USAGE_ERROR, "--label, --port and --side choose requests, which --by %s lacks",
+                     latency_by_names[by]);
     if (!error)
-        error = latency_compute(call->db, by, &latency);
+        error = latency_compute(call->db, &options, by, &latency);
     if (!error)
-        write_latency(&latency, option_value(call, "histogram") != NULL,
-                      (enum format)option_choice(call, "format"), call->out);
+        error = require_recorded(call->db, &options, &latency);
+    if (!error)
+        write_latency(&latency, option_value(call, "histogram") != NULL, format, call->out);
+    if (!error && (format == FORMAT_TABLE || format == FORMAT_MARKDOWN))
+        write_notes(&latency, options.side, call->out);
     latency_free(&latency);
     return error;
 }
@@ -78,12 +130,16 @@ static int run(struct invocation *call)
 const struct command latency_command = {
     .name = "latency",
     .usage = "INPUT [OPTION]...",
-    .summary = "Exact percentiles and histograms of stalls",
+    .summary = "Exact percentiles and histograms of stalls and requests",
     .help = "Examples:\n"
             "  stallview latency run --histogram\n"
-            "  stallview latency run --by pool --from 10s --format csv\n",
+            "  stallview latency run --by pool --from 10s --format csv\n"
+            "  stallview latency run --requests results.jtl --by label --side client\n",
     .options = {{"by", "GROUP", "what each row is about", latency_by_names},
-                {"histogram", NULL, "count the stalls in buckets that double in length", NULL},
+                {"histogram", NULL, "count them in buckets that double in length", NULL},
+                SIDE_OPTION,
+                LABEL_OPTION,
+                PORT_OPTION,
                 {"format", "FORMAT", "how to write it", format_names}},
     .filters = true,
     .run = run,

@@ -1,5 +1,5 @@
-#include "analyze/command.h"
 #include "analyze/progress.h"
+#include "analyze/request_options.h"
 #include "reports/page/page.h"
 
 static void advance(void *progress, double done)
@@ -9,8 +9,12 @@ static void advance(void *progress, double done)
 
 static int run(struct invocation *call)
 {
+    struct request_options options;
+    int error = request_options_parse(call, &options);
+    if (error)
+        return error;
     struct progress progress = progress_start();
-    int error = page_write(call->db, (struct page_watcher){advance, &progress}, call->out);
+    error = page_write(call->db, &options, (struct page_watcher){advance, &progress}, call->out);
     progress_end(&progress);
     return error;
 }
@@ -23,6 +27,7 @@ const struct command report_command = {
             "\n"
             "  stallview report run -o run.html\n"
             "  stallview report run --from 90s --to 95s -o spike.html\n",
+    .options = {SLOW_OPTION},
     .filters = true,
     .run = run,
 };

@@ -1,13 +1,17 @@
 #include "reports/summary.h"
 
-#include "analyze/command.h"
+#include "analyze/request_options.h"
 
 static const char *const format_names[] = {"text", "markdown", "json", NULL};
 static const enum format formats[] = {FORMAT_TABLE, FORMAT_MARKDOWN, FORMAT_JSON};
 
 static int run(struct invocation *call)
 {
-    return summary_write(call->db, formats[option_choice(call, "format")], call->out);
+    struct request_options options;
+    int error = request_options_parse(call, &options);
+    return error ? error
+                 : summary_write(call->db, &options, formats[option_choice(call, "format")],
+                                 call->out);
 }
 
 const struct command summary_command = {
@@ -17,7 +21,7 @@ const struct command summary_command = {
     .help = "Examples:\n"
             "  stallview summary run\n"
             "  stallview summary run --thread 'http-*' --format markdown -o ticket.md\n",
-    .options = {{"format", "FORMAT", "how to write it", format_names}},
+    .options = {{"format", "FORMAT", "how to write it", format_names}, SLOW_OPTION},
     .filters = true,
     .run = run,
 };

@@ -113,13 +113,18 @@ void chart_open_lane(struct markup *markup)
     markup_open(markup, "div.label");
 }
 
-void chart_open_plot(struct markup *markup, const struct time_axis *axis, int height)
+void chart_open_bare_plot(struct markup *markup, int columns, int height)
 {
     markup_close(markup);
     markup_open(markup, "svg.plot");
-    markup_attribute(markup, "viewBox", "0 0 %d %d", axis->columns, height);
+    markup_attribute(markup, "viewBox", "0 0 %d %d", columns, height);
     markup_attribute(markup, "preserveAspectRatio", "none");
     markup_number(markup, "height", height);
+}
+
+void chart_open_plot(struct markup *markup, const struct time_axis *axis, int height)
+{
+    chart_open_bare_plot(markup, axis->columns, height);
     int step;
     for (int column = first_tick(axis, &step); column < axis->columns; column += step) {
         markup_open(markup, "path.grid");

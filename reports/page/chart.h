@@ -50,6 +50,9 @@ void chart_open_lane(struct markup *markup);
 
 /* Ends the label. In the plot, x is in columns and y in pixels from its top. */
 void chart_open_plot(struct markup *markup, const struct time_axis *axis, int height);
+
+/* Likewise for a plot whose columns are not of time. */
+void chart_open_bare_plot(struct markup *markup, int columns, int height);
 void chart_close_lane(struct markup *markup);
 
 /* Gives the open <rect> its place: one column wide. */

@@ -1,13 +1,11 @@
 /* Percentiles of stalls for each grouping, each row with its histogram. */
-#include "reports/latency.h"
+#include "reports/page/latency.h"
 
 #include <math.h>
 
-#include "reports/page/section.h"
 #include "reports/scope.h"
 
 enum {
-    MAX_ROWS = 15,
     HISTOGRAM_HEIGHT = 22,
 };
 
@@ -20,7 +18,9 @@ struct range {
 
 static struct range find_range(const struct latency *latency, size_t rows)
 {
-    struct range range = {9, 21}; /* at least from 1 µs to 1 ms, so that both are labelled */
+    /* At least from 1 µs to 1 ms, or for requests from 1 ms to 1 s, so that both are labelled. */
+    struct range range =
+        latency->by < LATENCY_BY_LABEL ? (struct range){9, 21} : (struct range){18, 31};
     for (size_t row = 0; row < rows; row++) {
         for (int bucket = 0; bucket < LATENCY_BUCKETS; bucket++) {
             if (latency->groups.items[row].buckets[bucket]) {
@@ -39,8 +39,8 @@ static void write_scale(struct markup *markup, struct range range)
     markup_number(markup, "height", 14);
     for (size_t i = 0; i < COUNT_OF(labels); i++) {
         double bucket = log2(1000) * (double)(i + 1);
-        if (bucket > range.end)
-            break;
+        if (bucket < range.first || bucket > range.end)
+            continue;
         markup_open(markup, "text.middle");
         markup_attribute(markup, "x", "%.1f%%",
                          100 * (bucket - range.first) / (range.end - range.first));
@@ -98,13 +98,17 @@ static void write_row(struct markup *markup, enum latency_by by, const struct la
         markup_text(markup, "%s", markup_clip(group->key).text);
     if (group->threshold_ns)
         markup_element(markup, "span.dim", " over %s", format_duration(group->threshold_ns).text);
+    if (group->failed)
+        markup_element(markup, "small.bad", "%s failed", format_count(group->failed).text);
     markup_close(markup);
 
     markup_element(markup, "td.number", "%s", format_count(group->count).text);
     const int64_t durations[] = {group->total_ns, group->p50_ns,  group->p90_ns,
                                  group->p99_ns,   group->p999_ns, group->max_ns};
     for (size_t i = 0; i < COUNT_OF(durations); i++)
-        markup_element(markup, i && durations[i] >= MILLISECOND ? "td.number.slow" : "td.number",
+        markup_element(markup,
+                       i && by < LATENCY_BY_LABEL && durations[i] >= MILLISECOND ? "td.number.slow"
+                                                                                 : "td.number",
                        "%s", format_duration(durations[i]).text);
 
     if (by == LATENCY_BY_CAUSE)
@@ -153,30 +157,34 @@ static void write_notes(struct markup *markup, const struct latency *latency, si
     if (lost)
         markup_element(markup, "p.note", "Lost events, which are in no row: %s.",
                        format_count(lost).text);
-    if (rows < latency->groups.count)
+    size_t all = latency->groups.count + latency->omitted;
+    if (rows < all)
         markup_element(markup, "p.note",
                        "These are the %zu largest of %s rows. For all: stallview latency --by %s",
-                       rows, format_count((int64_t)latency->groups.count).text,
-                       latency_by_names[latency->by]);
+                       rows, format_count((int64_t)all).text, latency_by_names[latency->by]);
 }
 
-static int write_grouping(struct page *page, const struct fault_times *times, enum latency_by by)
+void page_write_latency_tab(struct markup *markup, const char *title, const struct latency *latency)
 {
-    struct markup *markup = page->markup;
-    struct latency latency = {0};
-    int error = latency_group_by(page->db, times, by, &latency);
-    size_t rows = error ? 0 : MIN_OF(latency.groups.count, MAX_ROWS);
-
-    char title[32];
-    snprintf(title, sizeof title, "By %s", latency_by_names[by]);
+    size_t rows = MIN_OF(latency->groups.count, LATENCY_ROWS);
     page_open_tab(markup, title);
     if (rows) {
-        write_table(markup, &latency, rows);
-        write_notes(markup, &latency, rows);
+        write_table(markup, latency, rows);
+        write_notes(markup, latency, rows);
     } else {
         markup_element(markup, "p.absent", "No stalls were seen.");
     }
     markup_close(markup);
+}
+
+static int write_grouping(struct page *page, const struct fault_times *times, enum latency_by by)
+{
+    struct latency latency = {0};
+    int error = latency_group_by(page->db, times, by, &latency);
+    char title[32];
+    snprintf(title, sizeof title, "By %s", latency_by_names[by]);
+    if (!error)
+        page_write_latency_tab(page->markup, title, &latency);
     latency_free(&latency);
     return error;
 }
@@ -186,7 +194,7 @@ static int write_latency(struct page *page)
     struct fault_times *times;
     int error = fault_times_load(page->db, true, &times);
     markup_open(page->markup, "div.card.tabs");
-    for (enum latency_by by = 0; by < LATENCY_BY_COUNT && !error; by++)
+    for (enum latency_by by = 0; by < LATENCY_BY_LABEL && !error; by++)
         error = write_grouping(page, times, by);
     fault_times_free(times);
     markup_close(page->markup);

@@ -7,10 +7,11 @@
 #include "reports/scope.h"
 
 static const struct section *const sections[] = {
-    &findings_section,   &life_section,    &heat_map_section, &timeline_section,
-    &safepoints_section, &locks_section,   &carriers_section, &compaction_section,
-    &counters_section,   &latency_section, &flames_section,   &slowest_section,
-    &trust_section,      &facts_section,
+    &findings_section, &life_section,          &scatter_section,          &timeline_section,
+    &heat_map_section, &request_times_section, &slowest_requests_section, &safepoints_section,
+    &locks_section,    &carriers_section,      &compaction_section,       &counters_section,
+    &latency_section,  &flames_section,        &slowest_section,          &trust_section,
+    &facts_section,
 };
 
 static const char *const styles[] = {"reports/page/page.css", "reports/page/charts.css",
@@ -55,14 +56,16 @@ static void write_head(struct markup *markup, const char *scope)
     markup_close(markup);
 }
 
-static int choose_sections(struct db *db, bool *shown)
+static int choose_sections(const struct page *page, bool *shown)
 {
     int error = 0;
     for (size_t i = 0; i < COUNT_OF(sections) && !error; i++) {
+        if (!page->trust.has_recording && !sections[i]->needs_no_recording)
+            continue;
         shown[i] = !sections[i]->only_if;
         if (shown[i])
             continue;
-        struct query *query = db_query(db, PAGE_QUERIES, sections[i]->only_if);
+        struct query *query = db_query(page->db, PAGE_QUERIES, sections[i]->only_if);
         shown[i] = query_next(query);
         error = query_end(query);
     }
@@ -114,7 +117,7 @@ static int write_document(struct page *page, const char *scope, struct page_watc
 {
     struct markup *markup = page->markup;
     bool shown[COUNT_OF(sections)] = {0};
-    int error = choose_sections(page->db, shown);
+    int error = choose_sections(page, shown);
     if (error)
         return error;
     markup_open(markup, "html");
@@ -141,7 +144,8 @@ static int write_document(struct page *page, const char *scope, struct page_watc
     return 0;
 }
 
-int page_write(struct db *db, struct page_watcher watcher, FILE *out)
+int page_write(struct db *db, const struct request_options *options, struct page_watcher watcher,
+               FILE *out)
 {
     struct page page = {.db = db};
     struct buffer scope = {0};
@@ -150,12 +154,15 @@ int page_write(struct db *db, struct page_watcher watcher, FILE *out)
         error = time_axis_load(db, &page.axis);
     if (!error)
         error = trust_compute(db, &page.trust);
+    if (!error)
+        error = requests_load(db, options, &page.requests);
     if (!error) {
         page.markup = markup_new(out, MARKUP_HTML);
         error = write_document(&page, buffer_text(&scope), watcher);
         int unwritten = markup_finish(page.markup);
         error = unwritten ? unwritten : error;
     }
+    requests_free(&page.requests);
     trust_free(&page.trust);
     buffer_free(&scope);
     return error;

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "reports/db.h"
+#include "reports/requests.h"
 
 /* Told, between the parts of the work, how much of it is done: from 0 to 1. */
 struct page_watcher {
@@ -11,4 +11,5 @@ struct page_watcher {
     void *context;
 };
 
-int page_write(struct db *db, struct page_watcher watcher, FILE *out);
+int page_write(struct db *db, const struct request_options *options, struct page_watcher watcher,
+               FILE *out);

@@ -1,7 +1,7 @@
 -- Queries of the page. Those that feed a chart give raw rows, which one pass sorts into columns.
 
 -- name: origin
-SELECT min(ts) FROM recordings;
+SELECT ifnull(min(ts), (SELECT ts FROM request_rows ORDER BY id LIMIT 1)) FROM recordings;
 
 -- name: losses
 SELECT ts, dur FROM losses WHERE source <> 'stacks' AND count > 0 AND ts < :to AND ts + dur >= :from;
@@ -113,6 +113,16 @@ FROM (SELECT recording_id, pid, key, value FROM facts
 LEFT JOIN recordings AS r ON r.id = f.recording_id
 WHERE f.pid IS NULL OR ifnull(:pid, 0) IN (0, f.pid)
 ORDER BY f.recording_id, f.pid, f.key;
+
+-- name: has_requests
+SELECT 1 FROM request_rows AS r WHERE dur NOT NULL AND IN_FILTER(r);
+
+-- name: expects_requests
+SELECT 1 FROM request_rows
+UNION ALL
+SELECT 1 FROM overlaps
+UNION ALL
+SELECT 1 FROM sources WHERE source = 'requests' AND state = 'unavailable';
 
 -- name: has_virtual_threads
 SELECT 1 FROM mount_rows WHERE pid = ifnull(:pid, pid)

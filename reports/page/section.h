@@ -8,6 +8,7 @@
 #include "reports/findings.h"
 #include "reports/markup.h"
 #include "reports/page/chart.h"
+#include "reports/requests.h"
 #include "reports/trust.h"
 
 #define PAGE_QUERIES "reports/page/page.sql"
@@ -17,6 +18,7 @@ struct page {
     struct markup *markup;
     struct time_axis axis;
     struct trust trust;
+    struct requests requests;
     bool has_hatch;
 };
 
@@ -29,6 +31,8 @@ struct section {
     /* May be NULL. A query of page.sql; if it has no row, the section is left out altogether. */
     const char *only_if;
 
+    bool needs_no_recording; /* it is also on the page of a log alone */
+
     /* May be NULL. If it fails with -ENOENT, its message is shown in place of the section. */
     int (*require)(struct db *db);
 
@@ -38,7 +42,8 @@ struct section {
 
 extern const struct section findings_section, heat_map_section, timeline_section, latency_section,
     flames_section, slowest_section, trust_section, facts_section, carriers_section, life_section,
-    counters_section, compaction_section, safepoints_section, locks_section;
+    counters_section, compaction_section, safepoints_section, locks_section, scatter_section,
+    request_times_section, slowest_requests_section;
 
 /* Opens an element that is coloured as that cause. */
 void page_open_cause(struct markup *markup, const char *element, const char *cause);

@@ -308,7 +308,8 @@ const struct section timeline_section = {
     .id = "timeline",
     .link = "Threads",
     .title = "Thread pools over time",
-    .intro = "What the threads did, and when, on the same time axis as above. A stall matters most "
-             "in a pool that serves requests.",
+    .intro =
+        "What the threads did, and when. All charts share this time axis. A stall matters most "
+        "in a pool that serves requests.",
     .write = write_timeline,
 };

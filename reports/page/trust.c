@@ -67,19 +67,19 @@ static int write_trust(struct page *page)
 {
     struct markup *markup = page->markup;
     const struct trust *trust = &page->trust;
-    markup_open(markup, "div.card.columns");
+    markup_open(markup, trust->has_recording ? "div.card.columns" : "div.card");
     markup_open(markup, "div");
-    markup_element(markup, "h3", "The recording");
+    markup_element(markup, "h3", trust->has_recording ? "The recording" : "The log");
     markup_open(markup, "ul.checks");
     write_sentences(markup, "li.failed", trust->warnings.items, trust->warnings.count);
-    if (trust->complete)
+    if (trust->has_recording && trust->complete)
         markup_element(markup, "li.passed", "It was stopped in good order, and is undamaged.");
-    if (trust->complete && !trust->losses.count)
+    if (trust->has_recording && trust->complete && !trust->losses.count)
         markup_element(markup, "li.passed", "No event was lost.");
     write_sentences(markup, "li", trust->notes.items, trust->notes.count);
     markup_close(markup);
     markup_close(markup);
-    int error = write_sources(page);
+    int error = trust->has_recording ? write_sources(page) : 0;
     markup_close(markup);
     return error;
 }
@@ -89,5 +89,6 @@ const struct section trust_section = {
     .link = "Trust",
     .title = "How far to trust this",
     .intro = "A cause that was not recorded cannot be a finding, however much time it took.",
+    .needs_no_recording = true,
     .write = write_trust,
 };

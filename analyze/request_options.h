@@ -1,0 +1,15 @@
+/* The options that choose among requests. A command lists those that it takes. */
+#pragma once
+
+#include "analyze/command.h"
+#include "reports/requests.h"
+
+/* clang-format off */
+#define SLOW_OPTION {"slow", "TIME|pNN", "which requests are slow: from 50ms, or past p99.9", NULL}
+#define LABEL_OPTION {"label", "GLOB", "only requests with such a label: 'GET /cart*'", NULL}
+#define PORT_OPTION {"port", "PORT", "only requests to this port", NULL}
+#define SIDE_OPTION {"side", "SIDE", "whose times of requests", side_names}
+/* clang-format on */
+
+/* Fails with USAGE_ERROR. */
+int request_options_parse(const struct invocation *call, struct request_options *options);

@@ -1,0 +1,13 @@
+/* The table of percentiles and histograms, which stalls and requests share. */
+#pragma once
+
+#include "reports/latency.h"
+#include "reports/page/section.h"
+
+enum {
+    LATENCY_ROWS = 15
+};
+
+/* A panel of "div.tabs", with the first LATENCY_ROWS groups. */
+void page_write_latency_tab(struct markup *markup, const char *title,
+                            const struct latency *latency);

@@ -1,0 +1,343 @@
+/* Requests by when they began and how long they took: a dot for a slow one, shades for the rest. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "reports/page/scale.h"
+#include "reports/page/section.h"
+
+enum {
+    HEIGHT = 240,
+    CELL_HEIGHT = 5,
+    ROWS = HEIGHT / CELL_HEIGHT,
+    SHADES = 5, /* charts.css has a colour for each */
+    RATE_HEIGHT = 30,
+    MAX_DOTS = 2000,
+};
+
+struct dot {
+    int64_t id, ts, dur;
+};
+
+struct column {
+    struct durations durations; /* sorted */
+    ARRAY(struct dot) dots;     /* slowest first, so they are the last of `durations` */
+    int64_t slow, failed;
+    int64_t cells[ROWS]; /* from the top: the requests that have no dot */
+};
+
+struct scatter {
+    struct page *page;
+    struct scale scale;
+    struct column columns[MAX_COLUMNS];
+    int64_t dots, slow, off_axis, fullest_cell, fullest_column;
+};
+
+static int load(struct scatter *scatter)
+{
+    const struct page *page = scatter->page;
+    struct query *query = requests_query(page->db, &page->requests.options, "moments");
+    while (query_next(query)) {
+        struct dot dot = {.ts = query_int(query, 0), .dur = MAX_OF(query_int(query, 1), 0)};
+        if (add_saturating(dot.ts, dot.dur) < page->axis.origin ||
+            time_axis_position(&page->axis, dot.ts) > page->axis.columns) {
+            scatter->off_axis++;
+            continue;
+        }
+        struct column *column = &scatter->columns[time_axis_column(&page->axis, dot.ts)];
+        durations_add(&column->durations, dot.dur);
+        column->failed += query_int(query, 3);
+        if (dot.dur >= page->requests.slow_from_ns) {
+            dot.id = query_int(query, 2);
+            *ARRAY_PUSH(column->dots) = dot;
+            column->slow++;
+            scatter->slow++;
+        }
+    }
+    return query_end(query);
+}
+
+/* The most dots that a column may have. A burst cannot crowd out a lone slow request elsewhere. */
+static size_t fair_share(const struct scatter *scatter)
+{
+    for (size_t share = 1; share <= MAX_DOTS; share++) {
+        size_t dots = 0;
+        for (int i = 0; i < MAX_COLUMNS; i++)
+            dots += MIN_OF(scatter->columns[i].dots.count, share);
+        if (dots > MAX_DOTS)
+            return share - 1;
+    }
+    return MAX_DOTS;
+}
+
+static int slowest_first(const void *left, const void *right)
+{
+    const struct dot *a = left, *b = right;
+    return a->dur != b->dur ? (a->dur > b->dur ? -1 : 1) : (a->id > b->id) - (a->id < b->id);
+}
+
+static void arrange(struct scatter *scatter)
+{
+    size_t share = fair_share(scatter);
+    for (struct column *c = scatter->columns; c < scatter->columns + MAX_COLUMNS; c++) {
+        durations_sort(&c->durations);
+        if (c->dots.count)
+            qsort(c->dots.items, c->dots.count, sizeof *c->dots.items, slowest_first);
+        c->dots.count = MIN_OF(c->dots.count, share);
+        scatter->dots += (int64_t)c->dots.count;
+        scatter->fullest_column = MAX_OF(scatter->fullest_column, (int64_t)c->durations.count);
+        for (size_t i = 0; i + c->dots.count < c->durations.count; i++) {
+            int row = (int)scale_y(&scatter->scale, c->durations.items[i]) / CELL_HEIGHT;
+            int64_t count = ++c->cells[MIN_OF(row, ROWS - 1)];
+            scatter->fullest_cell = MAX_OF(scatter->fullest_cell, count);
+        }
+    }
+}
+
+static int shade_of(const struct scatter *scatter, int64_t count)
+{
+    return (int)(SHADES * log((double)count) / log((double)scatter->fullest_cell + 1));
+}
+
+/* One path for each shade keeps the page light. */
+static void write_cells(const struct scatter *scatter, int shade)
+{
+    struct markup *markup = scatter->page->markup;
+    struct buffer path = {0};
+    for (int column = 0; column < scatter->page->axis.columns; column++)
+        for (int row = 0; row < ROWS; row++) {
+            int64_t count = scatter->columns[column].cells[row];
+            if (count && shade_of(scatter, count) == shade)
+                buffer_printf(&path, "M%d %dh1v%dh-1z", column, row * CELL_HEIGHT, CELL_HEIGHT);
+        }
+    if (path.size) {
+        markup_open(markup, "path.cells");
+        markup_attribute(markup, "data-density", "%d", shade);
+        markup_attribute(markup, "d", "%s", buffer_text(&path));
+        markup_close(markup);
+    }
+    buffer_free(&path);
+}
+
+/* The line breaks where there were no requests. */
+static void write_percentile(const struct scatter *scatter, const char *element, int64_t millionths)
+{
+    struct buffer path = {0};
+    const struct column *columns = scatter->columns;
+    for (int i = 0; i < scatter->page->axis.columns; i++) {
+        if (!columns[i].durations.count)
+            continue;
+        double y =
+            scale_y(&scatter->scale, durations_percentile(&columns[i].durations, millionths));
+        if (!i || !columns[i - 1].durations.count)
+            buffer_printf(&path, "M%d %.1f", i, y);
+        buffer_printf(&path, "L%d.5 %.1f", i, y);
+        if (i + 1 == MAX_COLUMNS || !columns[i + 1].durations.count)
+            buffer_append_text(&path, "h.5");
+    }
+    markup_open(scatter->page->markup, element);
+    markup_attribute(scatter->page->markup, "d", "%s", buffer_text(&path));
+    markup_close(scatter->page->markup);
+    buffer_free(&path);
+}
+
+static void write_target(const struct scatter *scatter, int at, int height)
+{
+    struct page *page = scatter->page;
+    const struct column *column = &scatter->columns[at];
+    const struct durations *durations = &column->durations;
+    struct buffer tip = {0};
+    buffer_printf(&tip, "%s · %s request%s", time_axis_label(&page->axis, at).text,
+                  format_count((int64_t)durations->count).text, durations->count == 1 ? "" : "s");
+    if (column->slow)
+        buffer_printf(&tip, ", %s slow", format_count(column->slow).text);
+    if (column->failed)
+        buffer_printf(&tip, ", %s failed", format_count(column->failed).text);
+    markup_open(page->markup, "rect.target");
+    chart_place(page->markup, at, 0, height);
+    markup_attribute(page->markup, "data-tip", "%s · p50 %s, p99 %s, max %s", buffer_text(&tip),
+                     format_duration(durations_percentile(durations, P50)).text,
+                     format_duration(durations_percentile(durations, P99)).text,
+                     format_duration(durations_percentile(durations, P100)).text);
+    markup_close(page->markup);
+    buffer_free(&tip);
+}
+
+/* A line of no length with round ends, which stays round however the plot is stretched. */
+static void write_dot(const struct scatter *scatter, const struct dot *dot, struct query *request)
+{
+    struct page *page = scatter->page;
+    struct buffer tip = {0};
+    query_rewind(request);
+    query_bind_int(request, ":id", dot->id);
+    if (!query_next(request))
+        return;
+    buffer_printf(&tip, "%s%s, at %.3f s · ", format_duration(dot->dur).text,
+                  query_int(request, 3) ? ", failed" : "",
+                  (double)time_axis_offset(&page->axis, dot->ts) / (double)SECOND);
+    if (query_int(request, 4))
+        buffer_printf(&tip, "%s at the client · ", format_duration(query_int(request, 2)).text);
+    if (!query_is_null(request, 0))
+        buffer_printf(&tip, "%s · ", markup_clip(query_text(request, 0)).text);
+    buffer_printf(&tip, "Request %" PRId64, dot->id);
+    if (!query_is_null(request, 1))
+        buffer_printf(&tip, ", port %" PRId64, query_int(request, 1));
+
+    markup_open(page->markup, "path.dot");
+    markup_attribute(page->markup, "d", "M%.2f %.1fh.001", time_axis_position(&page->axis, dot->ts),
+                     scale_y(&scatter->scale, dot->dur));
+    markup_attribute(page->markup, "data-request", "%" PRId64, dot->id);
+    markup_attribute(page->markup, "data-tip", "%s", buffer_text(&tip));
+    markup_close(page->markup);
+    buffer_free(&tip);
+}
+
+static int write_durations_lane(const struct scatter *scatter)
+{
+    struct page *page = scatter->page;
+    chart_open_lane(page->markup);
+    scale_write_labels(page->markup, &scatter->scale);
+    chart_open_plot(page->markup, &page->axis, HEIGHT);
+    scale_write_grid(page->markup, &scatter->scale, page->axis.columns);
+    for (int shade = 0; shade < SHADES; shade++)
+        write_cells(scatter, shade);
+    write_percentile(scatter, "path.line.p99", P99);
+    write_percentile(scatter, "path.line.p50", P50);
+    for (int i = 0; i < page->axis.columns; i++)
+        if (scatter->columns[i].durations.count)
+            write_target(scatter, i, HEIGHT);
+    struct query *request = db_query(page->db, REQUEST_QUERIES, "one");
+    for (int i = 0; i < page->axis.columns; i++)
+        for (size_t dot = scatter->columns[i].dots.count; dot > 0; dot--)
+            write_dot(scatter, &scatter->columns[i].dots.items[dot - 1], request);
+    chart_close_lane(page->markup);
+    return query_end(request);
+}
+
+static void write_bar(const struct scatter *scatter, const char *element, int column, int64_t count)
+{
+    if (!count)
+        return;
+    double height = fmax(2, (RATE_HEIGHT - 6) * (double)count / (double)scatter->fullest_column);
+    markup_open(scatter->page->markup, element);
+    chart_place(scatter->page->markup, column, RATE_HEIGHT - height, height);
+    markup_close(scatter->page->markup);
+}
+
+static void write_rate_lane(const struct scatter *scatter)
+{
+    struct page *page = scatter->page;
+    chart_open_lane(page->markup);
+    markup_element(page->markup, "strong", "Load");
+    markup_element(page->markup, "span", "up to %s in %s",
+                   format_count(scatter->fullest_column).text,
+                   format_duration(page->axis.column_ns).text);
+    chart_open_plot(page->markup, &page->axis, RATE_HEIGHT);
+    for (int i = 0; i < page->axis.columns; i++) {
+        write_bar(scatter, "rect.load", i, (int64_t)scatter->columns[i].durations.count);
+        write_bar(scatter, "rect.failures", i, scatter->columns[i].failed);
+        if (scatter->columns[i].durations.count)
+            write_target(scatter, i, RATE_HEIGHT);
+    }
+    chart_close_lane(page->markup);
+}
+
+static void write_legend(struct markup *markup, const struct requests *requests)
+{
+    markup_open(markup, "p.legend");
+    markup_element(markup, "span.swatch.dot", "A slow request: %s or more",
+                   format_duration(requests->slow_from_ns).text);
+    markup_element(markup, "span.swatch.cells", "The others, stronger where there are more");
+    markup_element(markup, "span.swatch.line.p50", "Median");
+    markup_element(markup, "span.swatch.line.p99", "p99");
+    if (requests->failed)
+        markup_element(markup, "span.swatch.failures", "Failed");
+    markup_close(markup);
+}
+
+static void write_notes(const struct scatter *scatter)
+{
+    struct markup *markup = scatter->page->markup;
+    const struct requests *requests = &scatter->page->requests;
+    int64_t on_server = (int64_t)requests->durations[SIDE_SERVER].count;
+    if (!on_server)
+        markup_element(markup, "p.note", "Times are the client's.");
+    else if (on_server < requests->count)
+        markup_element(markup, "p.note",
+                       "Times are the server's, but for the %s that only a log has.",
+                       format_count(requests->count - on_server).text);
+    else
+        markup_element(markup, "p.note",
+                       "Times are the server's, from a request's arrival to the end of its reply.");
+    if (scatter->dots < scatter->slow)
+        markup_element(markup, "p.note",
+                       "Of %s slow requests, %s have a dot: the slowest in each %s. The rest are "
+                       "among the shades.",
+                       format_count(scatter->slow).text, format_count(scatter->dots).text,
+                       format_duration(scatter->page->axis.column_ns).text);
+    if (scatter->off_axis)
+        markup_element(markup, "p.note", "Not drawn, being from before or after the recording: %s.",
+                       format_count(scatter->off_axis).text);
+}
+
+static void write_totals(struct markup *markup, const struct requests *requests)
+{
+    const struct durations *all = &requests->durations[SIDE_EITHER];
+    markup_open(markup, "dl.totals.five");
+    page_write_term(markup, "Requests", format_count(requests->count).text);
+    page_write_term(markup, "Median", format_duration(durations_percentile(all, P50)).text);
+    page_write_term(markup, "p99", format_duration(durations_percentile(all, P99)).text);
+    page_write_term(markup, "Slow", format_count(requests->slow).text);
+    page_write_term(markup, "Failed",
+                    requests->with_outcome ? format_count(requests->failed).text : "not known");
+    markup_close(markup);
+}
+
+static int write_absence(struct page *page)
+{
+    struct buffer why = {0};
+    int error = requests_explain_absence(page->db, &page->requests.options, &why);
+    if (error == -ENOENT)
+        page_write_not_recorded(page->markup);
+    else if (!error)
+        markup_element(page->markup, "p.absent", "Nothing to draw: %s.", buffer_text(&why));
+    buffer_free(&why);
+    return error == -ENOENT ? 0 : error;
+}
+
+static int write_scatter(struct page *page)
+{
+    if (!page->requests.count)
+        return write_absence(page);
+    struct scatter *scatter = xcalloc(1, sizeof *scatter);
+    scatter->page = page;
+    scatter->scale = scale_covering(&page->requests.durations[SIDE_EITHER], 1, HEIGHT);
+    int error = load(scatter);
+    if (!error) {
+        arrange(scatter);
+        write_totals(page->markup, &page->requests);
+        markup_open(page->markup, "div.card");
+        write_legend(page->markup, &page->requests);
+        chart_open(page->markup, "Requests, by time and duration");
+        error = write_durations_lane(scatter);
+        write_rate_lane(scatter);
+        chart_close(page->markup, &page->axis);
+        write_notes(scatter);
+        markup_close(page->markup);
+    }
+    for (int i = 0; i < MAX_COLUMNS; i++) {
+        free(scatter->columns[i].durations.items);
+        free(scatter->columns[i].dots.items);
+    }
+    free(scatter);
+    return error;
+}
+
+const struct section scatter_section = {
+    .id = "requests",
+    .link = "Requests",
+    .title = "Requests over time",
+    .intro = "Higher is slower. Dots that form a column waited for the same thing.",
+    .only_if = "expects_requests",
+    .needs_no_recording = true,
+    .write = write_scatter,
+};

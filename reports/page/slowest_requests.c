@@ -1,0 +1,98 @@
+/* The slowest requests, each with what the server and the client saw of it. */
+#include <inttypes.h>
+
+#include "reports/page/section.h"
+#include "reports/scope.h"
+
+enum {
+    MAX_REQUESTS = 15
+};
+
+static void write_summary(struct page *page, struct query *request, const char *thread)
+{
+    struct markup *markup = page->markup;
+    markup_open(markup, "summary");
+    markup_element(markup, "span.amount", "%s",
+                   format_duration(query_int(request, REQUEST_DUR)).text);
+    markup_open(markup, "span.what");
+    if (!query_is_null(request, REQUEST_OK) && !query_int(request, REQUEST_OK))
+        markup_element(markup, "strong.bad", "Failed ");
+    if (!query_is_null(request, REQUEST_LABEL))
+        markup_text(markup, "%s", markup_clip(query_text(request, REQUEST_LABEL)).text);
+    else if (!query_is_null(request, REQUEST_PORT))
+        markup_text(markup, "Port %" PRId64, query_int(request, REQUEST_PORT));
+    else
+        markup_element(markup, "span.dim", "no label");
+    markup_close(markup);
+    markup_element(markup, "span.dim.thread", "%s", markup_clip(thread).text);
+    int64_t offset = add_saturating(query_int(request, REQUEST_TS), -page->axis.origin);
+    markup_element(markup, "span.dim.number", "at %.3f s", (double)offset / (double)SECOND);
+    markup_close(markup);
+}
+
+static void write_terms(struct markup *markup, struct query *request, const char *thread)
+{
+    static const struct {
+        enum request_column column;
+        const char *title;
+    } times[] = {
+        {REQUEST_SERVER_DUR, "At the server"},
+        {REQUEST_READ_AFTER, "Of that, not yet read"},
+        {REQUEST_CLIENT_DUR, "At the client"},
+        {REQUEST_OUTSIDE_DUR, "Of that, not seen by the server"},
+    };
+    struct buffer text = {0};
+    int64_t ts = MAX_OF(query_int(request, REQUEST_TS), 0);
+    buffer_printf(&text, "%s.%06" PRId64 " UTC", format_date(ts).text, ts % SECOND / MICROSECOND);
+    page_write_term(markup, "Began", buffer_text(&text));
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (!query_is_null(request, (int)times[i].column))
+            page_write_term(markup, times[i].title,
+                            format_duration(query_int(request, (int)times[i].column)).text);
+    if (*thread)
+        page_write_term(markup, "Read by", thread);
+    text.size = 0;
+    request_append_thread(request, REQUEST_WRITER, REQUEST_WRITER_VTHREAD, &text);
+    if (text.size)
+        page_write_term(markup, "Answered by", buffer_text(&text));
+    if (!query_is_null(request, REQUEST_PORT))
+        page_write_term(markup, "Port", query_text(request, REQUEST_PORT));
+    page_write_term(markup, "Id", query_text(request, REQUEST_ID));
+    buffer_free(&text);
+}
+
+static int write_slowest_requests(struct page *page)
+{
+    struct markup *markup = page->markup;
+    struct query *request = requests_slowest(page->db, &page->requests, MAX_REQUESTS);
+    struct buffer thread = {0};
+    markup_open(markup, "div.card.list");
+    while (query_next(request)) {
+        thread.size = 0;
+        request_append_thread(request, REQUEST_THREAD, REQUEST_VTHREAD, &thread);
+        markup_open(markup, "details.stall.request");
+        markup_attribute(markup, "data-request", "%" PRId64, query_int(request, REQUEST_ID));
+        write_summary(page, request, buffer_text(&thread));
+        markup_open(markup, "dl.terms");
+        write_terms(markup, request, buffer_text(&thread));
+        markup_close(markup);
+        markup_close(markup);
+        markup_newline(markup);
+    }
+    markup_close(markup);
+    if (page->requests.slow > MAX_REQUESTS)
+        markup_element(markup, "p.note", "For all %s slow ones: stallview requests --format csv",
+                       format_count(page->requests.slow).text);
+    buffer_free(&thread);
+    return query_end(request);
+}
+
+const struct section slowest_requests_section = {
+    .id = "slowest-requests",
+    .link = "Slowest requests",
+    .title = "The slowest requests",
+    .intro = "Open one for its times, and for a moment to look up in your own logs.",
+    .only_if = "has_requests",
+    .needs_no_recording = true,
+    .write = write_slowest_requests,
+};

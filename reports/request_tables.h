@@ -1,0 +1,15 @@
+/* Requests as tables, for the terminal and for other programs. */
+#pragma once
+
+#include "reports/requests.h"
+#include "reports/table.h"
+
+/* The `limit` slowest. CSV and JSON have every column; people get those that have any value. */
+int requests_write_slowest(struct db *db, const struct requests *requests, int64_t limit,
+                           enum format format, FILE *out);
+
+/* Fills an empty table with percentiles: the server's, the client's, and of their difference. */
+void requests_sides_table(const struct requests *requests, struct table *table);
+
+/* The members "requests", "logs" and "overlaps" of a JSON object, each followed by a comma. */
+int requests_write_json(struct db *db, const struct requests *requests, FILE *out);

@@ -1,0 +1,56 @@
+-- CHOSEN(r) is IN_FILTER(r), and the label, port and side of `struct request_options`.
+
+-- name: durations
+SELECT dur, span_id NOT NULL, client_dur, ok FROM request_rows AS r WHERE CHOSEN(r);
+
+-- name: moments
+SELECT ts, dur, id, ok = 0 FROM request_rows AS r WHERE CHOSEN(r);
+
+-- name: by_label
+SELECT label_id, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WHERE CHOSEN(r);
+
+-- name: by_port
+SELECT port, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WHERE CHOSEN(r);
+
+-- name: as_one
+SELECT 0, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WHERE CHOSEN(r);
+
+-- name: slowest
+-- As `enum request_column`. The limit keeps none under :least, so those need not be sorted.
+SELECT q.id, q.ts, q.source, q.dur, iif(q.span_id IS NULL, NULL, q.dur), q.client_dur,
+       q.outside_dur, iif(s.arrival_seen, s.read_after, NULL), q.port, q.label, q.ok,
+       q.dur >= :slow, q.pid, q.tid, reader.name, q.vthread, writer.name, s.writer_vthread
+FROM (SELECT id FROM request_rows AS r
+      WHERE max(dur, 0) >= :least AND CHOSEN(r)
+      ORDER BY dur DESC, id
+      LIMIT :limit) AS slowest
+CROSS JOIN requests AS q ON q.id = slowest.id
+LEFT JOIN server_spans AS s ON s.rowid = q.span_id
+LEFT JOIN threads AS reader ON reader.id = q.thread_id
+LEFT JOIN threads AS writer ON writer.id = s.writer_thread_id
+ORDER BY q.dur DESC, q.id;
+
+-- name: one
+SELECT label, port, client_dur, ok = 0, source = 'both' FROM requests WHERE id = :id;
+
+-- name: kinds
+SELECT EXISTS (SELECT 1 FROM request_rows WHERE span_id NOT NULL),
+       EXISTS (SELECT 1 FROM request_rows WHERE log_id NOT NULL);
+
+-- name: overlaps
+SELECT port, ifnull(reason, 'overlapping requests') AS reason, count(*) AS connections
+FROM overlaps
+WHERE ts < :to AND pid = ifnull(:pid, pid)
+GROUP BY 1, 2
+ORDER BY 3 DESC, 1, 2
+LIMIT 20;
+
+-- name: logs
+SELECT path, format, count, matched, outside, resolution AS resolution_ns,
+       clock_offset AS clock_offset_ns, clock_error AS clock_error_ns, offset_by, zone AS zone_s,
+       zone_by, stamp, stamp_by, note
+FROM logs
+ORDER BY id;
+
+-- name: has_spans
+SELECT 1 FROM server_spans;
