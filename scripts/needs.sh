@@ -13,6 +13,8 @@ view    libzstd-dev          has_library libzstd
 view    libsqlite3-dev       has_library sqlite3
 view    libxml2-dev          has_library libxml-2.0
 view    libxxhash-dev        has_header xxhash.h
+view    zlib1g-dev           has_library zlib
+view    libcsv-dev           has_header csv.h
 record  gcc                  has_command ${CC:-cc}
 record  libc6-dev            has_header stdio.h
 record  pkg-config           has_command ${PKG_CONFIG:-pkg-config}

@@ -33,8 +33,9 @@ $(VIEW_UNIT_TESTS): %: %.o $(TEST_OUT)/view.a
 $(RECORD_UNIT_TESTS): %: %.o $(TEST_OUT)/record.a
 	$(LINK) -o $@ $^ $(RECORD_LIBS) -lcmocka
 
+$(TEST_OUT)/tools/read_log: $(call objects,$(wildcard analyze/logs/*.c))
 $(TEST_TOOLS): %: %.o $(TEST_OUT)/shared.a
-	$(LINK) -o $@ $^ $(VIEW_LIBS)
+	$(LINK) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(VIEW_LIBS)
 
 # Workloads are what gets measured, so they never have sanitizers, which fault on their own.
 $(C_WORKLOADS): $(BUILD)/%: %.c $(wildcard tests/workloads/*.h)

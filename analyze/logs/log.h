@@ -7,6 +7,9 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
+
+#define LOG_NO_TIME INT64_MIN
 
 enum log_stamp {
     STAMP_START,
@@ -22,6 +25,8 @@ enum date_order {
 struct log_options {
     enum date_order date_order;
     int64_t duration_unit; /* nanoseconds; overrides that of a plain CSV. 0 if not given */
+    /* For a log on its own: an impossible date gives a note and a `ts` of LOG_NO_TIME. */
+    bool keep_undated;
 };
 
 struct log_row {
@@ -39,7 +44,8 @@ struct log_facts {
     bool stamp_is_known;
     bool zone_is_known; /* they count from the epoch, or name their zone */
     int64_t resolution; /* nanoseconds; timestamps are taken to be rounded down to it */
-    const char *note;   /* for the user, such as rows left out or an option that gives more; or NULL */
+    const char
+        *note; /* for the user, such as rows left out or an option that gives more; or NULL */
 };
 
 struct log;
@@ -48,6 +54,10 @@ struct log;
 bool log_is_log(const char *path);
 
 int log_open(const char *path, const struct log_options *options, struct log **result);
+
+/* The same on an open file, such as one from fmemopen(), which it closes even on failure. */
+int log_open_file(FILE *file, const char *name, const struct log_options *options,
+                  struct log **result);
 
 /* 1 with a row, 0 at the end, or a failure that names the file, the place and the cause. */
 int log_next(struct log *log, struct log_row *row);

@@ -36,11 +36,11 @@ jvmTest('a copied recording reads the same without root, the JVM or its files', 
 
 const C11 = `assert ctype errno float inttypes limits locale math setjmp signal stdalign stdarg
   stdatomic stdbool stddef stdint stdio stdlib stdnoreturn string time wchar wctype`;
-const POSIX = `dirent fcntl fnmatch glob langinfo libgen poll pthread pwd regex strings sys/mman
+const POSIX = `dirent fcntl fnmatch glob iconv langinfo libgen poll pthread pwd regex strings sys/mman
   sys/resource sys/stat sys/statvfs sys/time sys/types sys/wait termios unistd utime`;
 // Not in POSIX, but on every Unix.
 const UNIX = 'getopt sys/file sys/ioctl';
-const LIBRARIES = 'sqlite3 xxhash zstd zstd_errors';
+const LIBRARIES = 'csv sqlite3 xxhash zlib zstd zstd_errors';
 const ALLOWED = new Set([C11, POSIX, UNIX, LIBRARIES].join(' ').split(/\s+/));
 const FOLDERS = ['analyze', 'common', 'reports', 'schema'];
 

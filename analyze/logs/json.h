@@ -1,0 +1,21 @@
+/*
+ * Picks members out of a line of JSON, in place. A library that builds a tree for each line would
+ * take minutes over 10 million of them.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A member to look for. A list of them ends in one without a name. */
+struct json_member {
+    const char *name;
+    const char **value;                /* gets the text of a string, a number or a truth value */
+    const struct json_member *members; /* or these are looked for in its object */
+};
+
+/* Fails with -EINVAL unless the line is one whole object. Values point into the line. */
+int json_pick(char *line, const struct json_member *members);
+
+/* Whether the text starts with an object whose first line has a member of that name. */
+bool json_starts_with_member(const char *text, const char *name);
