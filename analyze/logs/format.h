@@ -19,7 +19,7 @@ struct reader {
     struct notation notation;
     struct log_facts facts;
     struct buffer notes;
-    struct table *table; /* of a format with `find_columns` */
+    struct sheet *sheet; /* of a format with `find_columns` */
     void *state;         /* the format's own */
     int64_t undated_rows;
 };

@@ -1,7 +1,7 @@
 /* JMeter's CSV results. `Latency` is the time to the first byte; the duration is `elapsed`. */
 #include <string.h>
 
-#include "analyze/logs/table.h"
+#include "analyze/logs/sheet.h"
 
 #define FINER_TIMES "jmeter.save.saveservice.timestamp_format=ms gives milliseconds"
 
@@ -72,12 +72,12 @@ const struct log_format JMETER_CSV = {
     .name = "JMeter CSV",
     .finer_times = FINER_TIMES,
     .find_columns = find_named,
-    .next = table_next,
+    .next = sheet_next,
 };
 
 const struct log_format JMETER_BARE_CSV = {
     .name = "JMeter CSV",
     .finer_times = FINER_TIMES,
     .find_columns = find_unnamed,
-    .next = table_next,
+    .next = sheet_next,
 };

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "analyze/logs/json.h"
-#include "analyze/logs/table.h"
+#include "analyze/logs/sheet.h"
 #include "common/text.h"
 
 #define DURATION "http_req_duration"
@@ -104,7 +104,7 @@ static bool find_columns(const struct reader *reader, const struct cells *cells,
 static bool is_other_metric(const struct reader *reader)
 {
     const char *line = reader->line.text;
-    return table_columns(reader)->at[COLUMN_METRIC] == 0 && *line >= 'a' && *line != 'm' &&
+    return sheet_columns(reader)->at[COLUMN_METRIC] == 0 && *line >= 'a' && *line != 'm' &&
            !text_starts_with(line, DURATION) &&
            !(awaits_outcome(reader) && text_starts_with(line, FAILED)) && !reader->line.is_open &&
            !memchr(line, '"', reader->line.size);
@@ -113,14 +113,14 @@ static bool is_other_metric(const struct reader *reader)
 static int read_csv_point(struct reader *reader, struct log_row *row, bool *has_outcome)
 {
     int found;
-    while ((found = table_next_row(reader, is_other_metric)) > 0) {
-        const char *metric = table_cell(reader, COLUMN_METRIC);
+    while ((found = sheet_next_row(reader, is_other_metric)) > 0) {
+        const char *metric = sheet_cell(reader, COLUMN_METRIC);
         if (awaits_outcome(reader) && !strcmp(metric, FAILED))
-            return read_failed(table_cell(reader, COLUMN_DURATION), row);
+            return read_failed(sheet_cell(reader, COLUMN_DURATION), row);
         if (strcmp(metric, DURATION))
             continue;
-        *has_outcome = *table_cell(reader, COLUMN_SUCCESS);
-        found = table_request(reader, row);
+        *has_outcome = *sheet_cell(reader, COLUMN_SUCCESS);
+        found = sheet_request(reader, row);
         return found < 0 ? found : POINT_DURATION;
     }
     return found;

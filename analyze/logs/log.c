@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analyze/logs/table.h"
+#include "analyze/logs/sheet.h"
 #include "common/alloc.h"
 #include "common/text.h"
 
@@ -79,7 +79,7 @@ static void reader_end(struct reader *reader)
 {
     if (reader->state)
         reader->format->close(reader);
-    table_close(reader->table);
+    sheet_close(reader->sheet);
     stream_close(reader->stream);
     buffer_free(&reader->notes);
     *reader = (struct reader){.options = reader->options};
@@ -94,7 +94,7 @@ static int find_format(struct reader *reader, FILE *file)
     const char *head = stream_head(reader->stream, &size);
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
         const struct log_format *format = reader->format = FORMATS[i];
-        if (format->recognise ? format->recognise(head, size) : table_open(reader))
+        if (format->recognise ? format->recognise(head, size) : sheet_open(reader))
             return 0;
     }
     if (strspn(head, " \t\r\n") == size)
@@ -223,8 +223,8 @@ static int finish(struct log *log)
     if (reader->notation.resolution >= SECOND)
         reader_note(reader, "its times are whole seconds%s%s", format->finer_times ? ": " : "",
                     format->finer_times ? format->finer_times : "");
-    if (reader->table)
-        table_add_notes(reader);
+    if (reader->sheet)
+        sheet_add_notes(reader);
     return 0;
 }
 

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "analyze/logs/table.h"
+#include "analyze/logs/sheet.h"
 
 #define NAME_LIMIT 64
 
@@ -180,17 +180,17 @@ static bool find_unnamed(const struct reader *reader, const struct cells *cells,
 const struct log_format PLAIN_CSV = {
     .name = "plain CSV",
     .find_columns = find_named,
-    .next = table_next,
+    .next = sheet_next,
 };
 
 const struct log_format PLAIN_PARTIAL_CSV = {
     .name = "plain CSV",
     .find_columns = find_partial,
-    .next = table_next,
+    .next = sheet_next,
 };
 
 const struct log_format PLAIN_BARE_CSV = {
     .name = "plain CSV",
     .find_columns = find_unnamed,
-    .next = table_next,
+    .next = sheet_next,
 };

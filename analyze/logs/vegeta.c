@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analyze/logs/json.h"
-#include "analyze/logs/table.h"
+#include "analyze/logs/sheet.h"
 
 /* The CSV has no header. Old versions end after the body or the sequence number. */
 enum {
@@ -97,7 +97,7 @@ const struct log_format VEGETA_CSV = {
     .name = "vegeta CSV",
     .stamp_is_known = true,
     .find_columns = find_columns,
-    .next = table_next,
+    .next = sheet_next,
 };
 
 const struct log_format VEGETA_JSON = {

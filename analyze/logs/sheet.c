@@ -1,4 +1,4 @@
-#include "analyze/logs/table.h"
+#include "analyze/logs/sheet.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 #define TITLE_LINES 50
 #define STEADY_ROWS 10
 
-struct table {
+struct sheet {
     struct cells cells;
     struct columns columns;
     char separator;
@@ -35,86 +35,86 @@ static bool find_columns(const struct reader *reader, const struct cells *cells,
 }
 
 /* Splits a copy of a line without its quotes, keeping what was in them in one cell. */
-static void split_sample(struct table *table, const char *line, size_t size)
+static void split_sample(struct sheet *sheet, const char *line, size_t size)
 {
     bool is_quoted = false;
-    table->joined.size = 0;
+    sheet->joined.size = 0;
     for (size_t i = 0; i < size; i++) {
         is_quoted ^= line[i] == '"';
         if (line[i] != '"')
-            *buffer_extend(&table->joined, 1) =
-                is_quoted && line[i] == table->separator ? '\1' : line[i];
+            *buffer_extend(&sheet->joined, 1) =
+                is_quoted && line[i] == sheet->separator ? '\1' : line[i];
     }
-    cells_split(&table->cells, buffer_text(&table->joined), table->separator);
-    for (int i = 0; i < table->cells.count; i++)
-        for (char *at = table->cells.items[i]; (at = strchr(at, '\1'));)
-            *at = table->separator;
+    cells_split(&sheet->cells, buffer_text(&sheet->joined), sheet->separator);
+    for (int i = 0; i < sheet->cells.count; i++)
+        for (char *at = sheet->cells.items[i]; (at = strchr(at, '\1'));)
+            *at = sheet->separator;
 }
 
-static bool is_first_row(struct reader *reader, struct table *table, const char *line, size_t size,
+static bool is_first_row(struct reader *reader, struct sheet *sheet, const char *line, size_t size,
                          const char *separators)
 {
     for (; *separators; separators++) {
-        table->separator = *separators;
+        sheet->separator = *separators;
         if (!memchr(line, *separators, size))
             continue;
-        split_sample(table, line, size);
-        if (find_columns(reader, &table->cells, &table->columns))
+        split_sample(sheet, line, size);
+        if (find_columns(reader, &sheet->cells, &sheet->columns))
             return true;
     }
     return false;
 }
 
-bool table_open(struct reader *reader)
+bool sheet_open(struct reader *reader)
 {
-    struct table *table = xcalloc(1, sizeof *table);
+    struct sheet *sheet = xcalloc(1, sizeof *sheet);
     size_t size;
     const char *line = stream_head(reader->stream, &size);
     const char *line_end = strchr(line, '\n') ? "\n" : "\r";
     /* The comma is last, as it may be a decimal mark beside any other. */
     char separators[] = "\t;|,";
-    for (table->first_line = 1; *line && table->first_line <= TITLE_LINES; table->first_line++) {
+    for (sheet->first_line = 1; *line && sheet->first_line <= TITLE_LINES; sheet->first_line++) {
         size = strcspn(line, line_end);
         size_t text_size = strcspn(line, "\r\n");
         if (text_starts_with(line, "sep=") && text_size > 4) {
             separators[0] = line[4];
-        } else if (is_first_row(reader, table, line, text_size, separators)) {
-            reader->table = table;
+        } else if (is_first_row(reader, sheet, line, text_size, separators)) {
+            reader->sheet = sheet;
             return true;
         } else if (strspn(line, "0123456789") >= 9) {
             break; /* This is no title, and no row may be lost as one. */
         }
         line += size + (line[size] != '\0');
     }
-    table_close(table);
+    sheet_close(sheet);
     return false;
 }
 
-void table_close(struct table *table)
+void sheet_close(struct sheet *sheet)
 {
-    if (!table)
+    if (!sheet)
         return;
-    cells_free(&table->cells);
-    buffer_free(&table->joined);
-    free(table);
+    cells_free(&sheet->cells);
+    buffer_free(&sheet->joined);
+    free(sheet);
 }
 
-const struct columns *table_columns(const struct reader *reader)
+const struct columns *sheet_columns(const struct reader *reader)
 {
-    return &reader->table->columns;
+    return &reader->sheet->columns;
 }
 
-const char *table_cell(const struct reader *reader, enum column column)
+const char *sheet_cell(const struct reader *reader, enum column column)
 {
-    return cell(&reader->table->cells, reader->table->columns.at[column]);
+    return cell(&reader->sheet->cells, reader->sheet->columns.at[column]);
 }
 
 static int adopt_columns(struct reader *reader)
 {
-    struct table *table = reader->table;
-    const struct columns *columns = &table->columns;
-    table->width = table->cells.count;
-    reader->notation.separator = table->separator;
+    struct sheet *sheet = reader->sheet;
+    const struct columns *columns = &sheet->columns;
+    sheet->width = sheet->cells.count;
+    reader->notation.separator = sheet->separator;
     reader->notation.whole_durations = columns->whole_durations;
     reader->notation.start_unit = columns->start_unit;
     if (columns->marks_start || columns->marks_end) {
@@ -138,103 +138,103 @@ static int filled_width(const struct cells *cells)
  */
 static int check_end(struct reader *reader)
 {
-    struct table *table = reader->table;
-    const char *last = cell(&table->cells, table->width - 1);
+    struct sheet *sheet = reader->sheet;
+    const char *last = cell(&sheet->cells, sheet->width - 1);
     while (is_digit(*last))
         last++;
     size_t tail = strlen(last);
     if (!reader->line.is_open) {
-        table->steady_rows = tail == table->tail ? table->steady_rows + 1 : 1;
-        table->tail = tail;
+        sheet->steady_rows = tail == sheet->tail ? sheet->steady_rows + 1 : 1;
+        sheet->tail = tail;
         return 0;
     }
 
-    const int *at = table->columns.at, index = table->width - 1;
+    const int *at = sheet->columns.at, index = sheet->width - 1;
     bool is_value =
         index == at[COLUMN_TIME] || index == at[COLUMN_END] || index == at[COLUMN_DURATION];
     bool is_verdict = index == at[COLUMN_SUCCESS] || index == at[COLUMN_STATUS];
-    if (table->cells.count < table->width || stream_was_cut(reader->stream) ||
-        (is_value && table->steady_rows >= STEADY_ROWS && tail < table->tail) ||
-        (is_verdict && read_status(cell(&table->cells, index)) < 0))
+    if (sheet->cells.count < sheet->width || stream_was_cut(reader->stream) ||
+        (is_value && sheet->steady_rows >= STEADY_ROWS && tail < sheet->tail) ||
+        (is_verdict && read_status(cell(&sheet->cells, index)) < 0))
         return fail(-EINVAL, "the row is cut short");
     if (is_value || index == at[COLUMN_LABEL])
         reader_note(reader,
                     "line %" PRId64
                     " has no line end, so its last value, '%.40s', may be cut short",
-                    reader->row_line, cell(&table->cells, index));
+                    reader->row_line, cell(&sheet->cells, index));
     return 0;
 }
 
 /* 1 if the cells are a row of data, 0 if they are to be passed over, or a failure. */
 static int sort_row(struct reader *reader)
 {
-    struct table *table = reader->table;
-    const struct cells *cells = &table->cells;
+    struct sheet *sheet = reader->sheet;
+    const struct cells *cells = &sheet->cells;
     int width = filled_width(cells), err;
     if (!width)
         return 0;
-    if (!table->width) {
-        if ((err = adopt_columns(reader)) || table->columns.is_header)
+    if (!sheet->width) {
+        if ((err = adopt_columns(reader)) || sheet->columns.is_header)
             return err;
-    } else if (!is_digit(*table_cell(reader, COLUMN_TIME))) {
+    } else if (!is_digit(*sheet_cell(reader, COLUMN_TIME))) {
         struct columns columns;
         if (find_columns(reader, cells, &columns) && columns.is_header) {
-            table->columns = columns;
+            sheet->columns = columns;
             return adopt_columns(reader);
         }
         if (*cell(cells, 0) == '#' || text_starts_with(cell(cells, 0), "sep="))
             return 0;
     }
-    if (width > table->width)
+    if (width > sheet->width)
         return fail(-EBADMSG,
                     "the row has %d cells, but the %s has %d; does a value hold a '%c' without "
                     "quotes, or do two rows run together?",
-                    width, table->columns.is_header ? "header" : "first row", table->width,
-                    table->separator);
+                    width, sheet->columns.is_header ? "header" : "first row", sheet->width,
+                    sheet->separator);
     return (err = check_end(reader)) ? err : 1;
 }
 
-int table_next_row(struct reader *reader, bool (*is_unwanted)(const struct reader *reader))
+int sheet_next_row(struct reader *reader, bool (*is_unwanted)(const struct reader *reader))
 {
-    struct table *table = reader->table;
+    struct sheet *sheet = reader->sheet;
     int found;
     while ((found = reader_line(reader)) > 0) {
-        if (reader->line.number < table->first_line ||
-            (is_unwanted && table->width && is_unwanted(reader)))
+        if (reader->line.number < sheet->first_line ||
+            (is_unwanted && sheet->width && is_unwanted(reader)))
             continue;
         if (memchr(reader->line.text, 0, reader->line.size))
             return fail(-EINVAL, "the row holds a zero byte");
-        if ((found = cells_read(&table->cells, reader, table->separator)) ||
+        if ((found = cells_read(&sheet->cells, reader, sheet->separator)) ||
             (found = sort_row(reader)))
             break;
     }
     return found;
 }
 
-static const char *join(struct table *table, const char *first, const char *second)
+static const char *join(struct sheet *sheet, const char *first, const char *second)
 {
     if (!*first || !*second)
         return second;
-    table->joined.size = 0;
-    buffer_append_text(&table->joined, first);
-    buffer_append_text(&table->joined, " ");
-    buffer_append_text(&table->joined, second);
-    return buffer_text(&table->joined);
+    sheet->joined.size = 0;
+    buffer_append_text(&sheet->joined, first);
+    buffer_append_text(&sheet->joined, " ");
+    buffer_append_text(&sheet->joined, second);
+    return buffer_text(&sheet->joined);
 }
 
 static int read_row_time(struct reader *reader, enum column column, int64_t *ns)
 {
-    const char *time = table_cell(reader, column);
+    const char *time = sheet_cell(reader, column);
     if (strcspn(time, ":") <= 2)
-        time = join(reader->table, table_cell(reader, COLUMN_DATE), time);
+        time = join(reader->sheet, sheet_cell(reader, COLUMN_DATE), time);
     return reader_time(reader, time, ns);
 }
 
 static int read_row_duration(struct reader *reader, struct log_row *row)
 {
-    const struct columns *columns = table_columns(reader);
+    const struct columns *columns = sheet_columns(reader);
     if (columns->at[COLUMN_DURATION] >= 0)
-        return read_duration(&reader->notation, table_cell(reader, COLUMN_DURATION),
+        return read_duration(&reader->notation, sheet_cell(reader, COLUMN_DURATION),
                              columns->duration_unit, &row->dur);
     int64_t end;
     int err = read_row_time(reader, COLUMN_END, &end);
@@ -248,54 +248,54 @@ static int read_row_duration(struct reader *reader, struct log_row *row)
 
 static int read_outcome(struct reader *reader)
 {
-    const int *at = table_columns(reader)->at;
-    const char *text = table_cell(reader, COLUMN_SUCCESS);
+    const int *at = sheet_columns(reader)->at;
+    const char *text = sheet_cell(reader, COLUMN_SUCCESS);
     int ok = -1;
     if (*text) {
         ok = read_truth(text);
-    } else if (*(text = table_cell(reader, COLUMN_FAILURE))) {
+    } else if (*(text = sheet_cell(reader, COLUMN_FAILURE))) {
         return read_truth(text) == 0;
-    } else if (*(text = table_cell(reader, COLUMN_STATUS))) {
+    } else if (*(text = sheet_cell(reader, COLUMN_STATUS))) {
         ok = read_status(text);
     } else if (at[COLUMN_FAILURE] >= 0) {
         return 1;
     }
-    reader->table->unclear_outcomes += *text && ok < 0;
+    reader->sheet->unclear_outcomes += *text && ok < 0;
     return ok;
 }
 
-int table_request(struct reader *reader, struct log_row *row)
+int sheet_request(struct reader *reader, struct log_row *row)
 {
     int err = read_row_time(reader, COLUMN_TIME, &row->ts);
     if (err || (err = read_row_duration(reader, row)))
         return err;
-    const char *connect = table_cell(reader, COLUMN_CONNECT);
+    const char *connect = sheet_cell(reader, COLUMN_CONNECT);
     if (*connect && read_duration(&reader->notation, connect, MILLISECOND, &row->connect_dur))
         row->connect_dur = 0;
     row->ok = read_outcome(reader);
     row->label =
-        join(reader->table, table_cell(reader, COLUMN_METHOD), table_cell(reader, COLUMN_LABEL));
+        join(reader->sheet, sheet_cell(reader, COLUMN_METHOD), sheet_cell(reader, COLUMN_LABEL));
     if (!*row->label)
-        row->label = table_cell(reader, COLUMN_OTHER_LABEL);
+        row->label = sheet_cell(reader, COLUMN_OTHER_LABEL);
     return 1;
 }
 
-int table_next(struct reader *reader, struct log_row *row)
+int sheet_next(struct reader *reader, struct log_row *row)
 {
-    int found = table_next_row(reader, NULL);
-    return found > 0 ? table_request(reader, row) : found;
+    int found = sheet_next_row(reader, NULL);
+    return found > 0 ? sheet_request(reader, row) : found;
 }
 
-void table_add_notes(struct reader *reader)
+void sheet_add_notes(struct reader *reader)
 {
-    const struct table *table = reader->table;
-    if (!table->columns.is_header && table->first_line > 1)
+    const struct sheet *sheet = reader->sheet;
+    if (!sheet->columns.is_header && sheet->first_line > 1)
         reader_note(reader, "the lines before line %" PRId64 " were taken as a title",
-                    table->first_line);
-    if (table->columns.unit_is_assumed && reader->notation.took_default_unit)
+                    sheet->first_line);
+    if (sheet->columns.unit_is_assumed && reader->notation.took_default_unit)
         reader_note(reader, "its durations name no unit and were taken as milliseconds "
                             "(--log-unit gives another)");
-    if (table->unclear_outcomes)
+    if (sheet->unclear_outcomes)
         reader_note(reader, "the word for success or failure was not understood in %s of its rows",
-                    format_count(table->unclear_outcomes).text);
+                    format_count(sheet->unclear_outcomes).text);
 }

@@ -32,16 +32,16 @@ struct columns {
     const char *refusal;         /* why such a table is of no use */
 };
 
-/* Sets `reader->table` if the file starts as a table of `reader->format`. Takes no line. */
-bool table_open(struct reader *reader);
-void table_close(struct table *table);
+/* Sets `reader->sheet` if the file starts as a table of `reader->format`. Takes no line. */
+bool sheet_open(struct reader *reader);
+void sheet_close(struct sheet *sheet);
 
 /* 1 with a row, 0 at the end, or a failure. `is_unwanted`, if given, spares splitting a line. */
-int table_next_row(struct reader *reader, bool (*is_unwanted)(const struct reader *reader));
-const struct columns *table_columns(const struct reader *reader);
-const char *table_cell(const struct reader *reader, enum column column);
-int table_request(struct reader *reader, struct log_row *row);
+int sheet_next_row(struct reader *reader, bool (*is_unwanted)(const struct reader *reader));
+const struct columns *sheet_columns(const struct reader *reader);
+const char *sheet_cell(const struct reader *reader, enum column column);
+int sheet_request(struct reader *reader, struct log_row *row);
 
 /* The two together, as a format's `next`. */
-int table_next(struct reader *reader, struct log_row *row);
-void table_add_notes(struct reader *reader);
+int sheet_next(struct reader *reader, struct log_row *row);
+void sheet_add_notes(struct reader *reader);
