@@ -139,9 +139,9 @@ void requests_sides_table(const struct requests *requests, struct table *table)
     table_add_column(table, "count", NULL);
     for (size_t i = 0; i < COUNT_OF(percentiles); i++)
         table_add_column(table, percentiles[i].name, percentiles[i].title);
-    add_side(table, "the server", &requests->durations[SIDE_SERVER]);
-    add_side(table, "the client", &requests->durations[SIDE_CLIENT]);
-    add_side(table, "the client only", &requests->outside);
+    add_side(table, "server", &requests->durations[SIDE_SERVER]);
+    add_side(table, "client", &requests->durations[SIDE_CLIENT]);
+    add_side(table, "client only", &requests->outside);
 }
 
 static void json_percentiles(FILE *out, const struct durations *durations)

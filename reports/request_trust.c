@@ -85,11 +85,11 @@ static void append_offset(struct query *log, struct buffer *text)
 {
     int64_t offset = MAX_OF(query_int(log, OFFSET), -INT64_MAX);
     if (offset)
-        buffer_printf(text, "its clock is %s %s the recording's",
+        buffer_printf(text, "the clock is %s %s the recording's",
                       format_duration(offset < 0 ? -offset : offset).text,
                       offset < 0 ? "ahead of" : "behind");
     else
-        buffer_append_text(text, "its clock agrees with the recording's");
+        buffer_append_text(text, "the clock agrees with the recording's");
     buffer_printf(text, " (%s", origin_of(log, OFFSET_BY));
     if (!query_is_null(log, ERROR))
         buffer_printf(text, ", to within %s", format_duration(query_int(log, ERROR)).text);

@@ -80,7 +80,7 @@ static void write_plot(struct page *page)
     struct markup *markup = page->markup;
     const struct durations *sides = page->requests.durations;
     struct scale scale = scale_covering(sides, SIDE_COUNT, HEIGHT);
-    int nines = (int)fmin(fmax(ceil(log10((double)page->requests.count)), 1), MAX_NINES);
+    int nines = (int)fmin(fmax(ceil(log10((double)page->requests.count / 2)), 1), MAX_NINES);
     int steps = nines * STEPS_PER_NINE;
 
     markup_open(markup, "p.legend");
@@ -127,9 +127,10 @@ static void write_sides(struct page *page)
     }
     page_close_table(page->markup);
     if (page->requests.outside.count)
-        markup_element(page->markup, "p.note",
-                       "The client only: what it saw of each request and the server did not, such "
-                       "as the network, connecting, and its own delays.");
+        markup_element(
+            page->markup, "p.note",
+            "Client only: what the client saw of each request and the server did not, such "
+            "as the network, connecting, and its own delays.");
     table_free(&table);
     buffer_free(&text);
 }

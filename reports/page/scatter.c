@@ -1,6 +1,7 @@
 /* Requests by when they began and how long they took: a dot for a slow one, shades for the rest. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "reports/page/scale.h"
 #include "reports/page/section.h"
@@ -12,6 +13,7 @@ enum {
     SHADES = 5, /* charts.css has a colour for each */
     RATE_HEIGHT = 30,
     MAX_DOTS = 2000,
+    MAX_TIP_LABEL = 120, /* bytes */
 };
 
 struct dot {
@@ -162,6 +164,14 @@ static void write_target(const struct scatter *scatter, int at, int height)
     buffer_free(&tip);
 }
 
+static void append_label(struct buffer *tip, const char *label)
+{
+    size_t size = strnlen(label, MAX_TIP_LABEL);
+    while (size && (label[size] & 0xc0) == 0x80)
+        size--;
+    buffer_printf(tip, "%.*s%s · ", (int)size, label, label[size] ? "…" : "");
+}
+
 /* A line of no length with round ends, which stays round however the plot is stretched. */
 static void write_dot(const struct scatter *scatter, const struct dot *dot, struct query *request)
 {
@@ -177,7 +187,7 @@ static void write_dot(const struct scatter *scatter, const struct dot *dot, stru
     if (query_int(request, 4))
         buffer_printf(&tip, "%s at the client · ", format_duration(query_int(request, 2)).text);
     if (!query_is_null(request, 0))
-        buffer_printf(&tip, "%s · ", markup_clip(query_text(request, 0)).text);
+        append_label(&tip, query_text(request, 0));
     buffer_printf(&tip, "Request %" PRId64, dot->id);
     if (!query_is_null(request, 1))
         buffer_printf(&tip, ", port %" PRId64, query_int(request, 1));
@@ -248,7 +258,7 @@ static void write_legend(struct markup *markup, const struct requests *requests)
                    format_duration(requests->slow_from_ns).text);
     markup_element(markup, "span.swatch.cells", "The others, stronger where there are more");
     markup_element(markup, "span.swatch.line.p50", "Median");
-    markup_element(markup, "span.swatch.line.p99", "p99");
+    markup_element(markup, "span.swatch.line.p99", "p99 (of under 100, the slowest)");
     if (requests->failed)
         markup_element(markup, "span.swatch.failures", "Failed");
     markup_close(markup);
@@ -336,7 +346,7 @@ const struct section scatter_section = {
     .id = "requests",
     .link = "Requests",
     .title = "Requests over time",
-    .intro = "Higher is slower. Dots that form a column waited for the same thing.",
+    .intro = "Higher is slower. For a column of dots, look for a stall at the same time below.",
     .only_if = "expects_requests",
     .needs_no_recording = true,
     .write = write_scatter,
