@@ -69,6 +69,14 @@ static bool feed(struct cells *cells, const char *text, size_t size)
     return csv_parse(&cells->parser, text, size, on_cell, on_row_end, cells) == size;
 }
 
+static size_t count_of(const char *line, char separator)
+{
+    size_t count = 0;
+    for (; *line; line++)
+        count += *line == separator;
+    return count;
+}
+
 /* Strict, since a stray quote would otherwise swallow the rows up to the next one. */
 static int read_quoted(struct cells *cells, struct reader *reader, char separator)
 {
@@ -81,12 +89,18 @@ static int read_quoted(struct cells *cells, struct reader *reader, char separato
     csv_set_delim(&cells->parser, separator);
     cells->unquoted.size = cells->unquoted_count = 0;
     cells->row_ended = false;
+    size_t separators = count_of(reader->line.text, separator);
+    bool holds_rows = false;
     for (size_t size = 0; !cells->row_ended;) {
         int found = size ? stream_line(reader->stream, &reader->line) : 1;
         if (found < 0)
             return found;
-        if (!found)
+        if (!found) {
+            reader->line.is_open = !holds_rows; /* A cut may fall on a quoted line break. */
             return fail(-EINVAL, "a quote is never closed");
+        }
+        holds_rows |= size && is_digit(*reader->line.text) &&
+                      count_of(reader->line.text, separator) >= separators;
         if ((size += reader->line.size + 1) > LINE_LIMIT)
             return fail(-EFBIG, "a quote is not closed within %s", format_size(LINE_LIMIT).text);
         if (!feed(cells, reader->line.text, reader->line.size) || !feed(cells, "\n", 1))

@@ -52,3 +52,4 @@ int reader_line(struct reader *reader);
 int reader_time(struct reader *reader, const char *text, int64_t *ns);
 
 PRINTF_LIKE(2) void reader_note(struct reader *reader, const char *format, ...);
+void reader_note_cut(struct reader *reader, int64_t line);

@@ -26,7 +26,7 @@ static bool find_named(const struct reader *reader, const struct cells *cells,
     at[COLUMN_LABEL] = cells_find(cells, "label");
     at[COLUMN_SUCCESS] = cells_find(cells, "success");
     at[COLUMN_STATUS] = cells_find(cells, "responseCode");
-    columns->is_header = columns->whole_durations = true;
+    columns->is_header = columns->whole_durations = columns->always_has_success = true;
     if (at[COLUMN_DURATION] < 0)
         columns->refusal = "this JMeter log has no durations: the column `elapsed` is missing; "
                            "run with jmeter.save.saveservice.time=true";
@@ -61,7 +61,7 @@ static bool find_unnamed(const struct reader *reader, const struct cells *cells,
     at[COLUMN_LABEL] = 2;
     if (cells->count == USUAL_WIDTH && at[COLUMN_SUCCESS] == LAST_SUCCESS)
         at[COLUMN_CONNECT] = USUAL_WIDTH - 1;
-    columns->whole_durations = true;
+    columns->whole_durations = columns->always_has_success = true;
     if (!looks_like_duration(cell(cells, 1)))
         columns->refusal = "this JMeter log has no durations in its second column; run with "
                            "jmeter.save.saveservice.time=true";

@@ -73,6 +73,8 @@ static void on_start(void *context, const xmlChar *name, const xmlChar *prefix, 
     (void)prefix, (void)uri, (void)namespace_count, (void)namespaces, (void)default_count;
     struct xml *xml = context;
     xml->is_closed = false;
+    if (!strcmp((const char *)name, "testResults"))
+        xml->sample_depth = 0; /* The run before may have been killed within a sample. */
     if (++xml->depth > DEPTH_LIMIT)
         stop(xml, "elements are nested too deeply");
     if (xml->error_line || !is_sample(name) || xml->sample_depth++)
@@ -92,7 +94,7 @@ static void on_end(void *context, const xmlChar *name, const xmlChar *prefix, co
     (void)prefix, (void)uri;
     struct xml *xml = context;
     xml->depth--;
-    xml->sample_depth -= is_sample(name);
+    xml->sample_depth -= xml->sample_depth && is_sample(name);
     xml->is_closed = !strcmp((const char *)name, "testResults");
 }
 

@@ -10,6 +10,7 @@
 #include "common/text.h"
 
 #define LABEL_LIMIT 1024
+#define NOTES_LIMIT 4096
 
 static bool is_zip(const char *head, size_t size)
 {
@@ -44,15 +45,15 @@ int reader_line(struct reader *reader)
     int found;
     do
         found = stream_line(reader->stream, &reader->line);
-    while (found > 0 && (uint8_t)*reader->line.text <= ' ' &&
-           !reader->line.text[strspn(reader->line.text, " \t\x1a")] &&
-           !(reader->line.size && reader->line.text[reader->line.size - 1] > ' '));
+    while (found > 0 && strspn(reader->line.text, " \t\x1a") == reader->line.size);
     reader->row_line = reader->line.number;
     return found;
 }
 
 void reader_note(struct reader *reader, const char *format, ...)
 {
+    if (reader->notes.size > NOTES_LIMIT)
+        return;
     char note[512];
     va_list arguments;
     va_start(arguments, format);
@@ -62,6 +63,11 @@ void reader_note(struct reader *reader, const char *format, ...)
         buffer_append_text(&reader->notes, "; ");
     text_append_printable(&reader->notes, note, strlen(note));
     reader->facts.note = buffer_text(&reader->notes);
+}
+
+void reader_note_cut(struct reader *reader, int64_t line)
+{
+    reader_note(reader, "the row on line %" PRId64 " is cut short and was left out", line);
 }
 
 int reader_time(struct reader *reader, const char *text, int64_t *ns)
@@ -242,8 +248,7 @@ int log_next(struct log *log, struct log_row *row)
     *row = (struct log_row){.ok = -1};
     int found = reader->format->next(reader, row);
     if (found == -EINVAL && reader->line.is_open && log->rows) {
-        reader_note(reader, "the last row, on line %" PRId64 ", is cut short and was left out",
-                    reader->row_line);
+        reader_note_cut(reader, reader->row_line);
         found = 0;
     }
     if (found < 0 && reader->row_line)

@@ -20,6 +20,7 @@ struct sheet {
     size_t tail;
     int64_t steady_rows;
     int64_t unclear_outcomes;
+    int64_t short_line; /* a row that was cut, if a run ends with it, and else is damaged */
 };
 
 static bool find_columns(const struct reader *reader, const struct cells *cells,
@@ -76,15 +77,20 @@ bool sheet_open(struct reader *reader)
     for (sheet->first_line = 1; *line && sheet->first_line <= TITLE_LINES; sheet->first_line++) {
         size = strcspn(line, line_end);
         size_t text_size = strcspn(line, "\r\n");
+        const char *next = line + size + (line[size] != '\0');
+        /* Spaces part cells only where nothing else does, and numbers follow: prose has them too.
+         */
+        bool has_spaces =
+            is_digit(*next) && strcspn(line, separators) > size + strcspn(next, line_end);
         if (text_starts_with(line, "sep=") && text_size > 4) {
             separators[0] = line[4];
-        } else if (is_first_row(reader, sheet, line, text_size, separators)) {
+        } else if (is_first_row(reader, sheet, line, text_size, has_spaces ? " " : separators)) {
             reader->sheet = sheet;
             return true;
         } else if (strspn(line, "0123456789") >= 9) {
             break; /* This is no title, and no row may be lost as one. */
         }
-        line += size + (line[size] != '\0');
+        line = next;
     }
     sheet_close(sheet);
     return false;
@@ -165,6 +171,24 @@ static int check_end(struct reader *reader)
     return 0;
 }
 
+/* A row may lack cells at its end that would be empty, but not those that every request has. */
+static bool is_short(const struct reader *reader)
+{
+    const struct sheet *sheet = reader->sheet;
+    const int *at = sheet->columns.at, count = sheet->cells.count;
+    return count < sheet->width &&
+           (count <= MAX_OF(at[COLUMN_TIME], MAX_OF(at[COLUMN_DURATION], at[COLUMN_END])) ||
+            (sheet->columns.always_has_success && at[COLUMN_SUCCESS] >= 0 &&
+             read_truth(sheet_cell(reader, COLUMN_SUCCESS)) < 0));
+}
+
+static void end_run(struct reader *reader)
+{
+    if (reader->sheet->short_line)
+        reader_note_cut(reader, reader->sheet->short_line);
+    reader->sheet->short_line = 0;
+}
+
 /* 1 if the cells are a row of data, 0 if they are to be passed over, or a failure. */
 static int sort_row(struct reader *reader)
 {
@@ -179,11 +203,20 @@ static int sort_row(struct reader *reader)
     } else if (!is_digit(*sheet_cell(reader, COLUMN_TIME))) {
         struct columns columns;
         if (find_columns(reader, cells, &columns) && columns.is_header) {
+            end_run(reader);
             sheet->columns = columns;
             return adopt_columns(reader);
         }
         if (*cell(cells, 0) == '#' || text_starts_with(cell(cells, 0), "sep="))
             return 0;
+    }
+    if (sheet->short_line) {
+        reader->row_line = sheet->short_line;
+        return fail(-EBADMSG, "the row has too few cells");
+    }
+    if (is_short(reader)) {
+        sheet->short_line = reader->row_line;
+        return 0;
     }
     if (width > sheet->width)
         return fail(-EBADMSG,
@@ -206,8 +239,9 @@ int sheet_next_row(struct reader *reader, bool (*is_unwanted)(const struct reade
             return fail(-EINVAL, "the row holds a zero byte");
         if ((found = cells_read(&sheet->cells, reader, sheet->separator)) ||
             (found = sort_row(reader)))
-            break;
+            return found;
     }
+    end_run(reader);
     return found;
 }
 

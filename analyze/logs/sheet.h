@@ -27,7 +27,7 @@ struct columns {
     int at[COLUMN_KINDS]; /* each -1 until the format sets it */
     bool is_header;       /* else the row is a request already */
     int64_t duration_unit, start_unit;
-    bool unit_is_assumed, whole_durations;
+    bool unit_is_assumed, whole_durations, always_has_success;
     bool marks_start, marks_end; /* the name of the time's column tells */
     const char *refusal;         /* why such a table is of no use */
 };

@@ -36,6 +36,7 @@ struct number {
     int64_t digits;
     int exponent;
     bool is_negative, has_exponent;
+    char decimal_mark;
     const char *rest;
 };
 
@@ -57,15 +58,20 @@ static size_t count_digits(const char *at)
     return count;
 }
 
+static bool may_part_thousands(const char *start, const char *mark)
+{
+    return mark > start && mark - start <= 3 && *start != '0' && count_digits(mark + 1) == 3;
+}
+
 /* Whether the first mark of a number such as 1,234 parts thousands: 1, 0, or -1 if in doubt. */
 static int parts_thousands(const struct notation *notation, const char *start, const char *mark,
                            bool is_whole)
 {
-    if (mark == start || mark - start > 3 || *start == '0' || count_digits(mark + 1) != 3)
+    if (!may_part_thousands(start, mark))
         return 0;
     if (mark[4] == '.' || mark[4] == ',')
         return 1;
-    if (notation->decimal_mark)
+    if (notation->decimal_mark && !notation->mark_is_assumed)
         return *mark != notation->decimal_mark;
     if (*mark == '.')
         return is_whole && notation->separator == ';';
@@ -75,7 +81,7 @@ static int parts_thousands(const struct notation *notation, const char *start, c
 }
 
 /* 1 with a number, 0 if the text does not start with one, or a failure. */
-static int read_number(struct notation *notation, const char *text, bool is_whole,
+static int read_number(const struct notation *notation, const char *text, bool is_whole,
                        struct number *number)
 {
     *number = (struct number){.is_negative = *text == '-'};
@@ -118,8 +124,7 @@ static int read_number(struct notation *notation, const char *text, bool is_whol
         number->has_exponent = true;
         at = end;
     }
-    if (has_digit && decimal_mark && (!*at || *at == ' '))
-        notation->decimal_mark = decimal_mark;
+    number->decimal_mark = decimal_mark;
     number->rest = at + (has_digit ? grouping_size(at) : 0);
     return has_digit;
 }
@@ -144,6 +149,20 @@ int check_duration(int64_t ns)
     return ns > DURATION_LIMIT ? fail(-ERANGE, "the request lasts more than a day") : 0;
 }
 
+static int learn_decimal_mark(struct notation *notation, const char *text, char mark)
+{
+    if (notation->mark_is_assumed && mark != notation->decimal_mark)
+        return fail(-ERANGE,
+                    "'%.40s' has another decimal mark than the rows before it, so theirs "
+                    "may part thousands; save the file without thousands separators",
+                    text);
+    const char *at = strchr(text, mark);
+    notation->mark_is_assumed =
+        (!notation->decimal_mark || notation->mark_is_assumed) && may_part_thousands(text, at);
+    notation->decimal_mark = mark;
+    return 0;
+}
+
 int read_duration(struct notation *notation, const char *text, int64_t unit, int64_t *ns)
 {
     struct number number;
@@ -152,6 +171,8 @@ int read_duration(struct notation *notation, const char *text, int64_t unit, int
     int found = read_number(notation, text, notation->whole_durations, &number);
     if (found < 0)
         return found;
+    if (found && number.decimal_mark && learn_decimal_mark(notation, text, number.decimal_mark))
+        return -ERANGE;
     if (found && number.is_negative && number.digits)
         return fail(-ERANGE, "the duration '%.40s' is negative", text);
     if (found && !*number.rest)

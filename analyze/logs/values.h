@@ -10,8 +10,9 @@
 
 /* How a file writes values: what its format and the options tell, and what its rows have shown. */
 struct notation {
-    char separator;    /* of a table's cells, or 0 */
-    char decimal_mark; /* once a number has shown it */
+    char separator;       /* of a table's cells, or 0 */
+    char decimal_mark;    /* once a number has shown it */
+    bool mark_is_assumed; /* from a number such as 1.250 */
     bool whole_durations;
     bool took_default_unit; /* a duration had no unit of its own */
 
