@@ -38,6 +38,11 @@ struct lock_state {
     __s64 vthread;
 };
 
+/* All of a thread's waits under the threshold, outside faults. */
+struct brief_waits {
+    __u64 blocked, runnable;
+};
+
 struct wait_state {
     __u64 off_ts, woken_ts;
     __u64 queue, throttled_before; /* the cfs_rq that it became runnable on, and that one's clock */
@@ -51,6 +56,7 @@ struct wait_state {
 
     __u64 totals_ts;
     struct time_sum totals[WAIT_PART_COUNT];
+    struct brief_waits brief;
 };
 
 struct thread_state {
@@ -65,6 +71,8 @@ struct thread_state {
     __u64 fault_count;              /* the task's own count, at its last exit event */
     struct time_sum fault_debts[3]; /* fault time that no stack stands for yet */
     __u64 compaction_start, reclaim_start;
+
+    __u32 connection, turns; /* the last that it served, and how often that has changed */
 
     struct carrier_state carrier;
     struct mount_state mount;

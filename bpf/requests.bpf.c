@@ -21,8 +21,11 @@ struct connection {
     /* Written as packets arrive, on any CPU. The older serves a read that the newer overtook. */
     struct arrival arrival, earlier_arrival;
 
-    struct ring_request request; /* the latest; its `event.ts` is 0 before the first */
-    __u32 request_write_seq;     /* where its reply starts */
+    struct ring_request request;      /* the latest; its `event.ts` is 0 before the first */
+    __u32 request_write_seq;          /* where its reply starts */
+    struct brief_waits brief_at_read; /* of its reader */
+    __u64 mount_at_read;
+    __u32 turn_at_read;
     __u32 id;
     __u64 handshake_ts, handshake_end;
     __u64 blamed_ts; /* of the last packet that was a sign of overlap */
@@ -158,12 +161,16 @@ static __always_inline void begin_request(const struct probe *probe, struct conn
     request->event.request.flags = was_seen ? REQUEST_ARRIVAL_SEEN : 0;
     request->writer_vthread = 0;
     request->writer_tid = request->writer_serial = 0;
-    request->request_bytes = request->reply_bytes = 0;
+    request->request_bytes = request->reply_bytes = request->brief_blocked =
+        request->brief_runnable = 0;
     __u64 shaken = connection->handshake_end < ts ? connection->handshake_end : ts;
     request->handshake_dur = connection->handshake_ts && shaken > connection->handshake_ts
                                  ? shaken - connection->handshake_ts
                                  : 0;
     connection->handshake_ts = 0;
+    connection->brief_at_read = probe->thread->wait.brief;
+    connection->mount_at_read = probe->thread->mount.from_ts;
+    connection->turn_at_read = probe->thread->turns;
     connection->has_read_early = false;
 }
 
@@ -195,6 +202,10 @@ static __always_inline struct connection *enter(struct probe *probe, struct sock
         probe_count_loss(probe, LOSS_NO_SOCKET_STATE);
     else if (!connection->id)
         connection->id = __sync_fetch_and_add(&probe->settings->last_connection, 1) + 1;
+    if (connection && probe->thread->connection != connection->id) {
+        probe->thread->connection = connection->id;
+        probe->thread->turns++;
+    }
     return connection && !connection->is_over ? connection : NULL;
 }
 
@@ -279,10 +290,32 @@ __noinline int kind_of_write(__u64 address, __u64 visible, __u64 count, int is_t
                                                                                 : WRITE_REPLY;
 }
 
-static __noinline void extend_reply(const struct probe *probe, struct ring_request *request,
+/* Whether the writer has served no other connection, and has not unmounted, since it read. */
+static __always_inline bool is_undivided(const struct probe *probe,
+                                         const struct connection *connection, __s64 vthread)
+{
+    const struct ring_event *read = &connection->request.event;
+    const struct thread_state *thread = probe->thread;
+    __u64 read_ts = read->ts + read->request.read_after;
+    if (thread->serial != read->serial || vthread != read->vthread ||
+        thread->turns != connection->turn_at_read)
+        return false;
+    return !vthread || (mounts_are_watched(probe) && thread->mount.id == vthread &&
+                        thread->mount.from_ts == connection->mount_at_read &&
+                        thread->mount.frozen_ts <= read_ts);
+}
+
+static __noinline void extend_reply(const struct probe *probe, struct connection *connection,
                                     __u64 end)
 {
+    struct ring_request *request = &connection->request;
     struct ring_event writer = probe_event(probe, EVENT_REQUEST, end);
+    bool undivided = is_undivided(probe, connection, writer.vthread);
+    const struct brief_waits *brief = &probe->thread->wait.brief;
+    request->event.request.flags =
+        (request->event.request.flags & ~REQUEST_UNDIVIDED) | (undivided ? REQUEST_UNDIVIDED : 0);
+    request->brief_blocked = undivided ? brief->blocked - connection->brief_at_read.blocked : 0;
+    request->brief_runnable = undivided ? brief->runnable - connection->brief_at_read.runnable : 0;
     request->writer_tid = writer.tid;
     request->writer_serial = writer.serial;
     request->writer_vthread = writer.vthread;
@@ -341,7 +374,7 @@ static __always_inline int after_write(struct sock *socket, int count)
         suspect_overlap(&probe, connection, port);
     }
     request->reply_bytes += count;
-    extend_reply(&probe, request, reply_was_whole && next.ts < now ? next.ts : now);
+    extend_reply(&probe, connection, reply_was_whole && next.ts < now ? next.ts : now);
     return 0;
 }
 

@@ -39,7 +39,8 @@ enum event_kind {
 };
 
 enum {
-    REQUEST_ARRIVAL_SEEN = 1
+    REQUEST_ARRIVAL_SEEN = 1,
+    REQUEST_UNDIVIDED = 2,
 };
 
 enum overlap_reason {
@@ -157,6 +158,7 @@ struct ring_request {
     __s64 writer_vthread;
     __u32 writer_tid, writer_serial;
     __u64 request_bytes, reply_bytes, handshake_dur;
+    __u64 brief_blocked, brief_runnable;
 };
 
 /* Of a record in a ring of events. */

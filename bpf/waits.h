@@ -109,6 +109,8 @@ static __always_inline bool end_wait(const struct probe *probe, __u64 now, bool 
         if (wait->parts[part] && wait->parts[part] < probe->settings->wait_threshold) {
             wait->totals[part].ns += wait->parts[part];
             wait->totals[part].count++;
+            *(part == WAIT_BLOCKED ? &wait->brief.blocked : &wait->brief.runnable) +=
+                wait->is_in_fault ? 0 : wait->parts[part];
             wait->parts[part] = 0;
         }
         is_long |= wait->parts[part] != 0;

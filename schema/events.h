@@ -81,7 +81,8 @@ enum column_kind {
     EVENT_COLUMNS(C) C(dur, NUMBER) C(read_after, NUMBER) C(reply_after, OPTIONAL) \
     C(writer_tid, OPTIONAL) C(writer_thread_id, THREAD) C(writer_vthread, OPTIONAL) \
     C(port, NUMBER) C(connection, DELTA) C(request_bytes, NUMBER) C(reply_bytes, NUMBER) \
-    C(handshake_dur, OPTIONAL) C(arrival_seen, NUMBER)
+    C(handshake_dur, OPTIONAL) C(arrival_seen, NUMBER) C(undivided, NUMBER) \
+    C(brief_blocked, NUMBER) C(brief_runnable, NUMBER)
 #define OVERLAP_COLUMNS(C) \
     C(ts, TIME) C(pid, DELTA) C(port, NUMBER) C(connection, DELTA) C(reason, TEXT)
 

@@ -392,7 +392,12 @@ CREATE TABLE server_spans (
     request_bytes    INTEGER,  -- on the wire, so with the framing of TLS
     reply_bytes      INTEGER,
     handshake_dur    INTEGER,  -- of TLS, before a connection's first request; no part of `dur`
-    arrival_seen     INTEGER   -- 0 if the packet was not seen, and `ts` is the time of the read
+    arrival_seen     INTEGER,  -- 0 if the packet was not seen, and `ts` is the time of the read
+    -- 1 if the reader wrote the reply, and in between neither served another connection nor
+    -- unmounted. Only then are its waits under the threshold in that time known, outside faults.
+    undivided        INTEGER,
+    brief_blocked    INTEGER,
+    brief_runnable   INTEGER
 );
 
 -- Connections on which requests overlap. They have no spans: import drops any that came before.
@@ -413,10 +418,12 @@ CREATE TABLE logs (
     format       TEXT,     -- such as JMeter CSV or k6 JSON
     count        INTEGER,  -- its requests
     matched      INTEGER,  -- those that were matched to a server span
-    outside      INTEGER,  -- those from before or after the recording
+    ambiguous    INTEGER,  -- of those, see request_rows
+    outside      INTEGER,  -- those from before or after the recording, which are left out
     resolution   INTEGER,  -- of its timestamps
     clock_offset INTEGER,  -- added to its times, after the zone
     clock_error  INTEGER,  -- how far off that may be, either way; NULL if it is not known
+    clock_drift  REAL,     -- parts per million that the offset grows by; it is that of the middle
     offset_by    TEXT,
     zone         INTEGER,  -- seconds east of UTC that its times were read in
     zone_by      TEXT,
@@ -436,7 +443,8 @@ CREATE TABLE request_rows (
     ok         INTEGER,  -- the log's word; without one, 0 if there was no reply and else NULL
     slow       INTEGER,  -- by the default rule
     span_id    INTEGER,  -- its rowid in server_spans, or NULL
-    log_id     INTEGER   -- or NULL
+    log_id     INTEGER,  -- or NULL
+    ambiguous  INTEGER   -- of a match: 1 if a row with another label fitted about as well
 );
 
 -- One row for each request, whether the server saw it, a log, or both. A row from a log alone has
@@ -446,5 +454,6 @@ SELECT id, recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread,
        CASE WHEN log_id IS NULL THEN 'server' WHEN span_id IS NULL THEN 'log' ELSE 'both' END
            AS source,
        dur, client_dur, iif(span_id IS NULL, NULL, max(client_dur - dur, 0)) AS outside_dur, port,
-       (SELECT text FROM labels WHERE id = label_id) AS label, ok, slow, span_id, log_id
+       (SELECT text FROM labels WHERE id = label_id) AS label, ok, slow, span_id, log_id,
+       ambiguous
 FROM request_rows;

@@ -114,6 +114,9 @@ static void handle_request(struct source_context *context, const struct event *e
              .request_bytes = (int64_t)request->request_bytes,
              .reply_bytes = (int64_t)request->reply_bytes,
              .handshake_dur = (int64_t)request->handshake_dur,
+             .undivided = (raw->request.flags & REQUEST_UNDIVIDED) != 0,
+             .brief_blocked = (int64_t)request->brief_blocked,
+             .brief_runnable = (int64_t)request->brief_runnable,
              .arrival_seen = (raw->request.flags & REQUEST_ARRIVAL_SEEN) != 0});
 }
 
