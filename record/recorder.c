@@ -42,7 +42,7 @@ static void begin(struct recorder *recorder)
     sources_begin(recorder->sources, now);
     facts_of_host(recorder->output);
     recorder->starting_cpu = recorder_cpu_ns();
-    if (!kernel_symbols_are_visible(recorder->kernel_symbols))
+    if (!kernel_symbols_are_visible())
         output_source(recorder->output,
                       &(struct source_status){
                           0, "kernel_names", STATE_UNAVAILABLE,
@@ -55,6 +55,7 @@ int recorder_start(const struct options *options, const char *path, struct targe
 {
     struct recorder *recorder = *result = xcalloc(1, sizeof *recorder);
     recorder->target = target;
+    recorder->kernel_symbols = kernel_symbols_new();
     int err = probes_open((size_t)options->ring_size, &recorder->probes);
     if (err || (err = output_open(path, options->segment_time, &recorder->output)))
         return err;
@@ -65,7 +66,6 @@ int recorder_start(const struct options *options, const char *path, struct targe
     recorder->images = images_new();
     recorder->processes = processes_new(recorder->probes, recorder->images, recorder->output);
     recorder->threads = threads_new(recorder->processes, recorder->output);
-    recorder->kernel_symbols = kernel_symbols_new();
     recorder->stacks = stacks_new(recorder->kernel_symbols, recorder->images, recorder->output);
     recorder->sources = sources_new(options, recorder->probes, recorder->output);
 

@@ -101,9 +101,7 @@ int command_check(const struct options *options)
         err = target_check_pid(options->pids.items[i]);
     if (err || (err = check_sources(options)))
         return err;
-    struct kernel_symbols *symbols = kernel_symbols_new();
-    bool visible = kernel_symbols_are_visible(symbols);
-    kernel_symbols_free(symbols);
+    bool visible = kernel_symbols_are_visible();
     print_line("kernel names", visible ? STATE_ON : STATE_UNAVAILABLE,
                visible ? "from /proc/kallsyms" : "set the sysctl kernel.kptr_restrict to 0 or 1");
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/idmap.h"
+#include "common/search.h"
 #include "record/files.h"
 #include "record/native/demangle.h"
 
@@ -247,17 +248,15 @@ uint64_t image_bias(const struct image *image, const struct range *mapping)
     return origin;
 }
 
+static bool starts_by(const void *symbol, const void *address)
+{
+    return ((const struct symbol *)symbol)->address <= *(const uint64_t *)address;
+}
+
 static bool append_name(struct image *image, uint64_t address, bool is_function,
                         struct buffer *name)
 {
-    size_t low = 0, high = image->symbols.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (image->symbols.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_LEADING(image->symbols, &address, starts_by);
     const struct symbol *symbol = low ? &image->symbols.items[low - 1] : NULL;
     if (!symbol || symbol->is_function != is_function || address - symbol->address >= symbol->size)
         return false;

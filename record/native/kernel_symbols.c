@@ -1,10 +1,12 @@
 #include "record/native/kernel_symbols.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "common/alloc.h"
 #include "common/idmap.h"
+#include "common/search.h"
 #include "common/text.h"
 
 /* The list has no sizes. No function is this long, so a farther address lies in a gap. */
@@ -21,13 +23,23 @@ struct kernel_symbol {
 struct kernel_symbols {
     ARRAY(struct kernel_symbol) sorted;
     struct buffer names;
+    pthread_t loader; /* fills those two, which takes the kernel a tenth of a second */
+    bool is_loading;
     struct idmap frames; /* address -> frame << 1 | IS_TRACING */
 };
+
+static void wait_until_loaded(struct kernel_symbols *symbols)
+{
+    if (symbols->is_loading)
+        pthread_join(symbols->loader, NULL);
+    symbols->is_loading = false;
+}
 
 void kernel_symbols_free(struct kernel_symbols *symbols)
 {
     if (!symbols)
         return;
+    wait_until_loaded(symbols);
     free(symbols->sorted.items);
     buffer_free(&symbols->names);
     idmap_free(&symbols->frames);
@@ -41,12 +53,13 @@ static int by_address(const void *left, const void *right)
                                     : (a->name > b->name) - (a->name < b->name);
 }
 
-static void load(struct kernel_symbols *symbols)
+static void *load(void *context)
 {
+    struct kernel_symbols *symbols = context;
     buffer_append(&symbols->names, "", 1);
     FILE *file = fopen("/proc/kallsyms", "re");
     if (!file)
-        return;
+        return NULL;
     bool is_sorted = true;
     for (char line[1024], *at; fgets(line, sizeof line, file);) {
         struct kernel_symbol symbol = {strtoull(line, &at, 16), 0};
@@ -67,30 +80,41 @@ static void load(struct kernel_symbols *symbols)
     if (!is_sorted)
         qsort(symbols->sorted.items, symbols->sorted.count, sizeof *symbols->sorted.items,
               by_address);
+    return NULL;
 }
 
 struct kernel_symbols *kernel_symbols_new(void)
 {
     struct kernel_symbols *symbols = xcalloc(1, sizeof *symbols);
-    load(symbols);
+    symbols->is_loading = pthread_create(&symbols->loader, NULL, load, symbols) == 0;
+    if (!symbols->is_loading)
+        load(symbols);
     return symbols;
 }
 
-bool kernel_symbols_are_visible(const struct kernel_symbols *symbols)
+bool kernel_symbols_are_visible(void)
 {
-    return symbols->sorted.count;
+    FILE *file = fopen("/proc/kallsyms", "re");
+    bool is_visible = false;
+    for (char line[1024], *at; file && fgets(line, sizeof line, file);) {
+        is_visible = strtoull(line, &at, 16) != 0;
+        if (text_starts_with(at, " T "))
+            break;
+    }
+    if (file)
+        fclose(file);
+    return is_visible;
+}
+
+static bool starts_by(const void *symbol, const void *address)
+{
+    return ((const struct kernel_symbol *)symbol)->address <= *(const uint64_t *)address;
 }
 
 static const char *name_at(struct kernel_symbols *symbols, uint64_t address)
 {
-    size_t low = 0, high = symbols->sorted.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (symbols->sorted.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    wait_until_loaded(symbols);
+    size_t low = COUNT_LEADING(symbols->sorted, &address, starts_by);
     const struct kernel_symbol *symbol = low ? &symbols->sorted.items[low - 1] : NULL;
     if (!symbol || !symbol->name || address - symbol->address >= MAX_FUNCTION_SIZE)
         return "[kernel]";

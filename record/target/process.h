@@ -41,6 +41,7 @@ struct process {
     struct image *library; /* its libjvm, once `jvm` is set */
     uint64_t library_bias, library_origin;
     bool knows_carriers;
+    int64_t carriers_ts;
     struct watch watches[SOURCE_COUNT];
     struct jvm_config *kernel_config;
     struct perf_map *perf_map; /* made when generated code is first met */

@@ -14,6 +14,8 @@
 #define LOADING_TIME (2 * SECOND)
 /* A young JVM may exit at any moment, so its stacks are unwound at once. */
 #define YOUNG_TIME (3 * SECOND)
+/* Between looks for a scheduler of virtual threads. */
+#define CARRIERS_PERIOD (200 * MILLISECOND)
 
 struct processes {
     struct probes *probes;
@@ -235,12 +237,16 @@ static void update_process(struct processes *processes, struct process *process,
     process->mappings_changed = false;
 }
 
-static void describe_carriers(struct processes *processes, struct process *process)
+static void describe_carriers(struct processes *processes, struct process *process, bool is_last,
+                              int64_t now)
 {
-    int count = process->knows_carriers ? 0 : jvm_carrier_count(process->jvm);
+    if (process->knows_carriers || (!is_last && now - process->carriers_ts < CARRIERS_PERIOD))
+        return;
+    process->carriers_ts = now;
+    int count = jvm_carrier_count(process->jvm);
     if (count)
         output_fact(processes->output, process->pid, "jvm.carriers", "%d", count);
-    process->knows_carriers |= count > 0;
+    process->knows_carriers = count > 0;
 }
 
 void processes_update(struct processes *processes, const struct buffer *notices, int64_t now)
@@ -263,7 +269,7 @@ void processes_tidy(struct processes *processes, bool is_last, int64_t now)
         struct process *process = each->pointer;
         ranges_forget_before(&process->mappings, now - MEMORY_TIME);
         if (process->jvm && !process->exit_ts) {
-            describe_carriers(processes, process);
+            describe_carriers(processes, process, is_last, now);
             jvm_snapshot(process->jvm, is_last, now);
         }
         if (process->exit_ts || is_last)
