@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/help.h"
+#include "analyze/requests/log_files.h"
 
 const struct command_option output_option = {"output", "FILE", "write to this file", NULL};
 
@@ -44,6 +45,13 @@ static struct slot find_slot(struct invocation *call, struct filter_options *fil
     at = find_option(filter_option_list, FILTER_OPTION_COUNT, name, length);
     if (at >= 0 && command->filters)
         return (struct slot){&filter_option_list[at], &filter->values[at]};
+    at = find_option(log_option_list, LOG_OPTION_COUNT, name, length);
+    if (at == LOG_REQUESTS && call->logs.path_count < MAX_LOGS)
+        return (struct slot){&log_option_list[at], &call->logs.paths[call->logs.path_count++]};
+    if (at == LOG_REQUESTS)
+        return (struct slot){&log_option_list[at], NULL};
+    if (at >= 0)
+        return (struct slot){&log_option_list[at], &call->logs.values[at]};
     if (find_option(&output_option, 1, name, length) == 0)
         return (struct slot){&output_option, &call->output_path};
     return (struct slot){0};
@@ -70,6 +78,8 @@ static int parse_option(char **words, struct invocation *call, struct filter_opt
         slot = (struct slot){&output_option, &call->output_path};
         value = word[2] ? word + 2 : NULL;
     }
+    if (slot.option && !slot.value)
+        return fail(USAGE_ERROR, "at most %d logs can be read at once", MAX_LOGS);
     if (!slot.value)
         return fail(USAGE_ERROR, "%s has no option %s; see stallview %s --help", command, word,
                     command);

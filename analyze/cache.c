@@ -37,29 +37,54 @@ static uint64_t hash(uint64_t state, const void *bytes, size_t size)
     return state;
 }
 
-/* "WHICH-STATE.db", so that the import of a recording that grew can replace the one before. */
-static void append_name(struct buffer *path, const struct segments *segments)
+/* What names an entry: `which` inputs these are, and the `state` of their files. */
+struct key {
+    uint64_t which, state;
+    bool all_regular;
+};
+
+static void add_state(struct key *key, const struct stat *s)
 {
-    static const char *const shapers[] = {
-        "schema/tables.sql",           "analyze/import/import.sql", "analyze/import/stalls.sql",
-        "analyze/import/waits.sql",    "analyze/import/mounts.sql", "analyze/import/safepoints.sql",
-        "analyze/import/libraries.txt"};
-    uint64_t state = hash(HASH_SEED, STALLREC_VERSION, sizeof STALLREC_VERSION), which = 0;
+    int64_t marks[] = {(int64_t)s->st_dev, (int64_t)s->st_ino, s->st_size,        s->st_mtim.tv_sec,
+                       s->st_mtim.tv_nsec, s->st_ctim.tv_sec,  s->st_ctim.tv_nsec};
+    key->state = hash(key->state, marks, sizeof marks);
+    key->all_regular &= S_ISREG(s->st_mode);
+}
+
+static void add_input(struct key *key, const char *input)
+{
+    char *path = realpath(input, NULL);
+    if (path)
+        key->which = hash(key->which, path, strlen(path) + 1);
+    free(path);
+}
+
+static struct key key_of(const struct inputs *inputs)
+{
+    static const char *const shapers[] = {"schema/tables.sql",
+                                          "analyze/import/import.sql",
+                                          "analyze/import/stalls.sql",
+                                          "analyze/import/waits.sql",
+                                          "analyze/import/mounts.sql",
+                                          "analyze/import/safepoints.sql",
+                                          "analyze/import/libraries.txt",
+                                          "analyze/requests/requests.sql"};
+    struct key key = {HASH_SEED, hash(HASH_SEED, STALLREC_VERSION, sizeof STALLREC_VERSION), true};
     for (size_t i = 0; i < COUNT_OF(shapers); i++)
-        state = hash(state, asset(shapers[i])->bytes, asset(shapers[i])->size);
-    for (size_t i = 0; i < segments->files.count; i++) {
-        const struct segment_file *file = &segments->files.items[i];
-        const struct stat *s = &file->status;
-        int64_t marks[] = {(int64_t)s->st_dev, (int64_t)s->st_ino, s->st_size,
-                           s->st_mtim.tv_sec,  s->st_mtim.tv_nsec, s->st_ctim.tv_sec,
-                           s->st_ctim.tv_nsec};
-        state = hash(state, marks, sizeof marks);
+        key.state = hash(key.state, asset(shapers[i])->bytes, asset(shapers[i])->size);
+    add_input(&key, inputs_name(inputs));
+    if (inputs->database)
+        add_state(&key, &inputs->database_status);
+    for (size_t i = 0; i < inputs->segments.files.count; i++)
+        add_state(&key, &inputs->segments.files.items[i].status);
+    for (size_t i = 0; i < inputs->logs.files.count; i++) {
+        const struct log_file *log = &inputs->logs.files.items[i];
+        add_input(&key, log->path);
+        add_state(&key, &log->status);
+        key.state = hash(key.state, log->path, strlen(log->path));
     }
-    char *input = realpath(segments->files.items[0].input, NULL);
-    if (input)
-        which = hash(HASH_SEED, input, strlen(input));
-    free(input);
-    buffer_printf(path, "/%016" PRIx64 "-%016" PRIx64 ".db", which, state);
+    key.state = hash(key.state, &inputs->logs.flags, sizeof inputs->logs.flags);
+    return key;
 }
 
 static bool is_mine(const char *folder, struct stat *status)
@@ -139,14 +164,14 @@ static void evict(const char *path, const char *kept, int64_t room)
     closedir(folder);
 }
 
-static int import_and_open(const struct segments *segments, struct temporary *file, struct db *db)
+static int import_and_open(const struct inputs *inputs, struct temporary *file, struct db *db)
 {
-    int error = import_segments(segments, temporary_path(file));
+    int error = import_inputs(inputs, temporary_path(file));
     return error ? error : database_open(temporary_path(file), db);
 }
 
 /* The open database outlives its name. */
-static int open_uncached(const struct segments *segments, struct db *db)
+static int open_uncached(const struct inputs *inputs, struct db *db)
 {
     const char *folder = getenv("TMPDIR");
     struct buffer path = {0};
@@ -156,27 +181,28 @@ static int open_uncached(const struct segments *segments, struct db *db)
     if (error)
         error_set("%s; set XDG_CACHE_HOME or TMPDIR to a folder of your own", error_message());
     else
-        error = import_and_open(segments, file, db);
+        error = import_and_open(inputs, file, db);
     temporary_free(file);
     buffer_free(&path);
     return error;
 }
 
-static int open_cached(const struct segments *segments, const char *folder, int64_t limit,
+static int open_cached(const struct inputs *inputs, const char *folder, int64_t limit,
                        struct db *db)
 {
     struct buffer buffer = {0};
     struct temporary *file = NULL;
-    buffer_append_text(&buffer, folder);
-    append_name(&buffer, segments);
+    /* The import of a recording that grew replaces the one before, which has the same `which`. */
+    struct key key = key_of(inputs);
+    buffer_printf(&buffer, "%s/%016" PRIx64 "-%016" PRIx64 ".db", folder, key.which, key.state);
     const char *path = buffer_text(&buffer);
     int error = database_open(path, db);
     if (!error) {
         utimensat(AT_FDCWD, path, NULL, 0);
     } else {
         database_close(db);
-        error = temporary_new(path, &file) ? open_uncached(segments, db)
-                                           : import_and_open(segments, file, db);
+        error = temporary_new(path, &file) ? open_uncached(inputs, db)
+                                           : import_and_open(inputs, file, db);
         if (!error && file && temporary_keep(file, path, true) == 0)
             evict(folder, strrchr(path, '/') + 1, limit);
     }
@@ -185,17 +211,16 @@ static int open_cached(const struct segments *segments, const char *folder, int6
     return error;
 }
 
-int cache_open(const struct segments *segments, struct db *db)
+int cache_open(const struct inputs *inputs, struct db *db)
 {
     const char *setting = getenv("STALLVIEW_CACHE_SIZE");
     int64_t limit = DEFAULT_LIMIT;
     if (setting && *setting && parse_size(setting, &limit))
         return fail(-EINVAL, "STALLVIEW_CACHE_SIZE: %s", error_message());
     struct buffer folder = {0};
-    bool cacheable =
-        limit && S_ISREG(segments->files.items[0].status.st_mode) && find_folder(&folder);
-    int error = cacheable ? open_cached(segments, buffer_text(&folder), limit, db)
-                          : open_uncached(segments, db);
+    bool cacheable = limit && key_of(inputs).all_regular && find_folder(&folder);
+    int error = cacheable ? open_cached(inputs, buffer_text(&folder), limit, db)
+                          : open_uncached(inputs, db);
     buffer_free(&folder);
     return error;
 }

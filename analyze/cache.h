@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "analyze/segments.h"
+#include "analyze/inputs.h"
 #include "reports/db.h"
 
-/* Opens the import of `segments`. Where nothing can be cached, it is made in a temporary file. */
-int cache_open(const struct segments *segments, struct db *db);
+/* Opens the import of `inputs`. Where nothing can be cached, it is made in a temporary file. */
+int cache_open(const struct inputs *inputs, struct db *db);

@@ -11,7 +11,8 @@
 #include "reports/db.h"
 
 enum {
-    MAX_COMMAND_OPTIONS = 12
+    MAX_COMMAND_OPTIONS = 12,
+    MAX_LOGS = 256,
 };
 
 /* What `run` fails with for wrong usage, which exits with status 2: fail(USAGE_ERROR, ...). */
@@ -24,10 +25,28 @@ struct command_option {
     const char *const *choices; /* if given: the allowed values, the default first, then NULL */
 };
 
+/* The options about load-test logs, which every command has. */
+enum log_option {
+    LOG_REQUESTS,
+    LOG_OFFSET,
+    LOG_ZONE,
+    LOG_STAMP,
+    LOG_DATES,
+    LOG_UNIT,
+    LOG_OPTION_COUNT,
+};
+
+struct log_arguments {
+    const char *values[LOG_OPTION_COUNT]; /* as typed, or NULL */
+    const char *paths[MAX_LOGS];          /* of each --requests */
+    int path_count;
+};
+
 struct invocation {
     const struct command *command;
     char **arguments; /* those that are no options; the first is INPUT */
     int argument_count;
+    struct log_arguments logs;
     const char *values[MAX_COMMAND_OPTIONS]; /* read them with the functions below */
     const char *output_path;                 /* of -o, or NULL */
     struct db *db;                           /* INPUT, read-only, with the filter */

@@ -32,7 +32,7 @@ static int open_file(const char *path, int flags, struct db *db)
     return status ? fail(-EIO, "cannot open %s: %s", path, sqlite3_errmsg(db->sqlite)) : 0;
 }
 
-int database_open(const char *path, struct db *db)
+int database_open_any(const char *path, struct db *db, int *version)
 {
     int error = open_file(path, SQLITE_OPEN_READONLY, db);
     if (error)
@@ -44,16 +44,26 @@ int database_open(const char *path, struct db *db)
 
     struct query *query = db_query(db, SQL, "identity");
     bool ours = query_next(query) && query_int(query, 0) == DATABASE_APPLICATION_ID;
-    int64_t version = ours ? query_int(query, 1) : 0;
+    *version = ours ? (int)query_int(query, 1) : 0;
     if ((error = query_end(query)))
         return fail(error, "cannot read %s: %s", path, error_message());
     if (!ours)
         return fail(-EINVAL, "%s is a database, but not one made by stallview import", path);
-    if (version != DATABASE_VERSION)
+    if (*version < 1 || *version > DATABASE_VERSION)
         return fail(-ENOTSUP,
-                    "%s was made by another version of stallview; import its recording again",
-                    path);
+                    "%s was made by another version of stallview: its format is %d, and this one "
+                    "reads up to %d; update stallview, or import its recording again",
+                    path, *version, DATABASE_VERSION);
     return 0;
+}
+
+int database_open(const char *path, struct db *db)
+{
+    int version = 0;
+    int error = database_open_any(path, db, &version);
+    if (!error && version != DATABASE_VERSION)
+        return fail(-ENOTSUP, "%s was made by an older version of stallview", path);
+    return error;
 }
 
 int database_create(const char *path, struct db *db)

@@ -10,3 +10,14 @@ PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA cache_size = -16384;
 PRAGMA temp.journal_mode = OFF;
 BEGIN;
+
+-- name: tables
+SELECT name FROM sqlite_schema WHERE type = 'table';
+
+-- name: columns
+SELECT name FROM pragma_table_info(:table);
+
+-- name: has_column
+-- Only a stored column of a plain table: anything else would run the file's own SQL.
+SELECT 1 FROM sqlite_schema AS s, pragma_table_info(:table) AS c
+WHERE s.type = 'table' AND s.name = :table AND s.rootpage > 0 AND c.name = :column;

@@ -1,6 +1,7 @@
 #include "analyze/help.h"
 
 #include "analyze/arguments.h"
+#include "analyze/requests/log_files.h"
 #include "common/asset.h"
 #include "common/text.h"
 
@@ -54,6 +55,9 @@ void help_print_command(const struct command *command, FILE *out)
         for (int i = 0; i < FILTER_OPTION_COUNT; i++)
             print_option(&filter_option_list[i], out);
     }
+    fputs("\nLoad-test logs:\n", out);
+    for (int i = 0; i < LOG_OPTION_COUNT; i++)
+        print_option(&log_option_list[i], out);
     if (command->help)
         fprintf(out, "\n%s%s", command->help, text_ends_with(command->help, "\n") ? "" : "\n");
 }

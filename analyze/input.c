@@ -2,7 +2,7 @@
 
 #include "analyze/cache.h"
 #include "analyze/database.h"
-#include "analyze/segments.h"
+#include "analyze/requests/log_notice.h"
 #include "reports/trust.h"
 
 int input_warn(const char *name, struct db *db)
@@ -15,20 +15,22 @@ int input_warn(const char *name, struct db *db)
     return error;
 }
 
-int input_open(const char *input, struct db *db)
+int input_open(const struct invocation *call, struct db *db)
 {
-    struct stat status;
-    int error;
-    if (stat(input, &status) == 0 && S_ISREG(status.st_mode) && database_is_sqlite(input)) {
-        error = database_open(input, db);
-    } else {
-        struct segments segments = {0};
-        error = segments_add(&segments, input);
-        if (!error)
-            error = cache_open(&segments, db);
-        segments_free(&segments);
+    const char *input = call->arguments[0];
+    struct inputs inputs = {0};
+    int version = 0;
+    int error = inputs_gather(&inputs, call, 1);
+    if (!error && inputs.database)
+        error = database_open_any(input, db, &version);
+    if (!error && (version != DATABASE_VERSION || inputs.logs.files.count)) {
+        database_close(db);
+        error = cache_open(&inputs, db);
     }
     if (!error && (error = input_warn(input, db)))
         error_set("cannot read %s: %s", input, error_message());
+    if (!error && inputs.logs.files.count)
+        error = log_notice(db);
+    inputs_free(&inputs);
     return error;
 }

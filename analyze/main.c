@@ -36,7 +36,7 @@ static int run_with_files(struct invocation *call, const struct filter_options *
     struct db db = {.filter = NO_FILTER};
     int error = output_open(&output, call->output_path, call->arguments[0]);
     if (!error)
-        error = input_open(call->arguments[0], &db);
+        error = input_open(call, &db);
     if (!error)
         error = filter_apply(filter, &db);
     if (!error) {

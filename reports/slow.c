@@ -28,6 +28,12 @@ static int64_t first_past(const struct durations *sorted, int64_t millionths)
     return sorted->items[(int64_t)sorted->count * millionths / P100];
 }
 
+int64_t slow_default_from(int64_t median, int64_t first_past_p99)
+{
+    int64_t far_over = median < INT64_MAX / 10 ? 10 * median + 1 : INT64_MAX;
+    return MAX_OF(add_saturating(median, median), MIN_OF(first_past_p99, far_over));
+}
+
 int64_t slow_threshold(struct slow_rule rule, const struct durations *sorted)
 {
     if (rule.kind == SLOW_FROM_TIME)
@@ -42,6 +48,5 @@ int64_t slow_threshold(struct slow_rule rule, const struct durations *sorted)
     if (zeroes == sorted->count)
         return 1;
     int64_t median = MAX_OF(durations_percentile(sorted, P50), sorted->items[zeroes]);
-    int64_t far_over = median < INT64_MAX / 10 ? 10 * median + 1 : INT64_MAX;
-    return MAX_OF(add_saturating(median, median), MIN_OF(first_past(sorted, P99), far_over));
+    return slow_default_from(median, first_past(sorted, P99));
 }

@@ -19,5 +19,8 @@ struct slow_rule {
 /* "50ms" or "p99.9". Fails with -EINVAL. */
 int slow_rule_parse(const char *text, struct slow_rule *rule);
 
+/* The default rule's threshold, from the median and the shortest of the slowest 1%. */
+int64_t slow_default_from(int64_t median, int64_t first_past_p99);
+
 /* The least duration that is slow among these. It may be more than any of them. */
 int64_t slow_threshold(struct slow_rule rule, const struct durations *sorted);

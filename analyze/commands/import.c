@@ -7,6 +7,7 @@
 #include "analyze/database.h"
 #include "analyze/input.h"
 #include "analyze/output.h"
+#include "analyze/requests/log_notice.h"
 #include "analyze/temporary.h"
 
 static int check_output(const char *path, bool replace)
@@ -21,49 +22,58 @@ static int check_output(const char *path, bool replace)
     return replace ? 0 : fail(-EEXIST, "%s already exists; give -o another name, or --force", path);
 }
 
-static int add_input(struct segments *segments, const char *input, const char *output)
+/* A database is taken only to be brought up to date, or to get logs added. */
+static int check_database(const struct inputs *inputs)
 {
-    struct stat status;
-    if (stat(input, &status) == 0 && S_ISREG(status.st_mode) && database_is_sqlite(input))
-        return fail(-EINVAL, "%s is already a database; give import the recording itself", input);
-    int error = output_check_replaceable(output, input);
-    return error ? error : segments_add(segments, input);
+    struct db db = {0};
+    int version = 0;
+    int error = database_open_any(inputs->database, &db, &version);
+    database_close(&db);
+    if (!error && version == DATABASE_VERSION && !inputs->logs.files.count)
+        return fail(-EINVAL, "%s is already a database; give import the recording itself",
+                    inputs->database);
+    return error;
 }
 
 static int run(struct invocation *call)
 {
     const char *path = call->output_path;
     bool replace = option_value(call, "force") != NULL;
-    struct segments segments = {0};
+    struct inputs inputs = {0};
     struct temporary *file = NULL;
     struct db db = {0};
     int error = check_output(path, replace);
+    if (!error)
+        error = inputs_gather(&inputs, call, call->argument_count);
+    if (!error && inputs.database)
+        error = check_database(&inputs);
     for (int i = 0; i < call->argument_count && !error; i++)
-        error = add_input(&segments, call->arguments[i], path);
+        error = output_check_replaceable(path, call->arguments[i]);
     if (error || (error = temporary_new(path, &file)))
         goto done;
-    error = import_segments(&segments, temporary_path(file));
+    error = import_inputs(&inputs, temporary_path(file));
     if (error || (error = database_open(temporary_path(file), &db)))
         goto done;
     error = input_warn(call->argument_count == 1 ? call->arguments[0] : path, &db);
-    if (error)
+    if (error || (error = log_notice(&db)))
         goto done;
     temporary_take_mode(file, path);
     error = temporary_keep(file, path, replace);
 done:
     database_close(&db);
     temporary_free(file);
-    segments_free(&segments);
+    inputs_free(&inputs);
     return error;
 }
 
 const struct command import_command = {
     .name = "import",
     .usage = "INPUT... -o FILE.db",
-    .summary = "Turn recordings into one SQLite database",
+    .summary = "Turn recordings and load-test logs into one SQLite database",
     .help = "Every command takes the database as its INPUT, and so does any SQLite client.\n\n"
-            "Example:\n"
-            "  stallview import host-a host-b -o both.db\n",
+            "Examples:\n"
+            "  stallview import host-a host-b -o both.db\n"
+            "  stallview import run results.jtl -o run.db\n",
     .options = {{"force", NULL, "replace the output if it exists", NULL}},
     .extra_arguments = INT_MAX,
     .own_files = true,

@@ -3,12 +3,14 @@
 #include <string.h>
 
 #include "analyze/database.h"
+#include "analyze/import/copy.h"
 #include "analyze/import/mounts.h"
 #include "analyze/import/names.h"
 #include "analyze/import/rows.h"
 #include "analyze/import/stalls.h"
 #include "analyze/import/starvation.h"
 #include "analyze/progress.h"
+#include "analyze/requests/requests.h"
 
 #define READING_SHARE 0.8 /* of an import's time, for the progress bar */
 
@@ -188,26 +190,48 @@ static int derive(struct import *import)
     for (size_t i = 0; i < COUNT_OF(wait_steps) && !error; i++)
         error = db_run(db, "analyze/import/waits.sql", wait_steps[i]);
     if (!error)
-        error = stalls_derive(db);
+        error = requests_tidy_spans(db);
     if (!error)
-        error = starvation_derive(db);
-    return error ? error : database_commit(db);
+        error = stalls_derive(db);
+    return error ? error : starvation_derive(db);
 }
 
-int import_segments(const struct segments *segments, const char *path)
+static int import_recordings(struct import *import, const struct segments *segments)
+{
+    import->stacks = stacks_new(&import->db);
+    import->rows = rows_new(&import->db);
+    int error = read_files(import, segments);
+    if (!error && (error = derive(import)))
+        error_set("cannot import %s: %s", segments->files.items[0].input, error_message());
+    return error;
+}
+
+/* What is derived last, in this order. An older database gets those that are newer than it. */
+static const struct {
+    int since_version;
+    int (*run)(struct db *db, const struct log_files *logs);
+} last_steps[] = {
+    {2, requests_derive},
+};
+
+int import_inputs(const struct inputs *inputs, const char *path)
 {
     struct import import = {.progress = progress_start()};
-    const char *name = segments->files.items[0].input;
+    int version = 0;
     int error = database_create(path, &import.db);
+    if (!error && inputs->database)
+        error = copy_database(inputs->database, &import.db, &version);
     if (error) {
-        error_set("cannot import %s: %s", name, error_message());
+        error_set("cannot import %s: %s", inputs_name(inputs), error_message());
         goto done;
     }
-    import.stacks = stacks_new(&import.db);
-    import.rows = rows_new(&import.db);
-    error = read_files(&import, segments);
-    if (!error && (error = derive(&import)))
-        error_set("cannot import %s: %s", name, error_message());
+    if (inputs->segments.files.count)
+        error = import_recordings(&import, &inputs->segments);
+    for (size_t i = 0; i < COUNT_OF(last_steps) && !error; i++)
+        if (version < last_steps[i].since_version || inputs->logs.files.count)
+            error = last_steps[i].run(&import.db, &inputs->logs);
+    if (!error && (error = database_commit(&import.db)))
+        error_set("cannot import %s: %s", inputs_name(inputs), error_message());
 done:
     progress_end(&import.progress);
     definitions_free(import.definitions);

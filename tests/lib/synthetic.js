@@ -35,6 +35,7 @@ function frameWord(frame) {
 export class Recording {
   #lines = [];
   #threads = 0;
+  #connections = 1_000_000;
   #threshold;
   #sources;
   #last = 0;
@@ -90,6 +91,13 @@ export class Recording {
 
   sample(thread, columns) {
     return this.row('sample', { ...thread, event: 'cpu', period: 10_101_010, ...columns });
+  }
+
+  /** A request that `thread` read at once and answered at its end, on a connection of its own unless one is given. */
+  span(thread, columns) {
+    const writer = { writer_tid: thread.tid, writer_thread_id: thread.thread_id, writer_vthread: columns.vthread };
+    const usual = { port: 8080, connection: ++this.#connections, reply_after: columns.dur, arrival_seen: 1 };
+    return this.row('span', { ...thread, ...writer, ...usual, ...columns });
   }
 
   fact(key, value, pid = null) {

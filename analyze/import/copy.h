@@ -1,0 +1,7 @@
+/* The rows of a database of this version or an older one, in a new database. */
+#pragma once
+
+#include "reports/db.h"
+
+/* Copies the columns that both have, from a file that may be hostile, and gives its version. */
+int copy_database(const char *path, struct db *to, int *version);

@@ -1,0 +1,176 @@
+#include "analyze/requests/requests.h"
+
+#include "analyze/import/inserter.h"
+#include "analyze/requests/log_import.h"
+#include "analyze/requests/slow.h"
+#include "common/idmap.h"
+
+#define SQL "analyze/requests/requests.sql"
+#define COLUMNS \
+    "recording_id, pid, tid, thread_id, cpu, stack_id, vthread, port, ts, dur, client_dur, " \
+    "label_id, ok, slow, span_id, log_id, ambiguous"
+
+enum {
+    SPAN_COLUMN_COUNT = 8
+};
+
+int requests_tidy_spans(struct db *db)
+{
+    int error = db_run(db, SQL, "drop_overlapping");
+    return error ? error : db_run(db, SQL, "mark_idle_reads");
+}
+
+/* Sorted spans of one `ts` come shortest first, so the last of a connection is the one to keep. */
+static int drop_twins(struct db *db, struct spool **spans)
+{
+    struct query *drop = db_query(db, SQL, "drop_span");
+    struct spool *kept = spool_new();
+    ARRAY(struct request) same = {0};
+    spool_rewind(*spans);
+    for (const struct request *span = spool_next(*spans); span;) {
+        same.count = 0;
+        for (int64_t ts = span->ts; span && span->ts == ts; span = spool_next(*spans))
+            *ARRAY_PUSH(same) = *span;
+        struct idmap longest = {0};
+        for (size_t i = 0; same.count > 1 && i < same.count; i++)
+            idmap_set(&longest, same.items[i].connection, i + 1);
+        for (size_t i = 0; i < same.count; i++) {
+            if (same.count == 1 || idmap_get(&longest, same.items[i].connection) == i + 1) {
+                spool_add(kept, &same.items[i]);
+                continue;
+            }
+            query_rewind(drop);
+            query_bind_int(drop, ":id", same.items[i].span_id);
+            query_next(drop);
+        }
+        idmap_free(&longest);
+    }
+    free(same.items);
+    spool_replace(spans, kept);
+    return query_end(drop);
+}
+
+static int load_spans(struct db *db, struct request_set *set)
+{
+    struct query *query = db_query(db, SQL, "spans");
+    while (query_next(query)) {
+        struct request span = request_at(query_int(query, 0), query_int(query, 1));
+        span.span_id = query_int(query, 2);
+        span.connection = (uint64_t)query_int(query, 3) * UINT64_C(0x9e3779b97f4a7c15) +
+                          (uint64_t)query_int(query, 4);
+        span.ok = query_int(query, 5) ? 0 : -1;
+        spool_add(set->spans, &span);
+    }
+    int error = query_end(query);
+    spool_sort(set->spans);
+    return error ? error : drop_twins(db, &set->spans);
+}
+
+static int forget_log(struct db *db, const char *path)
+{
+    static const char *const steps[] = {"forget_log", "drop_log"};
+    int error = 0;
+    for (size_t i = 0; i < COUNT_OF(steps) && !error; i++) {
+        struct query *query = db_query(db, SQL, steps[i]);
+        query_bind_text(query, ":path", path);
+        query_next(query);
+        error = query_end(query);
+    }
+    return error;
+}
+
+static int take_earlier_requests(struct db *db, struct request_set *set)
+{
+    struct query *query = db_query(db, SQL, "earlier_requests");
+    while (query_next(query)) {
+        struct request row = request_at(query_int(query, 0), query_int(query, 1));
+        row.span_id = query_int(query, 2);
+        row.client_dur = query_int(query, 3);
+        row.label_id = (uint32_t)query_int(query, 4);
+        row.log_id = (uint16_t)query_int(query, 5);
+        row.ok = (int8_t)query_int(query, 6);
+        row.ambiguous = query_int(query, 7);
+        spool_add(row.span_id ? set->spans : set->log_only, &row);
+    }
+    int error = query_end(query);
+    spool_sort(set->spans);
+    return error ? error : db_run_text(db, "DELETE FROM request_rows");
+}
+
+static void add_if(struct inserter *rows, bool is_known, int64_t number)
+{
+    if (is_known)
+        inserter_number(rows, number);
+    else
+        inserter_text(rows, NULL);
+}
+
+static void store_row(struct inserter *rows, struct query *span, const struct request *row,
+                      int64_t slow_from)
+{
+    bool found = false;
+    if (row->span_id) {
+        query_rewind(span);
+        sqlite3_bind_int64(query_statement(span), 1, row->span_id);
+        found = query_next(span);
+    }
+    for (int i = 0; i < SPAN_COLUMN_COUNT; i++) {
+        int64_t value = found ? query_int(span, i) : 0;
+        add_if(rows, value || (found && !query_is_null(span, i)), value);
+    }
+    inserter_optional(rows, row->ts);
+    inserter_number(rows, row->dur);
+    add_if(rows, row->log_id, row->client_dur);
+    inserter_optional(rows, row->label_id);
+    add_if(rows, row->ok >= 0, row->ok);
+    inserter_number(rows, row->dur >= slow_from);
+    inserter_optional(rows, row->span_id);
+    inserter_optional(rows, row->log_id);
+    add_if(rows, row->span_id && row->log_id, row->ambiguous);
+}
+
+static int store(struct db *db, struct request_set *set)
+{
+    spool_sort(set->log_only);
+    int64_t slow_from = slow_default_threshold(set);
+    struct inserter *rows = inserter_new(db, "request_rows", COLUMNS);
+    struct query *columns = db_query(db, SQL, "span_columns");
+    spool_rewind(set->spans);
+    spool_rewind(set->log_only);
+    const struct request *span = spool_next(set->spans), *lone = spool_next(set->log_only);
+    while (span || lone) {
+        if (span && (!lone || span->ts <= lone->ts)) {
+            store_row(rows, columns, span, slow_from);
+            span = spool_next(set->spans);
+        } else {
+            store_row(rows, columns, lone, slow_from);
+            lone = spool_next(set->log_only);
+        }
+    }
+    int error = query_end(columns);
+    if (!error)
+        error = inserter_flush(rows);
+    inserter_free(rows);
+    if (!error)
+        error = spool_error(set->spans);
+    return error ? error : spool_error(set->log_only);
+}
+
+int requests_derive(struct db *db, const struct log_files *logs)
+{
+    struct request_set set = {spool_new(), spool_new()};
+    int error = 0;
+    for (size_t i = 0; i < logs->files.count && !error; i++)
+        error = forget_log(db, logs->files.items[i].path);
+    if (!error)
+        error = take_earlier_requests(db, &set);
+    if (!error && !spool_count(set.spans))
+        error = load_spans(db, &set);
+    for (size_t i = 0; i < logs->files.count && !error; i++)
+        error = log_import(db, logs->files.items[i].path, &logs->flags, &set);
+    if (!error)
+        error = store(db, &set);
+    spool_free(set.spans);
+    spool_free(set.log_only);
+    return error;
+}
