@@ -27,6 +27,7 @@ static const struct {
     [REQUEST_VTHREAD] = {"vthread", CELL_INTEGER},
     [REQUEST_WRITER] = {"writer_thread", CELL_TEXT},
     [REQUEST_WRITER_VTHREAD] = {"writer_vthread", CELL_INTEGER},
+    [REQUEST_AMBIGUOUS] = {"ambiguous", CELL_INTEGER},
 };
 
 /* The label is last, since it can be of any length. */
@@ -77,6 +78,8 @@ static void add_readable(struct table *table, struct query *row, enum request_co
     struct buffer text = {0};
     if (column == REQUEST_THREAD)
         request_append_thread(row, REQUEST_THREAD, REQUEST_VTHREAD, &text);
+    else if (column == REQUEST_LABEL && query_int(row, REQUEST_AMBIGUOUS))
+        buffer_printf(&text, "%s (or another)", query_text(row, REQUEST_LABEL));
     else if (column == REQUEST_TS)
         buffer_printf(&text, "%.12s", format_time(cell.integer).text + strlen("2025-03-01 "));
     else if (column == REQUEST_OK && cell.type != CELL_NULL)
@@ -188,8 +191,11 @@ static int json_rows(struct db *db, const char *name, FILE *out)
         table_add_column(&table, sqlite3_column_name(statement, i), NULL);
     while (query_next(rows))
         for (int i = 0; i < columns; i++) {
-            bool is_number = sqlite3_column_type(statement, i) == SQLITE_INTEGER;
-            table_add(&table, cell_of(rows, i, is_number ? CELL_INTEGER : CELL_TEXT));
+            int type = sqlite3_column_type(statement, i);
+            table_add(&table,
+                      type == SQLITE_FLOAT
+                          ? REAL_CELL(query_real(rows, i))
+                          : cell_of(rows, i, type == SQLITE_INTEGER ? CELL_INTEGER : CELL_TEXT));
         }
     fprintf(out, "  \"%s\": [", name);
     table_write_rows(&table, FORMAT_JSON, 0, out);

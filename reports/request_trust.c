@@ -1,6 +1,7 @@
 #include "reports/request_trust.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "common/units.h"
@@ -24,6 +25,8 @@ enum column {
     STAMP,
     STAMP_BY,
     NOTE,
+    AMBIGUOUS,
+    DRIFT,
 };
 
 int trust_read_overlaps(struct db *db, struct trust *trust, struct buffer *text)
@@ -69,12 +72,15 @@ static void describe_rows(struct query *log, bool has_spans, struct trust *trust
     buffer_printf(text, "The log %s (%s) has %s request%s", name_of(log), query_text(log, FORMAT),
                   format_count(count).text, count == 1 ? "" : "s");
     if (outside)
-        buffer_printf(text, ", %s of them from before or after the recording",
+        buffer_printf(text, ", of which %s are outside the recording and left out",
                       format_count(outside).text);
     if (has_spans) /* Rounded down, so that 100% means all. */
         buffer_printf(text, "; %s (%.1f%%%s) were matched to spans on the server",
                       format_count(query_int(log, MATCHED)).text,
                       share < 1 ? MIN_OF(100 * share, 99.9) : 100, outside ? " of the rest" : "");
+    if (query_int(log, AMBIGUOUS))
+        buffer_printf(text, ", %s of them with a label that may be a neighbour's",
+                      format_count(query_int(log, AMBIGUOUS)).text);
     bool worrying = has_spans && share < WORRYING_MATCHED_SHARE;
     if (worrying)
         buffer_append_text(text, ". A request that was not matched may be counted twice");
@@ -93,6 +99,8 @@ static void append_offset(struct query *log, struct buffer *text)
     buffer_printf(text, " (%s", origin_of(log, OFFSET_BY));
     if (!query_is_null(log, ERROR))
         buffer_printf(text, ", to within %s", format_duration(query_int(log, ERROR)).text);
+    if (fabs(query_real(log, DRIFT)) >= 1)
+        buffer_printf(text, ", drifting by %.0f ppm", fabs(query_real(log, DRIFT)));
     buffer_append_text(text, "), ");
 }
 

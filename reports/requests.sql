@@ -19,7 +19,8 @@ SELECT 0, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WHERE CHO
 -- As `enum request_column`. The limit keeps none under :least, so those need not be sorted.
 SELECT q.id, q.ts, q.source, q.dur, iif(q.span_id IS NULL, NULL, q.dur), q.client_dur,
        q.outside_dur, iif(s.arrival_seen, s.read_after, NULL), q.port, q.label, q.ok,
-       q.dur >= :slow, q.pid, q.tid, reader.name, q.vthread, writer.name, s.writer_vthread
+       q.dur >= :slow, q.pid, q.tid, reader.name, q.vthread, writer.name, s.writer_vthread,
+       q.ambiguous
 FROM (SELECT id FROM request_rows AS r
       WHERE max(dur, 0) >= :least AND CHOSEN(r)
       ORDER BY dur DESC, id
@@ -48,7 +49,7 @@ LIMIT 20;
 -- name: logs
 SELECT path, format, count, matched, outside, resolution AS resolution_ns,
        clock_offset AS clock_offset_ns, clock_error AS clock_error_ns, offset_by, zone AS zone_s,
-       zone_by, stamp, stamp_by, note
+       zone_by, stamp, stamp_by, note, ambiguous, clock_drift AS clock_drift_ppm
 FROM logs
 ORDER BY id;
 

@@ -31,7 +31,7 @@ struct scatter {
     struct page *page;
     struct scale scale;
     struct column columns[MAX_COLUMNS];
-    int64_t dots, slow, off_axis, fullest_cell, fullest_column;
+    int64_t dots, slow, fullest_cell, fullest_column;
 };
 
 static int load(struct scatter *scatter)
@@ -40,11 +40,6 @@ static int load(struct scatter *scatter)
     struct query *query = requests_query(page->db, &page->requests.options, "moments");
     while (query_next(query)) {
         struct dot dot = {.ts = query_int(query, 0), .dur = MAX_OF(query_int(query, 1), 0)};
-        if (add_saturating(dot.ts, dot.dur) < page->axis.origin ||
-            time_axis_position(&page->axis, dot.ts) > page->axis.columns) {
-            scatter->off_axis++;
-            continue;
-        }
         struct column *column = &scatter->columns[time_axis_column(&page->axis, dot.ts)];
         durations_add(&column->durations, dot.dur);
         column->failed += query_int(query, 3);
@@ -284,9 +279,6 @@ static void write_notes(const struct scatter *scatter)
                        "among the shades.",
                        format_count(scatter->slow).text, format_count(scatter->dots).text,
                        format_duration(scatter->page->axis.column_ns).text);
-    if (scatter->off_axis)
-        markup_element(markup, "p.note", "Not drawn, being from before or after the recording: %s.",
-                       format_count(scatter->off_axis).text);
 }
 
 static void write_totals(struct markup *markup, const struct requests *requests)

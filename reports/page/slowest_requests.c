@@ -49,6 +49,8 @@ static void write_terms(struct markup *markup, struct query *request, const char
         if (!query_is_null(request, (int)times[i].column))
             page_write_term(markup, times[i].title,
                             format_duration(query_int(request, (int)times[i].column)).text);
+    if (query_int(request, REQUEST_AMBIGUOUS))
+        page_write_term(markup, "Label", "unsure: a row with another fitted about as well");
     if (*thread)
         page_write_term(markup, "Read by", thread);
     text.size = 0;
