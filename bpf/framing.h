@@ -16,6 +16,7 @@ enum {
     TLS_HEADER_SIZE = 5,
     TLS_MAX_FINISHED = 96, /* under TLS 1.2; any ClientHello is longer */
     TLS_ALPN = 16,
+    TLS_PSK_MODES = 45,
     MAX_RECORDS_PER_READ = 8,
     MAX_EXTENSIONS = 24,
     HTTP2_OPENING_RECORDS = 8,
@@ -30,12 +31,19 @@ enum {
     STARTS_WITH_CONTROL_FRAME = 16, /* of HTTP/2, by its size */
 };
 
+/* What a ClientHello offers. */
+enum {
+    OFFERS_HTTP2 = 1,
+    OFFERS_TICKETS = 2, /* of TLS 1.3 */
+};
+
 /* The stream of records from the client. */
 struct tls_stream {
     __u32 left; /* of the current record */
     __u8 content;
     __u8 last_type, hidden_records, data_records;
     bool is_tls, in_handshake, at_hello, cannot_be_http2;
+    bool takes_tickets, ticket_is_due;
 };
 
 struct tls_record {
@@ -74,13 +82,27 @@ static __always_inline bool may_hold(__u32 size, __u32 plain_size)
     return is_hidden(size, plain_size) || size == plain_size + 24 || size == plain_size + 16;
 }
 
+/* "HTTP/1.1 100 Continue", or Tomcat's "HTTP/1.1 100 ", and no header. */
+static __always_inline bool may_be_continue(__u32 size)
+{
+    return may_hold(size, 25) || may_hold(size, 17);
+}
+
 static __always_inline __u32 read_be16(__u64 address)
 {
     return bpf_ntohs((__u16)read_u32(0, address));
 }
 
-/* Whether a ClientHello may offer HTTP/2: it does, or its end was not in this read. */
-__noinline int may_offer_http2(__u64 at, __u64 end)
+__noinline int offer_of_extension(__u32 header, __u64 at)
+{
+    if (header >> 16 != TLS_ALPN)
+        return header >> 16 == TLS_PSK_MODES ? OFFERS_TICKETS : 0;
+    bool is_http1_alone = (header & 0xffff) == 11 && read_u64(0, at + 7) == WORD_OF("http/1.1");
+    return is_http1_alone ? 0 : OFFERS_HTTP2;
+}
+
+/* If the end of a ClientHello was not in this read, it may offer HTTP/2. */
+__noinline int offers_of_hello(__u64 at, __u64 end)
 {
     at += 38; /* the message's header, a version and the random bytes */
     at += 1 + (read_u32(0, at) & 0xff);
@@ -88,13 +110,13 @@ __noinline int may_offer_http2(__u64 at, __u64 end)
     at += 1 + (read_u32(0, at) & 0xff);
     __u64 last = at + 2 + read_be16(at);
     at += 2;
+    int offers = 0;
     for (int i = 0; i < MAX_EXTENSIONS && at + 4 <= end && at < last; i++) {
         __u32 header = bpf_ntohl(read_u32(0, at));
-        if (header >> 16 == TLS_ALPN) /* anything but HTTP/1.1 alone */
-            return (header & 0xffff) != 11 || read_u64(0, at + 7) != WORD_OF("http/1.1");
+        offers |= offer_of_extension(header, at);
         at += 4 + (header & 0xffff);
     }
-    return at < last;
+    return at < last ? offers | OFFERS_HTTP2 : offers;
 }
 
 /* Takes the header of the next record, and returns what it holds. */
@@ -116,6 +138,7 @@ __noinline int tls_enter_record(struct tls_stream *tls, __u32 type, __u32 size)
         /* Finished, under SHA-256 or SHA-384. A certificate and its proof may come before it. */
         if (is_hidden(size, 36) || is_hidden(size, 52) || ++tls->hidden_records == 3)
             tls->in_handshake = false;
+        tls->ticket_is_due = tls->takes_tickets;
         return HAS_HANDSHAKE;
     }
     if (may_be_alert((struct tls_record){type, size}))
@@ -153,7 +176,9 @@ __noinline int tls_read(struct tls_stream *tls, __u64 at, __u64 visible, __u64 c
             at += TLS_HEADER_SIZE;
         }
         if (tls->at_hello && at < end) {
-            tls->cannot_be_http2 = !may_offer_http2(at, visible_end);
+            int offers = offers_of_hello(at, visible_end);
+            tls->cannot_be_http2 = !(offers & OFFERS_HTTP2);
+            tls->takes_tickets = offers & OFFERS_TICKETS;
             tls->at_hello = false;
         }
         __u64 taken = end - at < tls->left ? end - at : tls->left;

@@ -9,6 +9,8 @@
 enum {
     /* Signs that can also have a harmless cause, such as a session ticket in an upload. */
     MAX_OVERLAP_SIGNS = 3,
+    /* What comes later than this after a supposed session ticket is the next request. */
+    MAX_NS_AFTER_TICKET = 100000000,
 };
 
 /* A packet, and how far the two streams had come when it arrived. */
@@ -33,6 +35,7 @@ struct connection {
     __u8 overlap_signs;
     bool may_be_alert;   /* a request only if it gets a reply */
     bool has_read_early; /* bytes that were sent before the reply began, and read after */
+    bool may_be_ticket;  /* all of the reply so far */
     bool is_http, is_over;
 };
 
@@ -171,7 +174,7 @@ static __always_inline void begin_request(const struct probe *probe, struct conn
     connection->brief_at_read = probe->thread->wait.brief;
     connection->mount_at_read = probe->thread->mount.from_ts;
     connection->turn_at_read = probe->thread->turns;
-    connection->has_read_early = false;
+    connection->has_read_early = connection->may_be_ticket = false;
 }
 
 static __always_inline void send_request(const struct probe *probe, struct ring_request *request)
@@ -190,6 +193,14 @@ static __always_inline void send_until(const struct probe *probe, struct ring_re
     request->event.request.dur = dur;
     request->event.request.reply_after = request->event.request.reply_after ?: dur;
     send_request(probe, request);
+}
+
+/* More of the request or of the reply shows that what was written was a session ticket. */
+static __always_inline void take_back_ticket(struct connection *connection)
+{
+    connection->request_write_seq += connection->request.reply_bytes;
+    connection->request.reply_bytes = connection->request.event.request.reply_after = 0;
+    connection->may_be_ticket = false;
 }
 
 /* The connection, if it is one that the target serves and its requests can still be told apart. */
@@ -233,6 +244,10 @@ static __always_inline int after_read(struct sock *socket, int count)
     if (connection->is_over || !(content & (HAS_DATA | HAS_ALERT)))
         return 0;
 
+    const struct ring_event *latest = &connection->request.event;
+    if (connection->may_be_ticket && content & HAS_DATA &&
+        (arrival.ts ?: now) < latest->ts + latest->request.dur + MAX_NS_AFTER_TICKET)
+        take_back_ticket(connection);
     bool is_open = connection->request.event.ts && !has_reply(connection);
     if (is_open && !connection->may_be_alert && arrival.ts > connection->request.event.ts &&
         !is_early(connection, &arrival)) {
@@ -242,8 +257,13 @@ static __always_inline int after_read(struct sock *socket, int count)
         is_open = false;
     }
     if (!is_open) {
-        __u64 word = bytes.size >= 8 && !connection->tls.is_tls ? read_u64(0, bytes.address) : 0;
-        if (word && !connection->is_http && starts_http2(word, bytes.address, bytes.size)) {
+        /* One read can hold the rest of an ignored body, and then the next request. */
+        __u32 rest = arrival.read_seq - (tcp->copied_seq - count);
+        rest = connection->is_http && arrival.ts && rest < (__u32)count ? rest : 0;
+        __u64 word = bytes.size >= rest + 8ULL && !connection->tls.is_tls
+                         ? read_u64(0, bytes.address + rest)
+                         : 0;
+        if (word && !connection->is_http && starts_http2(word, bytes.address, count)) {
             give_up(&probe, connection, port, OVERLAP_HTTP2);
             return 0;
         }
@@ -266,13 +286,16 @@ static __always_inline int after_read(struct sock *socket, int count)
 
 enum write_kind {
     WRITE_REPLY,
-    WRITE_STATUS,  /* the start of an HTTP reply */
-    WRITE_INTERIM, /* a part of a handshake, or "100 Continue" */
+    WRITE_STATUS,   /* the start of an HTTP reply */
+    WRITE_INTERIM,  /* a part of a handshake, or "100 Continue" */
+    WRITE_CONTINUE, /* "100 Continue" under TLS, by its size; or a later part of a reply */
     WRITE_UPGRADE,
     WRITE_ALERT,
+    WRITE_TICKET, /* or a short reply, if the server gives no tickets */
 };
 
-__noinline int kind_of_write(__u64 address, __u64 visible, __u64 count, int is_tls)
+__noinline int kind_of_write(__u64 address, __u64 visible, __u64 count, int is_tls,
+                             int ticket_is_due)
 {
     __u64 word = visible >= 7 ? read_u64(0, address) : 0;
     if (starts_with_status(word)) {
@@ -286,8 +309,15 @@ __noinline int kind_of_write(__u64 address, __u64 visible, __u64 count, int is_t
         return WRITE_REPLY;
     if (record.type == TLS_HANDSHAKE || record.type == TLS_CHANGE_CIPHER)
         return WRITE_INTERIM;
-    return may_be_alert(record) && count <= 2 * (record.size + TLS_HEADER_SIZE) ? WRITE_ALERT
-                                                                                : WRITE_REPLY;
+    __u64 size = record.size + TLS_HEADER_SIZE;
+    if (record.type == TLS_DATA && ticket_is_due && !may_be_alert(record)) {
+        if (count == size)
+            return WRITE_TICKET;
+        return may_be_continue(count - size - TLS_HEADER_SIZE) ? WRITE_CONTINUE : WRITE_REPLY;
+    }
+    if (record.type == TLS_DATA && count == size && may_be_continue(record.size))
+        return WRITE_CONTINUE;
+    return may_be_alert(record) && count <= 2 * size ? WRITE_ALERT : WRITE_REPLY;
 }
 
 /* Whether the writer has served no other connection, and has not unmounted, since it read. */
@@ -333,7 +363,9 @@ static __always_inline int after_write(struct sock *socket, int count)
     __u64 now = bpf_ktime_get_ns();
     __u32 port = socket->__sk_common.skc_num;
     struct user_bytes bytes = transferred_bytes(probe.task, count);
-    int kind = kind_of_write(bytes.address, bytes.size, count, connection->tls.is_tls);
+    int kind = kind_of_write(bytes.address, bytes.size, count, connection->tls.is_tls,
+                             connection->tls.ticket_is_due);
+    connection->tls.ticket_is_due = false;
     struct ring_request *request = &connection->request;
     if (connection->tls.hidden_records) /* the ticket that follows a client's certificate */
         connection->tls.in_handshake = false;
@@ -350,7 +382,12 @@ static __always_inline int after_write(struct sock *socket, int count)
     }
     if (!request->event.ts || tcp->write_seq == connection->request_write_seq)
         return 0;
+    if (connection->may_be_ticket && kind != WRITE_ALERT)
+        take_back_ticket(connection);
     bool is_first = !has_reply(connection);
+    if (kind == WRITE_CONTINUE && is_first)
+        kind = WRITE_INTERIM;
+    connection->may_be_ticket = kind == WRITE_TICKET && is_first;
     if (kind == WRITE_UPGRADE || (kind == WRITE_STATUS && !is_first)) {
         give_up(&probe, connection, port,
                 kind == WRITE_UPGRADE ? OVERLAP_UPGRADE : OVERLAP_PIPELINING);
