@@ -6,6 +6,7 @@ import { bootGuest, inGuest, whyNoGuest } from '../lib/guest.js';
 import { findJdk } from '../lib/jdks.js';
 import { assertAtLeast, assertNear, inRange, java, native } from '../lib/record.js';
 import { full, root, sql, sqlValue, view } from '../lib/run.js';
+import { spansOf } from '../lib/spans.js';
 
 const KERNELS = full ? ['6.1', '6.12'] : ['6.1'];
 const jdk = findJdk(21);
@@ -36,11 +37,11 @@ for (const kernel of KERNELS) {
       attach; step 20000; sleep 1; finish
       start_workload held ${command(native('held'))}
       attach; step 1; step 2; step 3; finish`);
-    for (const source of ['faults', 'cpu', 'waits', 'mounts', 'jvm', 'locks']) assert.match(guest.text('check'), new RegExp(`^${source} +ok `, 'm'));
+    for (const source of ['faults', 'cpu', 'waits', 'mounts', 'jvm', 'locks', 'requests']) assert.match(guest.text('check'), new RegExp(`^${source} +ok `, 'm'));
 
     const storm = guest.file('storm');
     const sources = sql(storm, 'SELECT source, state, reason FROM sources ORDER BY source');
-    assert.deepEqual(sources.map(({ source, state }) => `${source} ${state}`), ['cpu on', 'faults on', 'pmu unavailable', 'waits on']);
+    assert.deepEqual(sources.map(({ source, state }) => `${source} ${state}`), ['cpu on', 'faults on', 'pmu unavailable', 'requests on', 'waits on']);
     assert.match(sources.find(({ source }) => source === 'pmu').reason, /virtual PMU/);
 
     const [truth] = guest.truths('storm');
@@ -62,6 +63,31 @@ for (const kernel of KERNELS) {
     // Each thread's first wait began before any probe was there.
     const first = "SELECT count(stack_id) FROM (SELECT min(ts), stack_id FROM waits WHERE cause != 'run_queue' GROUP BY tid)";
     assertAtLeast(sqlValue(storm, first) + sqlValue(held, first), 1, 'first waits with a stack');
+  });
+
+  // Linux 6.1 has no tracepoints for a socket's reads and writes, so other programs run there.
+  guestTest('requests are counted exactly', kernel, (t, boot) => {
+    const client = (mode) => `${command(native('client'))} $port 4 plain ${mode} 3>&-`;
+    const guest = boot(`
+      start_workload server ${command(native('server'))}
+      port=$(tr -dc 0-9 <server.answers)
+      mkfifo /tmp/early; : >early.answers
+      ${client('keep 1')} </tmp/early >>early.answers &
+      early=$!; exec 4>/tmp/early
+      echo get 1 100 / >&4; await $early early.answers requests 1
+      attach -e requests 4>&-
+      echo get 10 100 / >&4; await $early early.answers requests 2
+      echo get 40 100 / | ${client('keep 4')} >kept.answers
+      echo get 40 100 / | ${client('close 4')} >closed.answers
+      finish`);
+    const requests = ['early', 'kept', 'closed'].flatMap((name) => guest.truths(name).at(-1).requests);
+    const spans = spansOf(guest.file('server'));
+    assert.deepEqual([requests.length, spans.length], [90, 90]);
+    assert.equal(new Set(spans.map((span) => span.connection)).size, requests.filter((request) => request.handshake > 0).length + 1, 'connections');
+    for (const span of spans) {
+      assertAtLeast(span.dur, 5e6, 'a span, to the second write');
+      assert.deepEqual([span.reply_bytes, span.writer_tid, span.arrival_seen], [41, span.tid, 1]);
+    }
   });
 }
 

@@ -33,8 +33,9 @@ const CLOCK_TOLERANCE_US = 1000;
 
 /** Asserts that each request that the service noted lies in a span which that thread read and answered. */
 export function assertThreads(spans, served) {
-  const unclaimed = new Set(spans);
-  for (const { tid, vthread, at_us } of served) {
+  const unclaimed = new Set([...spans].sort((a, b) => endOf(a) - endOf(b)));
+  // An event loop's spans overlap, so each request in turn claims the one that ends first.
+  for (const { tid, vthread, at_us } of [...served].sort((a, b) => a.at_us - b.at_us)) {
     const span = [...unclaimed].find((each) =>
       (vthread ? each.vthread === vthread : each.tid === tid) &&
       startOf(each) - CLOCK_TOLERANCE_US <= at_us && at_us <= endOf(each) + CLOCK_TOLERANCE_US);
