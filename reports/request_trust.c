@@ -90,15 +90,18 @@ static void describe_rows(struct query *log, bool has_spans, struct trust *trust
 static void append_offset(struct query *log, struct buffer *text)
 {
     int64_t offset = MAX_OF(query_int(log, OFFSET), -INT64_MAX);
-    if (offset)
+    bool differs = llabs(offset) > query_int(log, ERROR);
+    if (differs)
         buffer_printf(text, "the clock is %s %s the recording's",
-                      format_duration(offset < 0 ? -offset : offset).text,
-                      offset < 0 ? "ahead of" : "behind");
+                      format_duration(llabs(offset)).text, offset < 0 ? "ahead of" : "behind");
     else
         buffer_append_text(text, "the clock agrees with the recording's");
     buffer_printf(text, " (%s", origin_of(log, OFFSET_BY));
     if (!query_is_null(log, ERROR))
-        buffer_printf(text, ", to within %s", format_duration(query_int(log, ERROR)).text);
+        buffer_printf(
+            text, ", to within %s",
+            format_duration(add_saturating(query_int(log, ERROR), differs ? 0 : llabs(offset)))
+                .text);
     if (fabs(query_real(log, DRIFT)) >= 1)
         buffer_printf(text, ", drifting by %.0f ppm", fabs(query_real(log, DRIFT)));
     buffer_append_text(text, "), ");

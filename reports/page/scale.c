@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "common/units.h"
+
 enum {
     SECOND_DECADE = 9,
     MAX_DECADES = 8,
@@ -19,6 +21,8 @@ struct scale scale_covering(const struct durations *lists, size_t count, int hei
         shortest_ns = MIN_OF(shortest_ns, least);
         longest_ns = MAX_OF(longest_ns, durations_percentile(list, P100));
     }
+    if (!longest_ns)
+        shortest_ns = longest_ns = MILLISECOND / 2;
     int top = (int)floor(log10(fmax((double)longest_ns, 1))) + 1;
     int bottom = (int)floor(log10(fmax((double)shortest_ns, 1)));
     return (struct scale){MAX_OF(MIN_OF(bottom, top - 1), top - MAX_DECADES), top, height};

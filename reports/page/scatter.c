@@ -13,6 +13,8 @@ enum {
     SHADES = 5, /* charts.css has a colour for each */
     RATE_HEIGHT = 30,
     MAX_DOTS = 2000,
+    WINDOW_REQUESTS = 100, /* fewer have no p99, and their median jumps about */
+    MAX_WINDOW = 10,
     MAX_TIP_LABEL = 120, /* bytes */
 };
 
@@ -31,6 +33,7 @@ struct scatter {
     struct page *page;
     struct scale scale;
     struct column columns[MAX_COLUMNS];
+    int window; /* the columns that each point of a line is of */
     int64_t dots, slow, fullest_cell, fullest_column;
 };
 
@@ -75,8 +78,10 @@ static int slowest_first(const void *left, const void *right)
 static void arrange(struct scatter *scatter)
 {
     size_t share = fair_share(scatter);
+    int64_t used = 0;
     for (struct column *c = scatter->columns; c < scatter->columns + MAX_COLUMNS; c++) {
         durations_sort(&c->durations);
+        used += c->durations.count > 0;
         if (c->dots.count)
             qsort(c->dots.items, c->dots.count, sizeof *c->dots.items, slowest_first);
         c->dots.count = MIN_OF(c->dots.count, share);
@@ -88,6 +93,8 @@ static void arrange(struct scatter *scatter)
             scatter->fullest_cell = MAX_OF(scatter->fullest_cell, count);
         }
     }
+    int64_t window = WINDOW_REQUESTS * used / scatter->page->requests.count + 1;
+    scatter->window = (int)MIN_OF(window, MAX_WINDOW);
 }
 
 static int shade_of(const struct scatter *scatter, int64_t count)
@@ -115,21 +122,33 @@ static void write_cells(const struct scatter *scatter, int shade)
     buffer_free(&path);
 }
 
-/* The line breaks where there were no requests. */
+/* Of the columns [first, end); -1 if they have no requests. */
+static int64_t percentile_of(const struct scatter *scatter, int first, int end, int64_t millionths)
+{
+    struct durations joined = {0};
+    const struct durations *all = end - first > 1 ? &joined : &scatter->columns[first].durations;
+    for (int i = first; all == &joined && i < end; i++)
+        for (size_t j = 0; j < scatter->columns[i].durations.count; j++)
+            durations_add(&joined, scatter->columns[i].durations.items[j]);
+    durations_sort(&joined);
+    int64_t found = all->count ? durations_percentile(all, millionths) : -1;
+    free(joined.items);
+    return found;
+}
+
+/* In steps, so that each figure lies over its own time. It breaks where there were no requests. */
 static void write_percentile(const struct scatter *scatter, const char *element, int64_t millionths)
 {
     struct buffer path = {0};
-    const struct column *columns = scatter->columns;
-    for (int i = 0; i < scatter->page->axis.columns; i++) {
-        if (!columns[i].durations.count)
-            continue;
-        double y =
-            scale_y(&scatter->scale, durations_percentile(&columns[i].durations, millionths));
-        if (!i || !columns[i - 1].durations.count)
-            buffer_printf(&path, "M%d %.1f", i, y);
-        buffer_printf(&path, "L%d.5 %.1f", i, y);
-        if (i + 1 == MAX_COLUMNS || !columns[i + 1].durations.count)
-            buffer_append_text(&path, "h.5");
+    int columns = scatter->page->axis.columns;
+    bool broken = true;
+    for (int first = 0; first < columns; first += scatter->window) {
+        int end = MIN_OF(first + scatter->window, columns);
+        int64_t dur = percentile_of(scatter, first, end, millionths);
+        if (dur >= 0)
+            buffer_printf(&path, "%c%d %.1fH%d", broken ? 'M' : 'L', first,
+                          scale_y(&scatter->scale, dur), end);
+        broken = dur < 0;
     }
     markup_open(scatter->page->markup, element);
     markup_attribute(scatter->page->markup, "d", "%s", buffer_text(&path));
@@ -246,14 +265,17 @@ static void write_rate_lane(const struct scatter *scatter)
     chart_close_lane(page->markup);
 }
 
-static void write_legend(struct markup *markup, const struct requests *requests)
+static void write_legend(const struct scatter *scatter)
 {
+    struct markup *markup = scatter->page->markup;
+    const struct requests *requests = &scatter->page->requests;
     markup_open(markup, "p.legend");
     markup_element(markup, "span.swatch.dot", "A slow request: %s or more",
                    format_duration(requests->slow_from_ns).text);
     markup_element(markup, "span.swatch.cells", "The others, stronger where there are more");
     markup_element(markup, "span.swatch.line.p50", "Median");
-    markup_element(markup, "span.swatch.line.p99", "p99 (of under 100, the slowest)");
+    markup_element(markup, "span.swatch.line.p99", "p99, of each %s",
+                   format_duration(scatter->window * scatter->page->axis.column_ns).text);
     if (requests->failed)
         markup_element(markup, "span.swatch.failures", "Failed");
     markup_close(markup);
@@ -318,7 +340,7 @@ static int write_scatter(struct page *page)
         arrange(scatter);
         write_totals(page->markup, &page->requests);
         markup_open(page->markup, "div.card");
-        write_legend(page->markup, &page->requests);
+        write_legend(scatter);
         chart_open(page->markup, "Requests, by time and duration");
         error = write_durations_lane(scatter);
         write_rate_lane(scatter);
@@ -338,7 +360,7 @@ const struct section scatter_section = {
     .id = "requests",
     .link = "Requests",
     .title = "Requests over time",
-    .intro = "Higher is slower. For a column of dots, look for a stall at the same time below.",
+    .intro = "Higher is slower. A column of dots is many requests held up at once.",
     .only_if = "expects_requests",
     .needs_no_recording = true,
     .write = write_scatter,
