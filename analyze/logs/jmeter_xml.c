@@ -84,7 +84,7 @@ static void on_start(void *context, const xmlChar *name, const xmlChar *prefix, 
     /* Each is five pointers: name, prefix, URI, and the start and end of the value. */
     for (; attribute_count--; attributes += 5)
         for (int i = 0; i < ATTRIBUTES; i++)
-            if (**attributes == *NAMES[i] && !strcmp((const char *)*attributes, NAMES[i]))
+            if (**attributes == (xmlChar)*NAMES[i] && !strcmp((const char *)*attributes, NAMES[i]))
                 sample.values[i] = keep_value(&xml->texts, attributes[3], attributes[4]);
     *ARRAY_PUSH(xml->samples) = sample;
 }
@@ -207,6 +207,16 @@ static int read_sample(struct reader *reader, struct xml *xml, struct log_row *r
     return 1;
 }
 
+/* A cut leaves part of one tag unparsed. More than that would be samples lost unseen. */
+static bool awaits_many_tags(const struct xml *xml)
+{
+    const xmlParserInput *input = xml->parser->input;
+    int tags = 0;
+    for (const xmlChar *at = input->cur; at < input->end; at++)
+        tags += *at == '<';
+    return tags > 1;
+}
+
 static int next(struct reader *reader, struct log_row *row)
 {
     if (!reader->state)
@@ -218,6 +228,10 @@ static int next(struct reader *reader, struct log_row *row)
             return fail(-EBADMSG, "the XML is damaged: %s", xml->error);
         }
         int found = parse_batch(reader, xml);
+        if (!found && awaits_many_tags(xml)) {
+            stop(xml, "a quote or a comment is never closed");
+            continue;
+        }
         if (!found && !xml->is_closed)
             reader_note(reader, "it is cut short, with no </testResults>; a last sample whose tag "
                                 "is not whole was left out");

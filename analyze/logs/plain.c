@@ -5,6 +5,7 @@
 #include "analyze/logs/sheet.h"
 
 #define NAME_LIMIT 64
+#define FEW_COLUMNS 4
 
 /* In each list, the earlier name wins. */
 static const char *const STARTS[] = {"start",      "start time", "start timestamp", "start ts",
@@ -138,7 +139,12 @@ static bool find_named(const struct reader *reader, const struct cells *cells,
     at[COLUMN_FAILURE] = find(cells, FAILURES, NULL);
     at[COLUMN_STATUS] = find(cells, STATUSES, NULL);
     columns->is_header = true;
-    return at[COLUMN_TIME] >= 0 && (at[COLUMN_DURATION] >= 0 || at[COLUMN_END] >= 0);
+    columns->has_common_names = true;
+    if (at[COLUMN_TIME] < 0 || (at[COLUMN_DURATION] < 0 && at[COLUMN_END] < 0))
+        return false;
+    /* A header of little else is taken at its word, so that a bad row under it is named. */
+    columns->has_common_names = cells->count > FEW_COLUMNS;
+    return true;
 }
 
 /* A header with only one of the two. Without this, its rows would be read as if it had none. */

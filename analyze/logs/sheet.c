@@ -6,6 +6,7 @@
 #include "common/text.h"
 
 #define TITLE_LINES 50
+#define EVIDENCE_LINES 10
 #define STEADY_ROWS 10
 
 struct sheet {
@@ -52,6 +53,23 @@ static void split_sample(struct sheet *sheet, const char *line, size_t size)
             *at = sheet->separator;
 }
 
+/* Whether one of the next few lines has a number where the columns expect one. */
+static bool numbers_follow(struct sheet *sheet, const char *line)
+{
+    static const enum column NUMBERS[] = {COLUMN_TIME, COLUMN_END, COLUMN_DURATION};
+    for (int tries = 0; tries < EVIDENCE_LINES && *(line += strspn(line, "\r\n")); tries++) {
+        size_t size = strcspn(line, "\r\n");
+        split_sample(sheet, line, size);
+        for (size_t i = 0; i < COUNT_OF(NUMBERS); i++) {
+            const char *text = cell(&sheet->cells, sheet->columns.at[NUMBERS[i]]);
+            if (looks_like_time(text) || looks_like_duration(text))
+                return true;
+        }
+        line += size;
+    }
+    return false;
+}
+
 static bool is_first_row(struct reader *reader, struct sheet *sheet, const char *line, size_t size,
                          const char *separators)
 {
@@ -60,7 +78,8 @@ static bool is_first_row(struct reader *reader, struct sheet *sheet, const char 
         if (!memchr(line, *separators, size))
             continue;
         split_sample(sheet, line, size);
-        if (find_columns(reader, &sheet->cells, &sheet->columns))
+        if (find_columns(reader, &sheet->cells, &sheet->columns) &&
+            (!sheet->columns.has_common_names || numbers_follow(sheet, line + size)))
             return true;
     }
     return false;

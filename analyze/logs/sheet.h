@@ -24,8 +24,9 @@ enum column {
 };
 
 struct columns {
-    int at[COLUMN_KINDS]; /* each -1 until the format sets it */
-    bool is_header;       /* else the row is a request already */
+    int at[COLUMN_KINDS];  /* each -1 until the format sets it */
+    bool is_header;        /* else the row is a request already */
+    bool has_common_names; /* such as `start`, which a file of stacks may hold too */
     int64_t duration_unit, start_unit;
     bool unit_is_assumed, whole_durations, always_has_success;
     bool marks_start, marks_end; /* the name of the time's column tells */

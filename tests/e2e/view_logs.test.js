@@ -230,6 +230,7 @@ test('what cannot be read is refused with the file, the line and the cause', () 
   const cases = [
     ['', /test\.log: it is empty/],
     ['Dear reader,\nthis is no log.\n', /test\.log: it is not a log of JMeter/],
+    [lines('java;_start;main 1', 'java;_start;main;elapsed;read 2', 'java;_start;exit 3'), /it is not a log/],
     [csv([HEADER]), /holds no requests/],
     [lines('timestamp,bytes', `${T},5`), /line 1: this CSV has no durations/],
     [lines('label,duration', 'a,5'), /line 1: this CSV has no times/],
@@ -255,6 +256,7 @@ test('what cannot be read is refused with the file, the line and the cause', () 
 
   const later = [
     [JTL.replace(',pay,', ',"pay,').trimEnd(), /line 3: a quote is never closed/],
+    [`${XML_START}${XML_SAMPLES}<!--\n${XML_SAMPLES}`, /line 12: the XML is damaged/],
     [JTL.replace(/,pay.*/, ''), /line 3: the row has too few cells/],
     [dated(T, T / 1000), /line 3: .* not in the unit of the rows before it/],
     [lines('start;duration_ms', `${T};1.250`, `${T};12,5`), /line 3: .* another decimal mark/],
