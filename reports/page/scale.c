@@ -44,7 +44,7 @@ void scale_write_labels(struct markup *markup, const struct scale *scale)
     markup_open(markup, "svg.scale");
     markup_number(markup, "height", scale->height);
     for (int decade = scale->bottom; decade <= scale->top; decade++) {
-        int unit = MIN_OF(decade, SECOND_DECADE) / 3;
+        int unit = MIN_OF(MAX_OF(decade, 0), SECOND_DECADE) / 3;
         markup_open(markup, "text.end");
         markup_attribute(markup, "x", "100%%");
         markup_number(markup, "y", y_of_decade(scale, decade) + (decade > scale->bottom ? 4 : 0));
