@@ -34,14 +34,6 @@ int64_t slow_default_from(int64_t median, int64_t first_past_p99)
     return MAX_OF(add_saturating(median, median), MIN_OF(first_past_p99, far_over));
 }
 
-int64_t slow_threshold_by_default(int64_t median, int64_t top_percent_from)
-{
-    /* A log in whole milliseconds writes 0 for what took about half of one. */
-    median = median ? median : MILLISECOND / 2;
-    int64_t far_over = median < INT64_MAX / 10 ? 10 * median + 1 : INT64_MAX;
-    return MAX_OF(add_saturating(median, median), MIN_OF(top_percent_from, far_over));
-}
-
 int64_t slow_threshold(struct slow_rule rule, const struct durations *sorted)
 {
     if (rule.kind == SLOW_FROM_TIME)
@@ -50,5 +42,11 @@ int64_t slow_threshold(struct slow_rule rule, const struct durations *sorted)
         return INT64_MAX;
     if (rule.kind == SLOW_PAST_PERCENTILE)
         return first_past(sorted, rule.value);
-    return slow_threshold_by_default(durations_percentile(sorted, P50), first_past(sorted, P99));
+
+    /* In a log of whole milliseconds the median can be 0. Its least step then stands in for it. */
+    size_t zeroes = sorted->count - (size_t)durations_count_from(sorted, 1);
+    if (zeroes == sorted->count)
+        return 1;
+    int64_t median = MAX_OF(durations_percentile(sorted, P50), sorted->items[zeroes]);
+    return slow_default_from(median, first_past(sorted, P99));
 }

@@ -22,8 +22,5 @@ int slow_rule_parse(const char *text, struct slow_rule *rule);
 /* The default rule's threshold, from the median and the shortest of the slowest 1%. */
 int64_t slow_default_from(int64_t median, int64_t first_past_p99);
 
-/* The default rule's threshold, from the median and the shortest of the slowest 1%. */
-int64_t slow_threshold_by_default(int64_t median, int64_t top_percent_from);
-
 /* The least duration that is slow among these. It may be more than any of them. */
 int64_t slow_threshold(struct slow_rule rule, const struct durations *sorted);

@@ -92,7 +92,7 @@ test('slow is the slowest 1% and any over ten times the median, from twice the m
     [[...many(198, 10), 19, 19], 0],
     [[...many(196, 10), 20, 21, 22, 23], 2],
     [[...many(190, 10), 100, ...Array.from({ length: 9 }, (_, i) => 101 + i)], 9],
-    [[...many(150, 0), ...many(48, 1), 4, 5], 2],
+    [[...many(150, 0), ...many(49, 1), 5], 1],
     [many(5, 0), 0],
   ]) {
     const input = logOf(durations);
