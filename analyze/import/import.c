@@ -206,7 +206,10 @@ static int import_recordings(struct import *import, const struct segments *segme
     return error;
 }
 
-/* What is derived last, in this order. An older database gets those that are newer than it. */
+/*
+ * What is derived last, in this order. An older database gets the steps that are newer than it, and
+ * one that takes a log gets all of them again, so each must replace what it made before.
+ */
 static const struct {
     int since_version;
     int (*run)(struct db *db, const struct log_files *logs);

@@ -2,19 +2,22 @@
 
 #include <math.h>
 
+#include "analyze/requests/counting.h"
 #include "common/units.h"
 
-#define SIGNIFICANT 25.0 /* a score that no search of all offsets reaches by chance */
+#define SIGNIFICANT 25.0            /* a score that no search of all offsets reaches by chance */
+#define SIGNIFICANT_FOR_STALLS 18.0 /* of which there are fewer, with fewer votes each */
 #define CLEAR_LEAD 8.0
+#define TIE 0.3
 #define CLEAR_SHARE 0.15 /* of its score, by which an offset must also lead its rival */
 #define ZONE_STEP (900 * SECOND)
 #define MAX_ZONE (SECOND * 14 * 3600)
 #define NEAR (60 * SECOND)            /* clocks that look this close may be told apart by less */
 #define TYPED_ERROR (5 * MILLISECOND) /* in an offset that somebody worked out */
 
-static bool is_clear(const struct clock_fit *fit)
+static bool is_clear(const struct clock_fit *fit, bool are_spans)
 {
-    return fit->score >= SIGNIFICANT &&
+    return fit->score >= (are_spans ? SIGNIFICANT : SIGNIFICANT_FOR_STALLS) &&
            fit->score - fit->rival_score >= fmax(CLEAR_LEAD, CLEAR_SHARE * fit->score);
 }
 
@@ -33,19 +36,37 @@ static struct clock_fit choose_stamp(struct alignment *found, const struct log_r
     enum log_stamp stamp = found->stamp == STAMP_START ? STAMP_END : STAMP_START;
     struct client_rows client = log_rows_as(log, stamp, false);
     struct clock_fit other = clock_find(&client, server, are_spans, plain);
+    bool both_fit = fmin(usual.score, other.score) >= SIGNIFICANT;
     bool data_tells = fmax(usual.score, other.score) >= SIGNIFICANT &&
                       fabs(usual.score - other.score) >= CLEAR_LEAD;
-    if (data_tells && other.score > usual.score) {
+    /* A lone pause fits either way, at offsets that are its length apart. */
+    int64_t apart = llabs(usual.clock.offset - other.clock.offset);
+    bool is_close_call = both_fit && !data_tells && !log->facts.stamp_is_known &&
+                         apart > usual.clock.error + TYPED_ERROR;
+    if (is_close_call)
+        usual.clock.error = other.clock.error = apart;
+    if ((data_tells || is_close_call) && other.score > usual.score + TIE) {
         spool_free(found->client.rows);
         found->client = client;
         found->stamp = stamp;
-        found->stamp_by = "data";
+        found->stamp_by = data_tells ? "data" : "assumed";
         return other;
     }
     if (data_tells && !log->facts.stamp_is_known)
         found->stamp_by = "data";
     spool_free(client.rows);
     return usual;
+}
+
+static bool find_by_counting(const struct alignment *found, const struct log_rows *log,
+                             struct spool *spans, struct clock *clock)
+{
+    if (found->stamp != STAMP_END || !log->whole_stamps)
+        return counting_find(&found->client, false, spans, clock);
+    struct client_rows ends = log_rows_as(log, STAMP_END, true);
+    bool is_found = counting_find(&ends, true, spans, clock);
+    spool_free(ends.rows);
+    return is_found;
 }
 
 /* A zone is whole quarters of an hour. On stamps that need none, it must be a near miss. */
@@ -64,13 +85,13 @@ static void split_zone(struct alignment *found, const struct log_rows *log,
 }
 
 static void believe(struct alignment *found, const struct clock_fit *fit, bool are_spans,
-                    struct buffer *note)
+                    bool is_sure, struct buffer *note)
 {
     found->error_is_known = true;
     found->offset_by = "data";
     if (!are_spans)
         buffer_append_text(note, " The offset is that at which slow requests line up with stalls.");
-    if (is_clear(fit))
+    if (is_sure)
         return;
     int64_t distance = llabs(fit->rival_offset - fit->clock.offset);
     found->clock.error = MAX_OF(found->clock.error, distance);
@@ -93,16 +114,18 @@ struct alignment alignment_find(const struct log_rows *log, const struct log_fla
                                               : "assumed",
     };
     struct clock_fit fit = choose_stamp(&found, log, flags, server, are_spans, plain);
+    bool is_sure = is_clear(&fit, are_spans) ||
+                   (are_spans && find_by_counting(&found, log, server, &fit.clock));
     /* Where several offsets fit, the best counts only if the plain one is not among them. */
     bool plain_fits = fit.plain_score >= fit.score / 2;
     bool is_near = llabs(fit.clock.offset - plain) < NEAR && fit.plain_score > -INFINITY;
-    bool is_found = is_clear(&fit) || (are_spans && fit.score >= SIGNIFICANT && !plain_fits &&
-                                       is_near && fit.score - fit.rival_score >= CLEAR_LEAD);
+    bool is_found = is_sure || (are_spans && fit.score >= SIGNIFICANT && !plain_fits && is_near &&
+                                fit.score - fit.rival_score >= CLEAR_LEAD);
     struct alignment measured = found;
     measured.clock = fit.clock;
     split_zone(&measured, log, flags);
     if (is_found && !flags->has_offset) {
-        believe(&measured, &fit, are_spans, note);
+        believe(&measured, &fit, are_spans, is_sure, note);
         return measured;
     }
     int64_t miss = llabs(measured.offset - flags->offset);

@@ -238,7 +238,9 @@ struct clock_fit clock_find(const struct client_rows *client, struct spool *serv
         refine(&marks, client, server, window, &fit.clock);
         window = MIN_OF(window, client->resolution + 2 * MILLISECOND + 4 * fit.clock.spread);
     }
-    fit.clock.error = fit.clock.spread + fit.clock.excess / 2 + (are_spans ? 0 : MILLISECOND);
+    /* A load that keeps step with the log's clock is always rounded the same way. */
+    fit.clock.error = fit.clock.spread + fit.clock.excess / 2 +
+                      (is_fine ? client->resolution / 2 : 0) + (are_spans ? 0 : MILLISECOND);
     free(votes.steps.items);
     landmarks_free(&marks);
     return fit;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/search.h"
 #include "common/units.h"
 
 /* A server that is held up inside its last write ends its span after the client has the reply. */
@@ -79,17 +80,9 @@ static int32_t root(int32_t *links, int32_t at)
     return at;
 }
 
-/* The first of the rows from `from` to `to` that is at least so long. */
-static int32_t first_as_long(const struct solver *s, int32_t from, int32_t to, int64_t dur)
+static bool is_shorter(const void *row, const void *dur)
 {
-    while (from < to) {
-        int32_t middle = from + (to - from) / 2;
-        if (s->p.rows[middle].dur < dur)
-            from = middle + 1;
-        else
-            to = middle;
-    }
-    return from;
+    return ((const struct request *)row)->dur < *(const int64_t *)dur;
 }
 
 /* Where in the group of `row` the best fit for a span is: there, or just before. */
@@ -98,7 +91,10 @@ static int32_t best_place(const struct solver *s, const struct request *span, in
     const struct tolerance *t = s->tolerance;
     int64_t late = lateness(t, span, s->p.rows[row].ts);
     int64_t early = t->by_end ? 0 : MAX_OF(late - t->resolution / 2, 0);
-    return first_as_long(s, s->group_start[row], s->group_end[row], span->dur + t->excess + early);
+    int64_t dur = span->dur + t->excess + early;
+    int32_t start = s->group_start[row];
+    size_t count = (size_t)(s->group_end[row] - start);
+    return start + (int32_t)count_leading(s->p.rows + start, count, sizeof *span, &dur, is_shorter);
 }
 
 /* Whether all earlier rows cost more than `cost`. */
@@ -205,17 +201,9 @@ static bool is_ambiguous(const struct solver *s, int32_t span)
     return false;
 }
 
-static int32_t count_rows_until(const struct solver *s, int64_t ts)
+static bool is_until(const void *row, const void *ts)
 {
-    size_t from = 0, to = s->p.row_count;
-    while (from < to) {
-        size_t middle = from + (to - from) / 2;
-        if (s->p.rows[middle].ts <= ts)
-            from = middle + 1;
-        else
-            to = middle;
-    }
-    return (int32_t)from;
+    return ((const struct request *)row)->ts <= *(const int64_t *)ts;
 }
 
 static void prepare(struct solver *s)
@@ -233,8 +221,8 @@ static void prepare(struct solver *s)
     for (size_t i = 0; i < s->p.span_count; i++) {
         const struct request *span = &s->p.spans[i];
         s->p.row_of[i] = -1;
-        s->limit[i] =
-            count_rows_until(s, span->ts + t->slack + (t->by_end ? span->dur + t->resolution : 0));
+        int64_t latest = span->ts + t->slack + (t->by_end ? span->dur + t->resolution : 0);
+        s->limit[i] = (int32_t)count_leading(rows, s->p.row_count, sizeof *rows, &latest, is_until);
     }
 }
 

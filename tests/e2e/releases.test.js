@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
-import { root, scratch, sql, view } from '../lib/run.js';
+import { assertRefused, root, run, scratch, sql, sqlValue, stallview, view } from '../lib/run.js';
 
 const releases = path.join(root, 'tests/releases');
 
@@ -23,4 +23,25 @@ for (const version of fs.readdirSync(releases)) {
       assert.match(view('report', input), /invoices\.dat/);
     });
   }
+
+  test(`a database of version ${version} gets today's tables, and a log, without being written`, () => {
+    const before = fs.readFileSync(database);
+    const schema = 'SELECT name, sql FROM sqlite_schema ORDER BY name';
+    assert.deepEqual(sql(database, schema), sql(file('recording.stall'), schema));
+    const [log, upgraded] = ['log.csv', 'new.db'].map((name) => path.join(scratch(), name));
+    fs.writeFileSync(log, 'timeStamp,elapsed,label\n1740837600010,45,checkout\n');
+    view('import', database, log, '-o', upgraded);
+    assert.equal(sqlValue(upgraded, 'SELECT label FROM requests WHERE log_id NOT NULL'), 'checkout');
+    assert.deepEqual(sql(upgraded, 'SELECT * FROM stalls'), sql(database, 'SELECT * FROM stalls'));
+    assert.ok(before.equals(fs.readFileSync(database)));
+  });
 }
+
+test('a database of a later version is refused by its number', () => {
+  const USER_VERSION_AT = 60;
+  const bytes = gunzipSync(fs.readFileSync(path.join(releases, '1/database.db.gz')));
+  bytes.writeUInt32BE(999, USER_VERSION_AT);
+  const database = path.join(scratch(), 'later.db');
+  fs.writeFileSync(database, bytes);
+  assertRefused(run(stallview, ['summary', database]), /later\.db .* its format is 999, .* update stallview/);
+});
