@@ -110,6 +110,7 @@ static const struct rule {
     {"sun.nio.fs.LinuxWatchService.poll", NULL, NO_SIGN, IDLE},
     {"sun.nio.fs.AbstractWatchService.", NULL, NO_SIGN, IDLE},
     {"jdk.jfr.internal.PlatformRecorder.takeNap", NULL, NO_SIGN, IDLE},
+    {"org.apache.tomcat.util.threads.ThreadPoolExecutor.getTask", NULL, NO_SIGN, IDLE},
     {"org.apache.catalina.core.StandardServer.await", NULL, NO_SIGN, IDLE},
     {"org.eclipse.jetty.util.thread.QueuedThreadPool$Runner.idleJobPoll", NULL, NO_SIGN, IDLE},
     {"org.eclipse.jetty.util.thread.ReservedThreadExecutor$ReservedThread.reservedWait", NULL,
