@@ -50,10 +50,10 @@ static int64_t survey(struct spool *rows, struct range *time)
         return 0;
     quantile(sample, count, 0);
     size_t half = (count + 1) / 2;
-    int64_t sum = 0;
+    uint64_t sum = 0;
     for (size_t i = 0; i < half; i++)
-        sum += sample[i];
-    return sum / (int64_t)half;
+        sum += (uint64_t)sample[i];
+    return (int64_t)(sum / half);
 }
 
 static bool stands_out(const struct search *search, const struct landmark *mark)

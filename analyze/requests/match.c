@@ -15,8 +15,8 @@ struct window {
     const struct request *next_span, *next_row;
     ARRAY(struct request) spans;
     ARRAY(struct request) rows;
-    int64_t horizon; /* a row with a later `ts` holds none of the spans so far */
-    int64_t first_row_ts;
+    int64_t horizon;                   /* a row with a later `ts` holds none of the spans so far */
+    int64_t first_row_ts, last_row_ts; /* so far */
     struct match_counts counts;
 };
 
@@ -29,7 +29,7 @@ static bool ends_before(const struct window *w, const struct request *row, int64
 static struct request take_row(struct window *w)
 {
     struct request row = *w->next_row;
-    row.ts = clock_apply(w->clock, row.ts);
+    row.ts = w->last_row_ts = clock_apply(w->clock, row.ts);
     w->next_row = spool_next(w->all_rows);
     return row;
 }
@@ -64,8 +64,8 @@ static void settle_span(struct window *w, struct request span, const struct requ
         span.ok = (int8_t)(row->ok >= 0 ? row->ok : span.ok);
         w->counts.matched++;
         w->counts.ambiguous += span.ambiguous;
-    } else if (!span.log_id && w->rows.count && span.ts >= w->first_row_ts &&
-               (w->next_row || span.ts <= w->rows.items[w->rows.count - 1].ts)) {
+    } else if (!span.log_id && span.ts >= w->first_row_ts &&
+               (w->next_row || span.ts <= w->last_row_ts)) {
         w->counts.spare_spans++;
     }
     spool_add(w->done, &span);

@@ -65,7 +65,7 @@ static double cost(const struct tolerance *t, const struct request *span, const 
     if (t->resolution > 10 * MILLISECOND)
         return overhang > 0 ? INFINITY
                             : near * (1 + (double)MAX_OF(llabs(unusual) - t->dur_resolution, 0) /
-                                              (double)(100 * MICROSECOND + t->excess / 4));
+                                              (100.0 * MICROSECOND + (double)t->excess / 4));
     double fit = near * factor(t, t->by_end ? late + unusual : late - unusual, t->resolution / 2) *
                  sqrt(factor(t, unusual, t->dur_resolution));
     if (overhang <= 0)

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { assertRefused, full, run, scratch, sql, sqlValue, stallview, view } from '../lib/run.js';
 import { EPOCH, MS, Recording, SECOND, US } from '../lib/synthetic.js';
-import { load, logOf, recordingOf } from '../lib/traffic.js';
+import { load, logOf, recordingOf, seeded } from '../lib/traffic.js';
 
 const HOUR = 3600 * SECOND;
 
@@ -215,4 +215,22 @@ test('a database takes a log without being written, and the cache follows the lo
   assert.ok(both(database) <= 1000);
   assert.ok(both(whole.database) <= 1000, 'a log that is given again replaces itself');
   assert.ok(before.equals(fs.readFileSync(database)));
+});
+
+test('absurd times on either side give an answer or a refusal', () => {
+  const random = seeded(1);
+  for (let round = 0; round < (full ? 40 : 4); round++) {
+    const wild = (bits) => Math.floor(2 ** (random() * bits));
+    const recording = new Recording({ sources: ['requests'] });
+    const worker = recording.thread('worker');
+    const rows = ['timeStamp,elapsed,label'];
+    for (let i = 0; i < 200; i++) {
+      recording.span(worker, { ts: BigInt(wild(62)), dur: wild(60) });
+      rows.push(`${1_740_837_600_000 + wild(40)},${wild(30)},x`);
+    }
+    const file = path.join(scratch(), 'log.csv');
+    fs.writeFileSync(file, `${rows.join('\n')}\n`);
+    const result = run(stallview, ['sql', recording.write({ dur: HOUR }), 'SELECT count(*) FROM requests', '--requests', file]);
+    if (result.status !== 0) assertRefused(result, /log\.csv/);
+  }
 });
