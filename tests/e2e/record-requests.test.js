@@ -77,7 +77,7 @@ serverTest("spans have the client's count and p99, and the service's threads", {
   t.diagnostic(`p99 ${seen / MS} ms; the client has ${measured / MS} ms; a pause takes ${pause / MS} ms`);
   assertAtLeast(measured, pause / 2, 'the tail that pauses make');
   assertNear(seen, measured, 0.1, 'p99');
-  assertThreads(spans, (await service.step('served')).served);
+  assertThreads(spans, (await service.step('served')).served, { handsOver: bench.server === 'Tomcat' && service.address.tls === '1.3' });
 
   const handshakes = spans.filter((span) => span.handshake_dur > 0).length;
   assert.equal(handshakes, service.address.tls ? requests.filter((request) => request.handshake > 0).length : 0, 'handshakes');

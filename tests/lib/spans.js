@@ -31,16 +31,19 @@ export function assertSpans(recording, requests, toleranceUs = 2000) {
 
 const CLOCK_TOLERANCE_US = 1000;
 
-/** Asserts that each request that the service noted lies in a span which that thread read and answered. */
-export function assertThreads(spans, served) {
+/**
+ * Asserts that each request that the service noted lies in a span which that thread read and answered.
+ * With `handsOver`, a request that comes with the end of a handshake may be read by another.
+ */
+export function assertThreads(spans, served, { handsOver = false } = {}) {
   const unclaimed = new Set([...spans].sort((a, b) => endOf(a) - endOf(b)));
   // An event loop's spans overlap, so each request in turn claims the one that ends first.
   for (const { tid, vthread, at_us } of [...served].sort((a, b) => a.at_us - b.at_us)) {
     const span = [...unclaimed].find((each) =>
-      (vthread ? each.vthread === vthread : each.tid === tid) &&
+      (vthread ? each.writer_vthread === vthread : each.writer_tid === tid) &&
       startOf(each) - CLOCK_TOLERANCE_US <= at_us && at_us <= endOf(each) + CLOCK_TOLERANCE_US);
-    assert.ok(span, `no span at ${at_us} µs was read by ${vthread ? `virtual thread ${vthread}` : `thread ${tid}`}`);
-    assert.equal(vthread ? span.writer_vthread : span.writer_tid, vthread ?? tid, 'the writer');
+    assert.ok(span, `no span at ${at_us} µs was answered by ${vthread ? `virtual thread ${vthread}` : `thread ${tid}`}`);
+    if (!(handsOver && span.handshake_dur > 0)) assert.equal(vthread ? span.vthread : span.tid, vthread ?? tid, 'the reader');
     unclaimed.delete(span);
   }
   assert.equal(unclaimed.size, 0, 'spans that the service did not note');
