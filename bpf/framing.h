@@ -189,6 +189,14 @@ __noinline int tls_read(struct tls_stream *tls, __u64 at, __u64 visible, __u64 c
     return at < end ? found | HAS_DATA : found;
 }
 
+/* Whether so many unread bytes can only be the end of the client's handshake. */
+static __always_inline bool is_end_of_handshake(const struct tls_stream *tls, __u32 unread)
+{
+    if (tls->in_handshake)
+        return unread <= TLS_MAX_FINISHED;
+    return tls->content == HAS_HANDSHAKE && unread <= tls->left;
+}
+
 /* The preface, or on a connection that is older than the recording, a whole HEADERS frame. */
 static __always_inline bool starts_http2(__u64 word, __u64 address, __u64 size)
 {

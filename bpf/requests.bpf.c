@@ -92,14 +92,16 @@ static __always_inline bool is_early(const struct connection *connection,
            !is_after(arrival->write_seq, connection->request_write_seq);
 }
 
-/* Keeps the time of the oldest unread packet, unless that is a leftover of an answered request. */
+/* Keeps the time of the oldest unread packet, unless that is left of a handshake or of an answered
+ * request. */
 static __always_inline void note_arrival(struct sock *socket, const struct tcp_sock *tcp)
 {
     struct connection *connection = connection_of(socket);
     if (!connection)
         return;
     struct arrival *kept = &connection->arrival;
-    if (kept->ts && tcp->rcv_nxt != tcp->copied_seq &&
+    __u32 unread = tcp->rcv_nxt - tcp->copied_seq;
+    if (kept->ts && unread && !is_end_of_handshake(&connection->tls, unread) &&
         !(is_early(connection, kept) && kept->write_seq != tcp->write_seq))
         return;
     connection->earlier_arrival = *kept;

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import http2 from 'node:http2';
 import net from 'node:net';
 import tlsModule from 'node:tls';
-import { RELEASES, anyJdk, findJdk } from '../lib/jdks.js';
+import { anyJdk, findJdk } from '../lib/jdks.js';
 import { assertAtLeast, assertNear, attach, native, newRecording, recorderTest, startWorkload } from '../lib/record.js';
 import { full, sql, stallrec, view } from '../lib/run.js';
 import { SERVERS, startClient, startService, whyNoServer } from '../lib/service.js';
@@ -56,7 +56,7 @@ serverTest("spans have the client's count and p99, and the service's threads", {
   ],
   all: [
     ...product({ server: ALL_SERVERS, tls: ALL_TLS, keepAlive: [true, false] }),
-    ...product({ server: ['Netty'], tls: ['1.3'], keepAlive: [false], release: RELEASES.filter((release) => release !== 21) }),
+    ...product({ server: ['Netty'], tls: ['1.3'], keepAlive: [false], release: [11, 17, 25] }),
     ...product({ server: ['virtual threads', 'HttpServer'], tls: ['1.3'], release: [25] }),
   ],
 }, async (t, bench) => {

@@ -14,7 +14,7 @@ const netty = {
   front: 'NettyFront',
   source: 'netty/NettyFront.java',
   jars: NETTY_JARS.split(' ').map((name) => unpacked('netty', `usr/share/java/${name}.jar`)),
-  whyNot: () => whyNotUnpacked('netty', ['libnetty-java', 'libjctools-java']),
+  whyNot: (jdk) => (jdk.release < 11 ? "Debian's Netty does not run on Java 8" : whyNotUnpacked('netty', ['libnetty-java', 'libjctools-java'])),
 };
 
 /** A front with a `source` needs a library, and is compiled on first use. */
