@@ -68,7 +68,8 @@ static struct key key_of(const struct inputs *inputs)
                                           "analyze/import/mounts.sql",
                                           "analyze/import/safepoints.sql",
                                           "analyze/import/libraries.txt",
-                                          "analyze/requests/requests.sql"};
+                                          "analyze/requests/requests.sql",
+                                          "analyze/attribution/attribution.sql"};
     struct key key = {HASH_SEED, hash(HASH_SEED, STALLREC_VERSION, sizeof STALLREC_VERSION), true};
     for (size_t i = 0; i < COUNT_OF(shapers); i++)
         key.state = hash(key.state, asset(shapers[i])->bytes, asset(shapers[i])->size);

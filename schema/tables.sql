@@ -457,3 +457,27 @@ SELECT id, recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread,
        (SELECT text FROM labels WHERE id = label_id) AS label, ok, slow, span_id, log_id,
        ambiguous
 FROM request_rows;
+
+CREATE TABLE request_cause_rows (
+    request_id INTEGER,
+    cause      TEXT,
+    dur        INTEGER,
+    stall_id   INTEGER,  -- of the stalls in the row, the one with the most time; or NULL
+    stack_id   INTEGER,
+    inferred   INTEGER,  -- 1 if only overlap in time ties it to the request
+    behind     INTEGER,  -- 1 if it happened to other work, which the request was waiting behind
+    count      INTEGER,  -- of stalls, or of CPU samples; 0 for time that has neither
+    weight     INTEGER,  -- what its CPU samples stand for, which can be more than `dur`; else `dur`
+    from_ts    INTEGER,  -- the row's time lies between these, though not all of that is its own
+    to_ts      INTEGER
+);
+CREATE INDEX request_cause_rows_key ON request_cause_rows (request_id);
+
+-- Where each request's time went. A request's rows add up to its `dur`. Stalls with the same cause,
+-- stack and detail share a row, but each safepoint has its own.
+CREATE VIEW request_causes AS
+SELECT * FROM request_cause_rows
+UNION ALL
+SELECT id, 'unexplained', dur, NULL, NULL, 0, 0, 0, dur, ts, ts + dur
+FROM request_rows
+WHERE id NOT IN (SELECT request_id FROM request_cause_rows);

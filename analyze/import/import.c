@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyze/attribution/attribution.h"
 #include "analyze/database.h"
 #include "analyze/import/copy.h"
 #include "analyze/import/mounts.h"
@@ -206,6 +207,12 @@ static int import_recordings(struct import *import, const struct segments *segme
     return error;
 }
 
+static int attribute(struct db *db, const struct log_files *logs)
+{
+    (void)logs;
+    return attribution_derive(db);
+}
+
 /*
  * What is derived last, in this order. An older database gets the steps that are newer than it, and
  * one that takes a log gets all of them again, so each must replace what it made before.
@@ -215,6 +222,7 @@ static const struct {
     int (*run)(struct db *db, const struct log_files *logs);
 } last_steps[] = {
     {2, requests_derive},
+    {2, attribute},
 };
 
 int import_inputs(const struct inputs *inputs, const char *path)

@@ -1,0 +1,89 @@
+-- What attribution reads. Times from an untrusted recording that could overflow are left out, and
+-- their requests stay unexplained. A process is `recording_id << 32 | pid`.
+
+-- name: begin
+DELETE FROM request_cause_rows;
+
+CREATE TEMP VIEW sound_requests AS
+SELECT r.*,
+       iif(span_id IS NULL,
+           (SELECT min(max(ifnull(clock_error, 0), resolution, 1000000), 5000000000)
+            FROM logs WHERE id = log_id), 0) AS error
+FROM request_rows AS r
+WHERE dur BETWEEN 0 AND 1e15
+  AND ts + dur >= (SELECT min(ts) FROM recordings)
+  AND ts BETWEEN 1 AND (SELECT min(max(ts + dur), 4e18) FROM recordings);
+
+-- Where every wait is known.
+CREATE TEMP TABLE gaps_in_waits AS
+SELECT recording_id, ts, max(ts + ifnull(dur, 0)) OVER (PARTITION BY recording_id ORDER BY ts) AS until
+FROM losses
+WHERE source IN ('waits', 'recording') AND count > 0 AND ts NOT NULL
+UNION ALL
+SELECT id, 0, 9e18 FROM recordings
+WHERE id NOT IN (SELECT recording_id FROM sources WHERE source = 'waits' AND state <> 'unavailable');
+CREATE INDEX temp.gaps_in_waits_key ON gaps_in_waits (recording_id, ts);
+
+-- name: end
+DROP VIEW sound_requests;
+DROP TABLE gaps_in_waits;
+DROP TABLE IF EXISTS temp.clues;
+
+-- name: median
+-- Of a sample, which is close enough to tell the long from the ordinary.
+WITH sample AS MATERIALIZED (
+    SELECT dur FROM sound_requests
+    WHERE id * 7919 % (SELECT max(id) / 100000 + 1 FROM request_rows) = 0
+)
+SELECT dur FROM sample ORDER BY dur LIMIT 1 OFFSET (SELECT count(*) - 1 FROM sample) / 2;
+
+-- name: places
+SELECT id, place FROM stack_rows WHERE place NOT NULL;
+
+-- name: gather_clues
+-- The numbers are those of enum clue_kind.
+CREATE TEMP TABLE clues AS
+WITH internal AS (SELECT id FROM threads WHERE internal)
+SELECT * FROM (
+    SELECT ts, iif(count > 1, 0, dur) AS dur, count > 1 AS kind, recording_id << 32 | pid AS process,
+           thread_id, vthread, iif(cause = 'starved', dur, self_dur) AS amount, count, id, stack_id,
+           cause, detail, unmounted
+    FROM stalls
+    WHERE iif(cause = 'starved', id NOT IN (SELECT stall_id FROM starvations WHERE harmless),
+              self_dur > 0 AND (thread_id NOT NULL AND thread_id NOT IN internal OR unmounted
+                                OR tid IS NULL))
+    UNION ALL
+    SELECT ts, 0, 2, recording_id << 32 | pid, thread_id, vthread, period, 1, NULL, stack_id,
+           'on_cpu', NULL, 0
+    FROM sample_rows
+    WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND period > 0
+      AND thread_id NOT NULL AND thread_id NOT IN internal
+    UNION ALL
+    SELECT ts, dur, 3, recording_id << 32 | pid, thread_id, NULL, 0, 0, NULL, NULL, 'idle', NULL, 0
+    FROM wait_rows
+    WHERE idle AND thread_id IN (SELECT thread_id FROM server_spans WHERE vthread IS NULL)
+    UNION ALL
+    SELECT ts + read_after, dur - read_after, 4, recording_id << 32 | pid, thread_id, vthread, 0, 0,
+           NULL, NULL, 'service', NULL, 0
+    FROM server_spans
+    WHERE undivided AND dur - read_after - brief_blocked >= :long_service AND thread_id NOT NULL
+)
+WHERE ts BETWEEN 1 AND 4e18 AND dur BETWEEN 0 AND 1e15 AND amount BETWEEN 0 AND 1e13
+ORDER BY ts;
+
+-- name: clues
+SELECT * FROM clues ORDER BY rowid;
+
+-- name: windows
+SELECT id, ts, dur, slow, error, NULL, NULL FROM sound_requests ORDER BY id;
+
+-- name: requests
+SELECT r.id, r.ts, r.dur, slow, error, s.recording_id << 32 | s.pid, read_after, s.thread_id,
+       s.vthread, writer_thread_id, writer_vthread, undivided,
+       iif(undivided AND ifnull((SELECT until < r.ts FROM gaps_in_waits
+                                 WHERE recording_id = s.recording_id AND ts <= r.ts + r.dur
+                                 ORDER BY ts DESC), 1), brief_blocked, NULL),
+       brief_runnable
+FROM sound_requests AS r
+LEFT JOIN server_spans AS s ON s.rowid = span_id
+ORDER BY r.id;

@@ -1,0 +1,83 @@
+/*
+ * What can account for a request's time: stalls, CPU samples, and the idle waits that show a
+ * hand-off. They are read in the order of time, and only those of one window are held in memory.
+ */
+#pragma once
+
+#include "reports/db.h"
+
+enum clue_kind {
+    CLUE_STALL,
+    CLUE_SUM,    /* of fast faults, which ended at `end` */
+    CLUE_SAMPLE, /* stands for `amount` of CPU time around it */
+    CLUE_IDLE,
+    CLUE_LONG_SERVICE, /* its actor spent unusually long on a request that it had read */
+};
+
+/* A thread, a virtual thread, or with neither, their whole process. */
+struct actor {
+    int64_t process, thread_id, vthread;
+};
+
+struct clue {
+    struct actor actor;
+    enum clue_kind kind;
+    int64_t ts, end;
+    int64_t amount; /* of time that it explains */
+    int64_t count, stall_id, stack_id;
+    const char *cause, *detail; /* equal details are the same pointer */
+    bool is_unmounted;
+    int rank;
+    uint32_t topic;  /* its cause and method */
+    bool is_unusual; /* see suspects.h */
+    int64_t reach;   /* the latest `end` of its actor's clues up to this one */
+};
+
+struct clues {
+    const struct clue *items;
+    size_t count;
+};
+
+struct evidence;
+
+typedef bool clue_judge(const void *context, const struct clue *clue);
+
+/* A request that took its reader `long_service` or more is a clue too. */
+int evidence_open(struct db *db, int64_t long_service, struct evidence **result);
+void evidence_free(struct evidence *evidence);
+
+/* Shows every clue once, in no order. */
+int evidence_survey(struct evidence *evidence, void (*visit)(void *context, const struct clue *),
+                    void *context);
+
+/* Holds the clues that overlap [from, to]. `from` must never go back. */
+int evidence_advance(struct evidence *evidence, int64_t from, int64_t to, clue_judge *is_unusual,
+                     const void *context);
+
+/* How many clues are held. */
+size_t evidence_count(const struct evidence *evidence);
+
+/* An actor's clues by their start: all that overlap [from, to], and some that end before it. */
+struct clues evidence_of(const struct evidence *evidence, struct actor actor, int64_t from,
+                         int64_t to);
+
+/* The unusual clues of all actors that end in [from, to], by their end. */
+struct clues evidence_unusual(const struct evidence *evidence, int64_t from, int64_t to);
+
+int actor_compare(struct actor a, struct actor b);
+
+static inline struct actor process_of(struct actor actor)
+{
+    return (struct actor){.process = actor.process};
+}
+
+static inline bool is_process(struct actor actor)
+{
+    return !actor.thread_id && !actor.vthread;
+}
+
+/* What a virtual thread does is its own, on whichever carrier. */
+static inline struct actor actor_of(int64_t process, int64_t thread_id, int64_t vthread)
+{
+    return (struct actor){process, vthread > 0 ? 0 : thread_id, vthread > 0 ? vthread : 0};
+}

@@ -1,0 +1,21 @@
+/*
+ * Which clues are unusual enough to be blamed for a request that is not known to be theirs. A
+ * topic is, if it happens far more while requests are delayed than at other times. So is one stall
+ * that is far longer than others of its topic.
+ */
+#pragma once
+
+#include "analyze/attribution/evidence.h"
+
+struct suspects;
+
+/* A stall under `long_stall` is never unusual by its length alone. */
+NEVER_NULL struct suspects *suspects_new(int64_t long_stall);
+void suspects_free(struct suspects *suspects);
+
+/* First every request, by its start. */
+void suspects_add_request(struct suspects *suspects, int64_t ts, int64_t end, bool is_delayed);
+
+/* Then every clue. These two fit evidence_survey() and evidence_advance(). */
+void suspects_add_clue(void *suspects, const struct clue *clue);
+bool suspects_has(const void *suspects, const struct clue *clue);
