@@ -27,6 +27,15 @@ struct finding {
     int64_t recording, pid; /* the process whose settings the advice is for */
     ARRAY(char *) advice;
 
+    /* Only in a finding about slow requests, where the times above are of their stalls. */
+    int64_t requests;  /* the slow requests that it had a real part in; 0 in other findings */
+    int64_t each_ns;   /* what it added to one of them: the median */
+    int64_t behind;    /* those of them that waited behind other work which had the stall */
+    double tail_share; /* of the time that slow requests spent beyond the normal, from 0 to 1 */
+    bool inferred;     /* mostly, only overlap in time ties it to the requests */
+    char *evidence;    /* "segments.dat, 128 faults each" */
+    int64_t p99_without_ns, p999_without_ns; /* estimates, were it removed */
+
     /* Only in a finding without times, whose `count` is of `event`. */
     const char *event, *figure_title;
     struct short_text figure;
