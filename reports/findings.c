@@ -5,7 +5,6 @@
 
 #include "common/text.h"
 #include "common/units.h"
-#include "reports/advice.h"
 #include "reports/counter_findings.h"
 
 #define SQL "reports/findings.sql"
@@ -142,32 +141,6 @@ static int explain_safepoints(struct db *db, struct finding *finding)
     return query_end(query);
 }
 
-static bool has_cause(const struct finding *list, size_t count, const char *cause,
-                      int64_t recording)
-{
-    for (size_t i = 0; i < count; i++)
-        if (list[i].recording == recording && strcmp(list[i].cause, cause) == 0)
-            return true;
-    return false;
-}
-
-static int advise(struct db *db, const struct findings *all, struct finding *finding)
-{
-    int64_t recording = finding->recording;
-    struct facts facts = {
-        .compacts = has_cause(all->list.items, all->list.count, "compaction", recording),
-        .misses_tlb = has_cause(all->untimed.items, all->untimed.count, "tlb_miss", recording),
-    };
-    struct query *query = db_query(db, SQL, "facts");
-    query_bind_int(query, ":recording", recording);
-    query_bind_int(query, ":process", finding->pid);
-    while (query_next(query))
-        facts_add(&facts, query_text(query, 0), query_text(query, 1));
-    advice_add(finding, &facts);
-    facts_free(&facts);
-    return query_end(query);
-}
-
 static int describe(struct db *db, struct finding *finding)
 {
     struct query *worst = query_about(db, "worst", finding);
@@ -218,10 +191,8 @@ int findings_compute(struct db *db, struct findings *findings)
         error = describe(db, &findings->list.items[i]);
     if (!error)
         error = counter_findings_compute(db, findings);
-    for (size_t i = 0; i < findings->list.count && !error; i++)
-        error = advise(db, findings, &findings->list.items[i]);
-    for (size_t i = 0; i < findings->untimed.count && !error; i++)
-        error = advise(db, findings, &findings->untimed.items[i]);
+    if (!error)
+        error = advice_compute(db, findings);
     return error;
 }
 
@@ -232,9 +203,7 @@ static void finding_free(struct finding *finding)
     free(finding->method);
     free(finding->detail);
     free(finding->threads);
-    for (size_t i = 0; i < finding->advice.count; i++)
-        free(finding->advice.items[i]);
-    free(finding->advice.items);
+    advice_free(&finding->advice);
     for (size_t i = 0; i < finding->methods.count; i++)
         free(finding->methods.items[i].name);
     free(finding->methods.items);

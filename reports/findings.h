@@ -3,6 +3,7 @@
 
 #include "common/buffer.h"
 #include "common/units.h"
+#include "reports/advice/advice.h"
 #include "reports/db.h"
 
 struct method_share {
@@ -25,7 +26,7 @@ struct finding {
     int64_t stack_id; /* the stack with the most time, or 0 */
     double share;     /* of all stalled time, from 0 to 1 */
     int64_t recording, pid; /* the process whose settings the advice is for */
-    ARRAY(char *) advice;
+    struct advice_list advice;
 
     /* Only in a finding about slow requests, where the times above are of their stalls. */
     int64_t requests;  /* the slow requests that it had a real part in; 0 in other findings */

@@ -83,7 +83,7 @@ static bool was_advised(const struct findings *findings, size_t before, const ch
     for (size_t at = 0; at < before; at++) {
         const struct finding *finding = told_finding(findings, at);
         for (size_t i = 0; i < finding->advice.count; i++)
-            if (strcmp(finding->advice.items[i], advice) == 0)
+            if (strcmp(finding->advice.items[i].change, advice) == 0)
                 return true;
     }
     return false;
@@ -124,10 +124,10 @@ static void tell_finding(struct prose *prose, const struct findings *findings, s
         say(prose, "   Threads: ", "- Threads: ", finding->threads);
     size_t repeated = 0;
     for (size_t i = 0; i < finding->advice.count; i++) {
-        if (was_advised(findings, at, finding->advice.items[i]))
+        if (was_advised(findings, at, finding->advice.items[i].change))
             repeated++;
         else
-            say(prose, "   Advice:  ", "- Advice: ", finding->advice.items[i]);
+            say(prose, "   Advice:  ", "- Advice: ", finding->advice.items[i].text);
     }
     if (repeated && repeated == finding->advice.count)
         say(prose, "   Advice:  ", "- Advice: ", "As above.");
@@ -247,7 +247,7 @@ static void json_finding(FILE *out, const struct finding *finding)
         fprintf(out, ", \"total_ns\": %" PRId64 ", \"max_ns\": %" PRId64, finding->total_ns,
                 finding->max_ns);
     fputs(", \"requests\": null, \"tail_share\": null", out);
-    json_texts(out, ", \"advice\": ", finding->advice.items, finding->advice.count);
+    advice_write_json(out, &finding->advice);
     putc('}', out);
 }
 

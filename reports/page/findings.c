@@ -180,7 +180,7 @@ static int write_finding(struct page *page, const struct finding *finding, bool 
         markup_element(markup, "h3", "What to try");
         markup_open(markup, "ul");
         for (size_t i = 0; i < finding->advice.count; i++)
-            markup_element(markup, "li", "%s", finding->advice.items[i]);
+            markup_element(markup, "li", "%s", finding->advice.items[i].text);
         markup_close(markup);
         markup_close(markup);
     }

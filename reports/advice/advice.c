@@ -1,8 +1,19 @@
-#include "reports/advice.h"
+#include "reports/advice/advice.h"
 
 #include <string.h>
 
 #include "common/units.h"
+#include "reports/escape.h"
+#include "reports/findings.h"
+
+struct fact {
+    char *key, *value;
+};
+
+struct facts {
+    ARRAY(struct fact) list;
+    bool compacts, misses_tlb;
+};
 
 struct rule {
     const char *causes;  /* separated by spaces */
@@ -11,13 +22,13 @@ struct rule {
     const char *advice;
 };
 
-void facts_add(struct facts *facts, const char *key, const char *value)
+static void facts_add(struct facts *facts, const char *key, const char *value)
 {
     struct fact fact = {xstrdup(key), xstrdup(value)};
     *ARRAY_PUSH(facts->list) = fact;
 }
 
-void facts_free(struct facts *facts)
+static void facts_free(struct facts *facts)
 {
     for (size_t i = 0; i < facts->list.count; i++) {
         free(facts->list.items[i].key);
@@ -405,7 +416,7 @@ static const struct rule rules[] = {
      "or make fewer calls to it, or several at once."},
 };
 
-void advice_add(struct finding *finding, const struct facts *facts)
+static void advice_add(struct finding *finding, const struct facts *facts)
 {
     const char *detail = !finding->detail            ? ""
                          : finding->detail[0] == '/' ? "file"
@@ -414,5 +425,75 @@ void advice_add(struct finding *finding, const struct facts *facts)
         if (is_among(finding->cause, rule->causes) &&
             (!rule->details || has_word_among(detail, rule->details)) &&
             (!rule->applies || rule->applies(facts)))
-            *ARRAY_PUSH(finding->advice) = xstrdup(rule->advice);
+            *ARRAY_PUSH(finding->advice) = (struct advice){"", xstrdup(rule->advice), xstrdup(""), xstrdup(""), xstrdup(rule->advice)};
+}
+
+static bool has_cause(const struct finding *list, size_t count, const char *cause,
+                      int64_t recording)
+{
+    for (size_t i = 0; i < count; i++)
+        if (list[i].recording == recording && strcmp(list[i].cause, cause) == 0)
+            return true;
+    return false;
+}
+
+static int advise(struct db *db, const struct findings *all, struct finding *finding)
+{
+    int64_t recording = finding->recording;
+    struct facts facts = {
+        .compacts = has_cause(all->list.items, all->list.count, "compaction", recording),
+        .misses_tlb = has_cause(all->untimed.items, all->untimed.count, "tlb_miss", recording),
+    };
+    struct query *query = db_query(db, "reports/findings.sql", "facts");
+    query_bind_int(query, ":recording", recording);
+    query_bind_int(query, ":process", finding->pid);
+    while (query_next(query))
+        facts_add(&facts, query_text(query, 0), query_text(query, 1));
+    advice_add(finding, &facts);
+    facts_free(&facts);
+    return query_end(query);
+}
+
+int advice_compute(struct db *db, struct findings *findings)
+{
+    int error = 0;
+    for (size_t i = 0; i < findings->list.count && !error; i++)
+        error = advise(db, findings, &findings->list.items[i]);
+    for (size_t i = 0; i < findings->untimed.count && !error; i++)
+        error = advise(db, findings, &findings->untimed.items[i]);
+    return error;
+}
+
+void advice_free(struct advice_list *advice)
+{
+    for (size_t i = 0; i < advice->count; i++) {
+        free(advice->items[i].change);
+        free(advice->items[i].evidence);
+        free(advice->items[i].price);
+        free(advice->items[i].text);
+    }
+    free(advice->items);
+    *advice = (struct advice_list){0};
+}
+
+static void json_text(FILE *out, const char *before, const char *text)
+{
+    fputs(before, out);
+    escape_json(out, text, strlen(text));
+}
+
+void advice_write_json(FILE *out, const struct advice_list *advice)
+{
+    fputs(", \"advice\": [", out);
+    for (size_t i = 0; i < advice->count; i++)
+        json_text(out, i ? ", " : "", advice->items[i].text);
+    fputs("], \"advice_parts\": [", out);
+    for (size_t i = 0; i < advice->count; i++) {
+        json_text(out, i ? ", {\"rule\": " : "{\"rule\": ", advice->items[i].rule);
+        json_text(out, ", \"change\": ", advice->items[i].change);
+        json_text(out, ", \"evidence\": ", advice->items[i].evidence);
+        json_text(out, ", \"price\": ", advice->items[i].price);
+        putc('}', out);
+    }
+    putc(']', out);
 }
