@@ -7,6 +7,7 @@
 
 /* A server that is held up inside its last write ends its span after the client has the reply. */
 #define MAX_OVERHANG (20 * MILLISECOND)
+#define COARSE (10 * MILLISECOND) /* of a log's times */
 #define OVERHANG_COST 1e4
 #define ABOUT_AS_WELL 1.5
 #define NOT_MUCH_WORSE 30.0
@@ -62,7 +63,7 @@ static double cost(const struct tolerance *t, const struct request *span, const 
         return INFINITY;
     int64_t late = lateness(t, span, row->ts), unusual = excess - t->excess;
     double near = factor(t, late, t->resolution / 2);
-    if (t->resolution > 10 * MILLISECOND)
+    if (t->resolution > COARSE)
         return overhang > 0 ? INFINITY
                             : near * (1 + (double)MAX_OF(llabs(unusual) - t->dur_resolution, 0) /
                                               (100.0 * MICROSECOND + (double)t->excess / 4));
@@ -189,12 +190,29 @@ static void make_room(struct solver *s, int32_t first)
     }
 }
 
-static bool is_ambiguous(const struct solver *s, int32_t span)
+/* Where only durations decide, a true pair can cost as much as nearly all of those found do. */
+static double plausible_cost(const struct solver *s)
+{
+    if (s->tolerance->resolution <= COARSE)
+        return 0;
+    size_t within[COUNT_OF(rounds)] = {0};
+    for (size_t i = 0; i < s->p.span_count; i++) {
+        int32_t row = s->p.row_of[i];
+        for (size_t round = 0; row >= 0 && round < COUNT_OF(rounds); round++)
+            within[round] += cost(s->tolerance, &s->p.spans[i], &s->p.rows[row]) <= rounds[round];
+    }
+    size_t round = 0, all = within[COUNT_OF(rounds) - 1];
+    while (rounds[round] < NOT_MUCH_WORSE && within[round] < all - all / 20)
+        round++;
+    return rounds[round];
+}
+
+static bool is_ambiguous(const struct solver *s, int32_t span, double plausible)
 {
     const struct request *own = &s->p.rows[s->p.row_of[span]];
     int32_t rows[MAX_NEIGHBOURS];
-    size_t count =
-        neighbours(s, span, ABOUT_AS_WELL * cost(s->tolerance, &s->p.spans[span], own), rows);
+    size_t count = neighbours(
+        s, span, fmax(ABOUT_AS_WELL * cost(s->tolerance, &s->p.spans[span], own), plausible), rows);
     for (size_t i = 0; i < count; i++)
         if (s->p.rows[rows[i]].label_id != own->label_id)
             return true;
@@ -265,9 +283,10 @@ void pairing_solve(const struct pairing *pairing, const struct tolerance *tolera
     }
     for (size_t i = 0; i < waiting; i++)
         make_room(&s, turns[i].span);
+    double plausible = plausible_cost(&s);
     for (size_t i = 0; i < s.p.span_count; i++)
         if (s.p.row_of[i] >= 0)
-            s.p.spans[i].ambiguous = is_ambiguous(&s, (int32_t)i);
+            s.p.spans[i].ambiguous = is_ambiguous(&s, (int32_t)i, plausible);
 
     free(turns);
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
