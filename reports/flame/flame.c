@@ -117,12 +117,13 @@ int flame_write(struct db *db, const struct flame_kind *kind, enum flame_format 
     return error;
 }
 
-int flame_embed(struct db *db, const struct flame_kind *kind, struct markup *page)
+int flame_embed(struct db *db, const struct flame_kind *kind, const struct flame_bins *bins,
+                struct markup *page)
 {
     struct profile profile = {0};
     int error = profile_load(db, kind, &profile);
     if (!error)
-        flame_svg_embedded(page, &profile);
+        error = flame_svg_embedded(db, page, &profile, bins);
     profile_free(&profile);
     return error;
 }

@@ -42,5 +42,12 @@ enum flame_format {
 /* Writes a whole file. `kind` may be NULL for the default. */
 int flame_write(struct db *db, const struct flame_kind *kind, enum flame_format format, FILE *out);
 
+/* Equal spans of time. Events before or after them all count in the nearest. */
+struct flame_bins {
+    int64_t from, width;
+    int count;
+};
+
 /* Writes a graph into a page, which must embed FLAME_STYLE and then FLAME_SCRIPT once. */
-int flame_embed(struct db *db, const struct flame_kind *kind, struct markup *page);
+int flame_embed(struct db *db, const struct flame_kind *kind, const struct flame_bins *bins,
+                struct markup *page);

@@ -103,6 +103,8 @@
       this.margin = Number(svg.dataset.margin);
       this.width = 0;
       this.top = 0;
+      this.ranged = this.thinned = false;
+      this.caption = '';
       /** @type {Map<Element, Frame>} */
       this.drawn = new Map();
       this.layer = find(svg, '.frames');
@@ -137,12 +139,45 @@
       document.addEventListener('focusin', () => {
         this.describe(this.layer.matches(':focus-visible') ? this.current : undefined);
       });
+      if (find(this.svg, '.bins')) {
+        document.addEventListener('narrow', (event) => this.narrow(/** @type {CustomEvent} */ (event).detail));
+      }
       const alone = this.svg.parentNode === document;
       (alone ? document : this.svg).addEventListener('keydown', (event) => {
         if (this.press(/** @type {KeyboardEvent} */ (event))) event.preventDefault();
       });
       if (alone) window.addEventListener('resize', () => this.resize());
       else new ResizeObserver(() => requestAnimationFrame(() => this.resize())).observe(this.svg);
+    }
+
+    /**
+     * Redraws it for the bins [first, end) of bins.c, or for all its time without a range.
+     * @param {{first: number, end: number} | null} range
+     */
+    narrow(range) {
+      const bins = find(this.svg, '.bins');
+      const caption = /** @type {Element} */ (this.svg.previousElementSibling);
+      if (!this.ranged) this.caption = caption.textContent ?? '';
+      for (const frame of this.frames) frame.weight = 0;
+      for (const line of (bins.textContent ?? '').split('\n').slice(0, -1)) {
+        const [bin, node, weight] = line.split(' ').map(Number);
+        if (!range || (bin >= range.first && bin < range.end)) this.frames[node].weight += weight;
+      }
+      this.thinned = Boolean(range && bins.dataset.thinned);
+      const exact = !this.thinned && !('pruned' in this.svg.dataset);
+      for (const frame of this.frames) frame.self = exact ? frame.weight : 0;
+      for (const frame of [...this.frames].reverse()) if (frame.parent) frame.parent.weight += frame.weight;
+      if (!range) readFrames(this.svg).forEach(({ weight, self }, i) => Object.assign(this.frames[i], { weight, self }));
+      for (const frame of this.frames) {
+        frame.children.reduce((left, child) => (child.left = left) + child.weight, frame.left);
+      }
+
+      const total = `In the chosen range: ${formatAmount(this.root.weight, this.svg.dataset.unit)}.`;
+      const lack = exact ? '' : ' Light frames are counted in their callers, so a frame may have more than is drawn.';
+      caption.textContent = !range ? this.caption : this.root.weight ? total + lack : 'No such event in the chosen range.';
+      this.ranged = Boolean(range);
+      this.zoom(this.root);
+      this.search();
     }
 
     /** Acts on a key, and tells whether it was one of ours. @param {KeyboardEvent} event */
@@ -205,7 +240,7 @@
           countedTo = frame.left + frame.weight;
         }
       }
-      const pruned = 'pruned' in this.svg.dataset;
+      const pruned = this.thinned || 'pruned' in this.svg.dataset;
       const found = `Matched ${pruned ? 'at least ' : ''}${this.share(matched)}`;
       const missed = pruned ? 'No match among the frames kept' : 'No match';
       this.result.textContent = !query ? '' : matched ? found : missed;
@@ -252,7 +287,7 @@
       this.drawn.clear();
       for (let frame; (frame = pending.pop()); ) {
         const { x, y, width } = this.place(frame);
-        if (width < NARROWEST) continue;
+        if (width < NARROWEST || !frame.weight) continue;
         const ancestor = frame.depth < this.zoomed.depth;
         const group = add(picture, 'g', { class: `frame ${KINDS[frame.kind]}` });
         group.classList.toggle('ancestor', ancestor);
@@ -276,9 +311,9 @@
     describe(frame) {
       this.tooltip.replaceChildren();
       if (!frame) return;
-      const details = [this.share(frame.weight)];
+      const details = [(this.thinned && frame.parent ? 'at least ' : '') + this.share(frame.weight)];
       if (frame.self) details.push(`itself ${formatAmount(frame.self, this.svg.dataset.unit)}`);
-      const mostly = frame.kindPercent < 100 ? ` (${frame.kindPercent}%)` : '';
+      const mostly = frame.kindPercent < 100 && !this.ranged ? ` (${frame.kindPercent}%)` : '';
       if (frame.kind < KIND_NAMES.length) details.push(KIND_NAMES[frame.kind] + mostly);
 
       const columns = Math.max(10, Math.min(110, Math.floor((this.width - 16) / CHARACTER)));

@@ -1,14 +1,14 @@
--- Each kind of flame graph is a query of (stack_id, weight), and perhaps of the label of a frame to
--- put above the stack. Rows are summed by the caller, which is several times quicker than the sort
--- behind GROUP BY.
+-- Each kind of flame graph is a query of (stack_id, weight, root, ts), where `root` is the label of
+-- a frame to put above the stack, or 0. Rows are summed by the caller, which is several times
+-- quicker than the sort behind GROUP BY.
 
 -- name: cpu
-SELECT stack_id, 1
+SELECT stack_id, 1, 0, ts
 FROM sample_rows AS s
 WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND IN_FILTER(s);
 
 -- name: event
-SELECT stack_id, period
+SELECT stack_id, period, 0, ts
 FROM sample_rows AS s
 WHERE event_id IN (SELECT id FROM labels WHERE text = :kind) AND IN_FILTER(s);
 
@@ -20,13 +20,13 @@ GROUP BY text
 ORDER BY text COLLATE NOCASE, text;
 
 -- name: fault
-SELECT stack_id, weight FROM fault_rows AS f WHERE weight > 0 AND IN_FILTER(f);
+SELECT stack_id, weight, 0, ts FROM fault_rows AS f WHERE weight > 0 AND IN_FILTER(f);
 
 -- name: stall
-SELECT stack_id, self_dur FROM stalls AS s WHERE IN_FILTER(s);
+SELECT stack_id, self_dur, 0, ts FROM stalls AS s WHERE IN_FILTER(s);
 
 -- name: wait
-SELECT stack_id, dur, cause_id FROM wait_rows AS w WHERE idle IS NOT 1 AND IN_FILTER(w);
+SELECT stack_id, dur, cause_id, ts FROM wait_rows AS w WHERE idle IS NOT 1 AND IN_FILTER(w);
 
 -- name: root
 SELECT '[' || text || ']' FROM labels WHERE id = :id;

@@ -80,7 +80,7 @@ static struct profile_frame load_frame(struct loader *loader, int64_t id)
     return frame;
 }
 
-static void load_stack(struct loader *loader, int64_t id, int64_t weight,
+static void load_stack(struct loader *loader, int64_t root_label, int64_t id, int64_t weight,
                        const struct profile_frame *above)
 {
     loader->leaf_first.count = 0;
@@ -102,7 +102,10 @@ static void load_stack(struct loader *loader, int64_t id, int64_t weight,
     if (above)
         *ARRAY_PUSH(loader->leaf_first) = *above;
 
-    struct profile_stack stack = {.depth = (uint32_t)loader->leaf_first.count, .weight = weight};
+    struct profile_stack stack = {.depth = (uint32_t)loader->leaf_first.count,
+                                  .weight = weight,
+                                  .id = id,
+                                  .root = root_label};
     stack.frames = xcalloc(stack.depth, sizeof *stack.frames);
     for (uint32_t i = 0; i < stack.depth; i++)
         stack.frames[i] = loader->leaf_first.items[stack.depth - 1 - i];
@@ -119,7 +122,8 @@ static void load_root(struct loader *loader, const struct root *root)
     if (named)
         above = make_frame(loader, query_text(loader->root, 0), KIND_OTHER);
     IDMAP_FOR_EACH (entry, &root->weights)
-        load_stack(loader, (int64_t)entry->key, (int64_t)entry->number, named ? &above : NULL);
+        load_stack(loader, root->label, (int64_t)entry->key, (int64_t)entry->number,
+                   named ? &above : NULL);
 }
 
 uint32_t profile_shared_depth(const struct profile_stack *a, const struct profile_stack *b)
@@ -179,13 +183,18 @@ static struct idmap *weights_under(struct roots *roots, int64_t label)
     return &roots->list.items[place - 1].weights;
 }
 
-static int sum_weights(struct db *db, const struct flame_kind *kind, struct roots *roots)
+struct query *profile_query(struct db *db, const struct flame_kind *kind)
 {
     struct query *query = db_query(db, QUERIES, kind->is_event ? "event" : kind->name);
     query_bind_text(query, ":kind", kind->name);
-    bool has_roots = sqlite3_column_count(query_statement(query)) > 2;
+    return query;
+}
+
+static int sum_weights(struct db *db, const struct flame_kind *kind, struct roots *roots)
+{
+    struct query *query = profile_query(db, kind);
     while (query_next(query)) {
-        struct idmap *weights = weights_under(roots, has_roots ? query_int(query, 2) : 0);
+        struct idmap *weights = weights_under(roots, query_int(query, 2));
         uint64_t stack = (uint64_t)query_int(query, 0);
         int64_t weight = query_int(query, 1);
         if (weight > 0)

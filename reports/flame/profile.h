@@ -40,7 +40,8 @@ struct profile_frame {
 struct profile_stack {
     struct profile_frame *frames; /* root first; at least one */
     uint32_t depth;
-    int64_t weight; /* positive */
+    int64_t weight;   /* positive */
+    int64_t id, root; /* as in the rows of profile_query() */
 };
 
 struct profile_name {
@@ -56,6 +57,9 @@ struct profile {
     int64_t total;
     int64_t lost; /* events that the recorder dropped */
 };
+
+/* The events of a kind, as rows of (stack_id, weight, root, ts). */
+NEVER_NULL struct query *profile_query(struct db *db, const struct flame_kind *kind);
 
 /* Fills a zeroed `profile`, which must be freed even on failure. */
 int profile_load(struct db *db, const struct flame_kind *kind, struct profile *profile);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/units.h"
-#include "reports/flame/tree.h"
+#include "reports/flame/bins.h"
 
 /* In pixels. flame.js has the same ROW and CHARACTER. */
 #define WIDTH 1200
@@ -259,8 +259,10 @@ void flame_svg_standalone(struct markup *markup, const struct profile *profile, 
     tree_free(&graph.tree);
 }
 
-void flame_svg_embedded(struct markup *markup, const struct profile *profile)
+int flame_svg_embedded(struct db *db, struct markup *markup, const struct profile *profile,
+                       const struct flame_bins *bins)
 {
+    int error = 0;
     struct graph graph = plan(markup, profile, &embedded);
     markup_open(markup, "p.caption");
     write_caption(&graph);
@@ -268,7 +270,10 @@ void flame_svg_embedded(struct markup *markup, const struct profile *profile)
     if (profile->total) {
         open_svg(&graph);
         write_graph(&graph);
+        if (bins)
+            error = bins_write(db, profile, &graph.tree, bins, markup);
         markup_close(markup);
     }
     tree_free(&graph.tree);
+    return error;
 }

@@ -6,5 +6,6 @@
 /* A whole document, with its heading, style and script. */
 void flame_svg_standalone(struct markup *markup, const struct profile *profile, const char *scope);
 
-/* A caption and the graph, for an HTML page. */
-void flame_svg_embedded(struct markup *markup, const struct profile *profile);
+/* A caption and the graph, for an HTML page. With `bins`, it can follow a range of time. */
+int flame_svg_embedded(struct db *db, struct markup *markup, const struct profile *profile,
+                       const struct flame_bins *bins);

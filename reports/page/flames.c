@@ -14,7 +14,10 @@ static int write_flame(struct page *page, const struct flame_kind *kind)
         page_write_not_recorded(page->markup);
         error = 0;
     } else if (!error) {
-        error = flame_embed(page->db, kind, page->markup);
+        const struct time_axis *axis = &page->axis;
+        struct flame_bins bins = {add_saturating(axis->origin, axis->first * axis->column_ns),
+                                  axis->column_ns, axis->columns};
+        error = flame_embed(page->db, kind, &bins, page->markup);
     }
     markup_close(page->markup);
     return error;
