@@ -3,6 +3,7 @@
  *
  * Usage: client PORT 4|6 plain|1.2|1.3 keep|close CONNECTIONS
  * Steps: "get|post|expect COUNT PER_SECOND PATH[,PATH]..." and "close". Connections outlast a step.
+ * A path that ends in "/" gets the request's number, from 0.
  *
  * Requests are due at a steady rate, and wait only if every connection is busy. One lasts from its
  * first write to the kernel's stamp on the reply's last packet, so a busy host does not stretch it.
@@ -157,11 +158,14 @@ static void read_reply(struct connection *connection, int status)
 
 static void ask(struct connection *connection, struct request *request)
 {
-    char text[PART_BYTES], length[64] = "";
+    char text[PART_BYTES], length[64] = "", number[16] = "";
+    const char *slash = strrchr(request->path, '/');
+    if (slash && !slash[1])
+        snprintf(number, sizeof number, "%d", (int)(request - load.requests));
     if (load.body)
         snprintf(length, sizeof length, "Content-Length: %d\r\n", BODY_PARTS * PART_BYTES);
-    int size = snprintf(text, sizeof text, "%s %s HTTP/1.1\r\nHost: localhost\r\n%s%s%s\r\n",
-                        load.body ? "POST" : "GET", request->path, length,
+    int size = snprintf(text, sizeof text, "%s %s%s HTTP/1.1\r\nHost: localhost\r\n%s%s%s\r\n",
+                        load.body ? "POST" : "GET", request->path, number, length,
                         load.expect ? "Expect: 100-continue\r\n" : "",
                         server.keep ? "" : "Connection: close\r\n");
 

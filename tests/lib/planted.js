@@ -1,0 +1,86 @@
+// Records tests/workloads/service/Planted.java under load, and gives the truth about each request.
+import { once } from 'node:events';
+import net from 'node:net';
+import path from 'node:path';
+import { attach, evictedFile } from './record.js';
+import { output, scratch } from './run.js';
+import { startClient, startService, writeLog } from './service.js';
+import { seeded } from './traffic.js';
+
+const CARRIERS = 3;
+const CATALOG_MEBIBYTES = 512;
+const FLAGS = ['-XX:+UseSerialGC', '-Xms384m', '-Xmx384m', '-XX:+AlwaysPreTouch', '-XX:MaxDirectMemorySize=2g', `-Djdk.virtualThreadScheduler.parallelism=${CARRIERS}`];
+
+/** The methods of Causes.java that this setup can run, each with the cause that it must be given. */
+function causesFor(server, jdk) {
+  const virtual = server === 'virtual threads';
+  const pins = virtual && jdk.release < 24;
+  return {
+    trimCache: 'safepoint',
+    readCatalog: 'major_fault',
+    growBuffers: 'minor_fault',
+    reserveStock: pins ? 'pinned' : 'monitor',
+    postToLedger: 'park',
+    backOff: 'sleep',
+    syncJournal: 'file_io',
+    askBank: 'net_wait',
+    signReceipt: 'on_cpu',
+    ...(virtual && { writeAudit: pins ? 'pinned' : 'sleep' }),
+    ...(pins && { rotateKeys: 'pinned' }),
+  };
+}
+
+/** Each method `rounds` times, in a random order and at random times, far enough apart not to overlap. */
+function planOf(methods, { seed, rounds, rate }) {
+  const random = seeded(seed);
+  const order = Array(rounds).fill(methods).flat().map((method) => [random(), method]).sort(([a], [b]) => a - b);
+  let seconds = 0.2;
+  const strikes = order.map(([, method]) => `${Math.round((seconds += 0.2 + 0.2 * random()) * rate)}:${method}:${30 + Math.round(50 * random())}`);
+  return { strikes, count: Math.round((seconds + 0.4) * rate) };
+}
+
+/** A downstream service that answers a byte after that many milliseconds. Gives its port. */
+async function startBank(t) {
+  const bank = net.createServer({ noDelay: true }, (socket) => {
+    socket.on('error', () => {}).on('data', ([millis]) => setTimeout(() => socket.write('.'), millis));
+  });
+  t.after(() => bank.close());
+  await once(bank.listen(0, '127.0.0.1'), 'listening');
+  return bank.address().port;
+}
+
+let catalog;
+
+function evictedCatalog() {
+  catalog ??= evictedFile('catalog.dat', CATALOG_MEBIBYTES);
+  output('dd', [`if=${catalog}`, 'iflag=nocache', 'count=0']);
+  return catalog;
+}
+
+/**
+ * Gives { recordings, log, truth }, with one recording of the same load for each list of arguments
+ * in `recorders`. The truth has the `causes` by method, the `decoys`' times by method, and the
+ * `requests` as the client and the service saw them.
+ */
+export async function recordPlanted(t, jdk, server, { seed = 1, rounds = 3, rate = 200, loops = 2, recorders = [[]], tls, keepAlive, flags = [] } = {}) {
+  // The priority keeps most of a busy host's noise out of the requests.
+  const service = await startService(t, jdk, server, { application: 'Planted', launcher: ['nice', '-n', '-15'], flags: [...FLAGS, ...flags], loops, tls });
+  await service.step(`open ${evictedCatalog()} ${path.join(scratch(), 'journal.dat')} ${await startBank(t)}`);
+  const client = await startClient(t, { ...service.address, keepAlive, connections: 64 });
+  const causes = causesFor(server, jdk);
+  const methods = Object.keys(causes);
+
+  await service.step(`plant ${methods.map((method, index) => `${100 + 40 * index}:${method}:1`).join(' ')}`);
+  await client.get(700, 500, '/order/');
+
+  const watches = await Promise.all(recorders.map((args) => attach(t, service, args)));
+  const { strikes, count } = planOf(methods, { seed, rounds, rate });
+  await service.step(`plant ${strikes.join(' ')}`);
+  const requests = await client.get(count, rate, '/order/');
+  const { handled, decoys } = await service.step('truth');
+  const recordings = await Promise.all(watches.map((watch) => watch.stop()));
+  await service.finish();
+
+  for (const row of handled) Object.assign(requests[row.number], row);
+  return { recordings, log: writeLog(requests), truth: { server, causes, decoys, requests } };
+}

@@ -1,0 +1,60 @@
+// Holds `request_causes` against the truth that planted.js gives.
+import { sql } from './run.js';
+
+const MS = 1e6;
+/** A shorter wait behind a stall is not told from the noise. */
+const LEAST_WAIT_US = 15_000;
+const STOPS_EVERY_THREAD = ['trimCache', 'rotateKeys'];
+
+export const fullName = (method) => `workloads.Causes.${method}`;
+const endOf = ({ start_us, dur }) => start_us + dur / 1000;
+
+/** Stallview's requests, each with its `rows` of causes, the largest first. */
+export function attributed(input) {
+  const requests = new Map(sql(input, 'SELECT id, ts / 1000 AS start_us, dur, source FROM requests').map((row) => [row.id, { ...row, rows: [] }]));
+  const rows = sql(input, `SELECT request_id, cause, c.dur, inferred, behind, method FROM request_causes c
+                           LEFT JOIN stacks s ON s.id = c.stack_id ORDER BY c.dur DESC`);
+  for (const row of rows) requests.get(row.request_id).rows.push(row);
+  return [...requests.values()];
+}
+
+/**
+ * The requests that the truth says were slowed, as { request, strike, behind, disturbed }: the one
+ * that met each cause, and those that waited `behind` it. One is `disturbed` if, by the service's and
+ * the client's own clocks, something else took as long as the cause did.
+ */
+export function slowed({ server, requests }) {
+  return requests.filter((request) => request.method).flatMap((strike) => {
+    const blocks = (request) => STOPS_EVERY_THREAD.includes(strike.method) || (server === 'Netty' && request.thread === strike.thread);
+    // A pause lasts as long as it lasts. Any other cause ends on time, unless the machine is late.
+    const open = ['trimCache', 'readCatalog', 'growBuffers', 'syncJournal'].includes(strike.method);
+    const to = open ? strike.to_us : Math.min(strike.to_us, strike.from_us + 1000 * strike.millis);
+    return requests.flatMap((request) => {
+      const behind = request !== strike;
+      const waited = Math.min(to, behind ? request.began_us : to) - Math.max(strike.from_us, request.start_us);
+      if (behind && !(blocks(request) && waited >= LEAST_WAIT_US)) return [];
+      return [{ request, strike, behind, disturbed: 2 * (1000 * waited - strike.delay) <= request.dur }];
+    });
+  });
+}
+
+/** Adds to each slowed request what stallview made of it: `seen`, its largest row `top`, and whether that is `right`. */
+export function score(input, truth) {
+  const all = attributed(input);
+  return slowed(truth).map((each) => {
+    const distance = (other) => Math.abs(other.start_us - each.request.start_us) + Math.abs(endOf(other) - endOf(each.request));
+    const seen = all.reduce((best, other) => (distance(other) < distance(best) ? other : best));
+    const [top] = seen.rows;
+    const cause = truth.causes[each.strike.method];
+    return { ...each, cause, seen, top, right: top.cause === cause && top.method === fullName(each.strike.method) };
+  });
+}
+
+const millis = (ns) => (ns / MS).toFixed(1);
+
+/** One line about a scored request. */
+export function describe({ request, strike, behind, cause, seen }) {
+  const rows = seen.rows.slice(0, 4).map((row) =>
+    [millis(row.dur), row.cause, row.method, row.behind && 'behind', row.inferred && 'inferred'].filter(Boolean).join(' '));
+  return `request ${seen.id} (${millis(request.dur)} ms) ${behind ? 'waited behind' : 'met'} ${cause} in ${strike.method}, and has: ${rows.join('; ')}`;
+}

@@ -1,0 +1,195 @@
+package workloads;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** The ways in which Planted makes a request slow. Each has a method of its own, and takes about `millis`. */
+final class Causes {
+    interface Cause {
+        void strike(int millis) throws Exception;
+    }
+
+    private static final long MILLISECOND = 1_000_000;
+    private static final long LEAST_PAUSE = 35 * MILLISECOND;
+    /** Beyond glibc's highest mmap threshold, so that its pages are always new. */
+    private static final int FRESH_BYTES = 33 << 20;
+    private static final int JOURNAL_BYTES = 8 << 20;
+    private static final int CATALOG_STRIDE = 64 << 10;
+
+    /** By the name of the method. */
+    final Map<String, Cause> all = new HashMap<>();
+
+    private final List<Object[]> live = new ArrayList<>();
+    private final ByteBuffer catalog;
+    private int catalogPosition;
+    private final FileChannel journal;
+    private final ByteBuffer entry = ByteBuffer.allocateDirect(JOURNAL_BYTES);
+    private final Socket bank;
+    private final Object stock = new Object();
+    private final ReentrantLock ledger = new ReentrantLock();
+    private final BlockingQueue<Runnable> chores = new LinkedBlockingQueue<>();
+    private final Semaphore held = new Semaphore(0);
+    private volatile long sink;
+
+    /** `evicted` is a file that is not in memory. The server at `bankPort` answers a byte after so many milliseconds. */
+    Causes(Path evicted, Path journalFile, int bankPort) throws IOException {
+        try (FileChannel file = FileChannel.open(evicted)) {
+            catalog = file.map(FileChannel.MapMode.READ_ONLY, 0, file.size());
+        }
+        catalogPosition = catalog.capacity();
+        Files.write(journalFile, new byte[JOURNAL_BYTES]);
+        journal = FileChannel.open(journalFile, StandardOpenOption.WRITE, StandardOpenOption.DSYNC);
+        bank = new Socket(InetAddress.getLoopbackAddress(), bankPort);
+        bank.setTcpNoDelay(true);
+        growHeap();
+        Planted.background("keeper", () -> chores.take().run());
+
+        all.put("trimCache", millis -> trimCache());
+        all.put("readCatalog", this::readCatalog);
+        all.put("growBuffers", this::growBuffers);
+        all.put("reserveStock", millis -> reserveStock(onceHeld(() -> holdStock(millis), millis)));
+        all.put("postToLedger", millis -> postToLedger(onceHeld(() -> holdLedger(millis), millis)));
+        all.put("backOff", this::backOff);
+        all.put("syncJournal", this::syncJournal);
+        all.put("askBank", this::askBank);
+        all.put("signReceipt", this::signReceipt);
+        all.put("writeAudit", this::writeAudit);
+        all.put("rotateKeys", this::onEveryCarrier);
+    }
+
+    /** Adds live objects until a full collection is long enough on this machine. */
+    private void growHeap() {
+        for (int longEnough = 0; longEnough < 2; ) {
+            Object[] objects = new Object[300_000];
+            Arrays.setAll(objects, index -> new int[1]);
+            live.add(objects);
+            System.gc();
+            long start = System.nanoTime();
+            System.gc();
+            longEnough = System.nanoTime() - start >= LEAST_PAUSE ? longEnough + 1 : 0;
+        }
+    }
+
+    private static long after(int millis) {
+        return System.nanoTime() + millis * MILLISECOND;
+    }
+
+    private void trimCache() {
+        System.gc();
+    }
+
+    /** Backwards, since a fault that waits for read-ahead counts as minor. */
+    private void readCatalog(int millis) {
+        for (long end = after(millis); System.nanoTime() < end && catalogPosition >= CATALOG_STRIDE; ) {
+            catalogPosition -= CATALOG_STRIDE;
+            sink += catalog.get(catalogPosition);
+        }
+    }
+
+    private void growBuffers(int millis) {
+        for (long end = after(millis); System.nanoTime() < end; ) sink += ByteBuffer.allocateDirect(FRESH_BYTES).get(0);
+    }
+
+    private int onceHeld(Runnable hold, int millis) throws InterruptedException {
+        chores.add(hold);
+        held.acquire();
+        return millis;
+    }
+
+    private void holdStock(int millis) {
+        synchronized (stock) {
+            hold(millis);
+        }
+    }
+
+    private void holdLedger(int millis) {
+        ledger.lock();
+        try {
+            hold(millis);
+        } finally {
+            ledger.unlock();
+        }
+    }
+
+    private void hold(int millis) {
+        held.release();
+        try {
+            Thread.sleep(millis);
+        } catch (InterruptedException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    private void reserveStock(int amount) {
+        synchronized (stock) {
+            sink += amount;
+        }
+    }
+
+    private void postToLedger(int amount) {
+        ledger.lock();
+        try {
+            sink += amount;
+        } finally {
+            ledger.unlock();
+        }
+    }
+
+    private void backOff(int millis) throws InterruptedException {
+        Thread.sleep(millis);
+    }
+
+    private void syncJournal(int millis) throws IOException {
+        for (long end = after(millis); System.nanoTime() < end; ) journal.write(entry.duplicate(), 0);
+    }
+
+    private void askBank(int millis) throws IOException {
+        bank.getOutputStream().write(millis);
+        sink += bank.getInputStream().read();
+    }
+
+    private void signReceipt(int millis) {
+        long hash = millis;
+        for (long end = after(millis); System.nanoTime() < end; ) {
+            for (int round = 0; round < 20_000; round++) hash = hash * 31 + (hash >>> 7);
+        }
+        sink += hash;
+    }
+
+    private void writeAudit(int millis) throws InterruptedException {
+        synchronized (this) {
+            Thread.sleep(millis);
+        }
+    }
+
+    private void onEveryCarrier(int millis) throws Exception {
+        ExecutorService threads = Service.virtualThreads();
+        for (int others = Integer.getInteger("jdk.virtualThreadScheduler.parallelism") - 1; others > 0; others--) {
+            threads.submit(() -> rotateKeys(new Object(), millis));
+        }
+        rotateKeys(threads, millis);
+    }
+
+    private Object rotateKeys(Object keys, int millis) throws InterruptedException {
+        synchronized (keys) {
+            Thread.sleep(millis);
+        }
+        return keys;
+    }
+}
