@@ -474,7 +474,7 @@ CREATE TABLE request_cause_rows (
 CREATE INDEX request_cause_rows_key ON request_cause_rows (request_id);
 
 -- Where each request's time went. A request's rows add up to its `dur`. Stalls with the same cause,
--- stack and detail share a row, but each safepoint has its own.
+-- method and detail share a row, with the stack of the longest, but each safepoint has its own.
 CREATE VIEW request_causes AS
 SELECT * FROM request_cause_rows
 UNION ALL

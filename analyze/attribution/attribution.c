@@ -113,7 +113,7 @@ static int split_batch(struct attribution *attribution)
     for (size_t i = 0; i < count; i++)
         to = MAX_OF(to, batch[i].end + (batch[i].end - batch[i].ts) / 2);
     int error = evidence_advance(attribution->evidence, batch[0].ts - margin, to + margin,
-                                 suspects_has, attribution->suspects);
+                                 suspects_judge, attribution->suspects);
     for (size_t i = 0; i < count && !error; i++) {
         follow(&attribution->follower, &batch[i]);
         store_parts(attribution->rows, batch[i].id, &attribution->follower.split);

@@ -24,9 +24,16 @@ SELECT id, 0, 9e18 FROM recordings
 WHERE id NOT IN (SELECT recording_id FROM sources WHERE source = 'waits' AND state <> 'unavailable');
 CREATE INDEX temp.gaps_in_waits_key ON gaps_in_waits (recording_id, ts);
 
+CREATE TEMP TABLE pinned_stalls AS
+SELECT id, stack_id, recording_id << 32 | pid AS process, ts, ts + dur AS end_ts
+FROM stalls
+WHERE EXISTS (SELECT 1 FROM starvations) AND cause = 'pinned';
+CREATE INDEX temp.pinned_stalls_key ON pinned_stalls (stack_id, process, end_ts);
+
 -- name: end
 DROP VIEW sound_requests;
 DROP TABLE gaps_in_waits;
+DROP TABLE pinned_stalls;
 DROP TABLE IF EXISTS temp.clues;
 
 -- name: median
@@ -46,12 +53,22 @@ CREATE TEMP TABLE clues AS
 WITH internal AS (SELECT id FROM threads WHERE internal)
 SELECT * FROM (
     SELECT ts, iif(count > 1, 0, dur) AS dur, count > 1 AS kind, recording_id << 32 | pid AS process,
-           thread_id, vthread, iif(cause = 'starved', dur, self_dur) AS amount, count, id, stack_id,
+           thread_id, vthread, self_dur AS amount, count, id, stack_id,
            cause, detail, unmounted
     FROM stalls
-    WHERE iif(cause = 'starved', id NOT IN (SELECT stall_id FROM starvations WHERE harmless),
-              self_dur > 0 AND (thread_id NOT NULL AND thread_id NOT IN internal OR unmounted
-                                OR tid IS NULL))
+    WHERE self_dur > 0 AND (thread_id NOT NULL AND thread_id NOT IN internal OR unmounted
+                            OR tid IS NULL AND cause = 'safepoint')
+    UNION ALL
+    SELECT s.ts, s.dur, 0, s.recording_id << 32 | s.pid, NULL, NULL, s.dur, 1, ifnull(pin.id, s.id),
+           s.stack_id, ifnull(pin.cause, s.cause), ifnull(pin.detail, s.detail), 1
+    FROM starvations
+    CROSS JOIN stalls AS s ON s.id = stall_id
+    LEFT JOIN stalls AS pin
+        ON pin.id = (SELECT id FROM pinned_stalls
+                     WHERE stack_id = s.stack_id AND process = (s.recording_id << 32 | s.pid)
+                       AND end_ts > s.ts AND ts < s.ts + s.dur
+                     ORDER BY end_ts)
+    WHERE NOT harmless
     UNION ALL
     SELECT ts, 0, 2, recording_id << 32 | pid, thread_id, vthread, period, 1, NULL, stack_id,
            'on_cpu', NULL, 0

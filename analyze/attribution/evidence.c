@@ -99,7 +99,9 @@ static struct clue read_clue(struct evidence *evidence, struct query *row)
         .is_unmounted = query_int(row, UNMOUNTED),
     };
     clue.end = clue.ts + query_int(row, DUR);
-    clue.rank = rank_of(evidence, clue.cause);
+    /* Starvation outranks the wait in which a thread had become ready. */
+    clue.rank =
+        is_starvation(&clue) ? cause_find("starved")->rank - 1 : rank_of(evidence, clue.cause);
     const void *topic[] = {clue.cause,
                            idmap_get_pointer(&evidence->places_by_stack, (uint64_t)clue.stack_id)};
     clue.topic = intern_add(&evidence->topics, topic, sizeof topic);
@@ -160,7 +162,7 @@ static void index_clues(struct evidence *evidence)
         qsort(evidence->unusual.items, evidence->unusual.count, sizeof *held, by_end);
 }
 
-int evidence_advance(struct evidence *evidence, int64_t from, int64_t to, clue_judge *is_unusual,
+int evidence_advance(struct evidence *evidence, int64_t from, int64_t to, clue_judge *judge,
                      const void *context)
 {
     if (!evidence->has_begun) {
@@ -179,7 +181,7 @@ int evidence_advance(struct evidence *evidence, int64_t from, int64_t to, clue_j
         if (query_int(rows, TS) + query_int(rows, DUR) < from)
             continue;
         struct clue clue = read_clue(evidence, rows);
-        clue.is_unusual = is_unusual(context, &clue);
+        judge(context, &clue);
         *ARRAY_PUSH(evidence->held) = clue;
     }
     index_clues(evidence);

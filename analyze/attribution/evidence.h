@@ -26,9 +26,10 @@ struct clue {
     int64_t amount; /* of time that it explains */
     int64_t count, stall_id, stack_id;
     const char *cause, *detail; /* equal details are the same pointer */
-    bool is_unmounted;
+    bool is_unmounted;          /* or, of a process, that virtual threads had to stay so */
     int rank;
     uint32_t topic;  /* its cause and method */
+    int64_t usual;   /* the mean length of its topic, if most requests have that; else 0 */
     bool is_unusual; /* see suspects.h */
     int64_t reach;   /* the latest `end` of its actor's clues up to this one */
 };
@@ -40,7 +41,8 @@ struct clues {
 
 struct evidence;
 
-typedef bool clue_judge(const void *context, const struct clue *clue);
+/* Sets `usual` and `is_unusual`. */
+typedef void clue_judge(const void *context, struct clue *clue);
 
 /* A request that took its reader `long_service` or more is a clue too. */
 int evidence_open(struct db *db, int64_t long_service, struct evidence **result);
@@ -51,7 +53,7 @@ int evidence_survey(struct evidence *evidence, void (*visit)(void *context, cons
                     void *context);
 
 /* Holds the clues that overlap [from, to]. `from` must never go back. */
-int evidence_advance(struct evidence *evidence, int64_t from, int64_t to, clue_judge *is_unusual,
+int evidence_advance(struct evidence *evidence, int64_t from, int64_t to, clue_judge *judge,
                      const void *context);
 
 /* How many clues are held. */
@@ -74,6 +76,12 @@ static inline struct actor process_of(struct actor actor)
 static inline bool is_process(struct actor actor)
 {
     return !actor.thread_id && !actor.vthread;
+}
+
+/* Its cause is that of the longest holder's stall, if that was pinned. */
+static inline bool is_starvation(const struct clue *clue)
+{
+    return is_process(clue->actor) && clue->is_unmounted;
 }
 
 /* What a virtual thread does is its own, on whichever carrier. */

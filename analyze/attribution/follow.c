@@ -109,12 +109,21 @@ static void note_backlog(struct follower *follower, const struct journey *reques
             most = &follower->split.parts.items[i];
     if (!most || most->dur < follower->long_time)
         return;
-    bool is_of_process = strcmp(most->cause, "safepoint") == 0;
     struct backlog *backlog =
-        backlog_of(follower, is_of_process ? process_of(request->reader) : request->reader);
+        backlog_of(follower, most->is_of_process ? process_of(request->reader) : request->reader);
     if (!holds(backlog, request) || most->dur > backlog->stall.dur)
         backlog->stall = *most;
     backlog->until = MAX_OF(backlog->until, request->end);
+}
+
+static struct part queue_behind(struct part stall, int64_t dur, int64_t from, int64_t to)
+{
+    stall.dur = stall.weight = dur;
+    stall.count = stall.usual = 0;
+    stall.from_ts = from;
+    stall.to_ts = to;
+    stall.tie = (struct tie){.inferred = true, .behind = true};
+    return stall;
 }
 
 /* Returns what is left of `queued`. */
@@ -126,12 +135,8 @@ static int64_t charge_to_backlog(struct follower *follower, const struct journey
         backlog = backlog_of(follower, process_of(request->reader));
     if (!holds(backlog, request))
         return queued;
-    struct part part = backlog->stall;
-    part.dur = part.weight = MIN_OF(queued, part.dur);
-    part.count = 0;
-    part.from_ts = MAX_OF(request->ts, request->read_ts - queued);
-    part.to_ts = request->read_ts;
-    part.tie = (struct tie){.inferred = true, .behind = true};
+    struct part part = queue_behind(backlog->stall, MIN_OF(queued, backlog->stall.dur),
+                                    request->read_ts - queued, request->read_ts);
     split_add(&follower->split, part);
     backlog->until = MAX_OF(backlog->until, request->end);
     return queued - part.dur;
@@ -186,6 +191,33 @@ static int64_t split_serving(struct follower *follower, const struct journey *re
     return left - runnable;
 }
 
+/*
+ * An unmounted wait ends only when a carrier is free. So after a stall of the whole process, what
+ * a routine one took beyond the usual is taken to be the queue for the carriers.
+ */
+static void charge_late_mounts(struct follower *follower, const struct journey *request)
+{
+    struct split *split = &follower->split;
+    const struct backlog *backlog = backlog_of(follower, process_of(request->reader));
+    struct part blamed =
+        holds(backlog, request) && backlog->stall.is_of_process ? backlog->stall : (struct part){0};
+    for (size_t i = 0; i < split->parts.count; i++)
+        if (split->parts.items[i].is_of_process &&
+            split->parts.items[i].dur > MAX_OF(blamed.dur, follower->long_time))
+            blamed = split->parts.items[i];
+    int64_t left = blamed.dur;
+    for (size_t i = 0, count = split->parts.count; i < count && left; i++) {
+        struct part *wait = &split->parts.items[i];
+        if (!wait->usual || wait->dur <= 2 * wait->usual)
+            continue;
+        struct part late =
+            queue_behind(blamed, MIN_OF(wait->dur - wait->usual, left), wait->from_ts, wait->to_ts);
+        wait->weight = wait->dur -= late.dur;
+        left -= late.dur;
+        split_add(split, late);
+    }
+}
+
 void follow(struct follower *follower, const struct journey *request)
 {
     follower->split.parts.count = 0;
@@ -194,9 +226,11 @@ void follow(struct follower *follower, const struct journey *request)
             .from = request->ts, .to = request->end, .process_is_inferred = true};
         add_plain(follower, "unexplained", split_by_guess(follower, request, whole), request->ts,
                   request->end);
-        return;
+    } else {
+        split_waiting(follower, request);
+        add_plain(follower, "unexplained", split_serving(follower, request), request->read_ts,
+                  request->end);
     }
-    split_waiting(follower, request);
-    add_plain(follower, "unexplained", split_serving(follower, request), request->read_ts,
-              request->end);
+    if (request->is_delayed)
+        charge_late_mounts(follower, request);
 }

@@ -1,13 +1,18 @@
 #include "analyze/attribution/guess.h"
 
+#include <string.h>
+
 enum {
     MAX_CLUES = 20000, /* around one request; beyond that, only the latest are weighed */
 };
 
 #define GOING_ON_PENALTY 0.5 /* what went on after the request had ended did not hold it */
-#define OVERHANG_PENALTY 0.2 /* of equals, one that began with the request is more likely its own \
-                              */
+#define OVERHANG_PENALTY \
+    0.2 /* of equals, one that began with the request is more likely its own \
+         */
 #define FAVOURITE_BONUS 1.5
+#define WAITER_BONUS \
+    1.1 /* a lock's holder stalls just as long, but the request is with the waiter */
 
 static int by_actor_and_end(const void *left, const void *right)
 {
@@ -54,6 +59,8 @@ static void weigh(const struct clue *const *clues, size_t count, const struct qu
                        OVERHANG_PENALTY * MIN_OF(overhang, filled);
         if (actor_compare(clues[0]->actor, question->favourite) == 0)
             score *= FAVOURITE_BONUS;
+        if (strcmp(clues[last]->cause, "park") == 0 || strcmp(clues[last]->cause, "monitor") == 0)
+            score *= WAITER_BONUS;
         if (filled >= (double)question->least && score > best->score)
             *best = (struct best){score, {clues[0]->actor, end - question->to}};
     }

@@ -33,11 +33,13 @@ void split_add(struct split *split, struct part part)
     size_t distance = strcmp(part.cause, "safepoint") ? MERGE_DISTANCE : 0;
     for (size_t i = split->parts.count; i-- && distance--;) {
         struct part *same = &split->parts.items[i];
-        if (strcmp(same->cause, part.cause) != 0 || same->stack_id != part.stack_id ||
-            same->detail != part.detail || same->tie.inferred != part.tie.inferred ||
-            same->tie.behind != part.tie.behind)
+        if (strcmp(same->cause, part.cause) != 0 || same->topic != part.topic ||
+            same->is_of_process != part.is_of_process || same->detail != part.detail ||
+            same->tie.inferred != part.tie.inferred || same->tie.behind != part.tie.behind)
             continue;
         same->stall_id = part.dur > same->longest ? part.stall_id : same->stall_id;
+        same->stack_id = part.dur > same->longest ? part.stack_id : same->stack_id;
+        same->usual += part.usual;
         same->longest = MAX_OF(same->longest, part.dur);
         same->dur += part.dur;
         same->weight = add_saturating(same->weight, part.weight);
@@ -59,7 +61,10 @@ static struct part part_of(const struct clue *clue, const struct stretch *stretc
                          .stall_id = clue->stall_id,
                          .from_ts = MAX_OF(clue->ts, stretch->from),
                          .to_ts = MIN_OF(clue->end, stretch->to),
-                         .tie = stretch->tie};
+                         .tie = stretch->tie,
+                         .topic = clue->topic,
+                         .is_of_process = is_process(clue->actor),
+                         .usual = clue->is_unmounted ? clue->usual : 0};
 }
 
 static bool takes_time(const struct clue *clue, enum clue_kind kind, const struct stretch *stretch)
@@ -82,29 +87,27 @@ static bool outlasts(const struct clue *wait, const struct clue *pause)
 /* Whether a stall of the whole process held this actor up. */
 static bool holds_up(const struct clue *stall, const struct stretch *stretch, struct clues own)
 {
-    bool is_starvation = is_cause(stall, "starved");
-    if (is_starvation && !stretch->actor.vthread && !is_process(stretch->actor))
+    bool starves = is_starvation(stall);
+    if (starves && !stretch->actor.vthread && !is_process(stretch->actor))
         return false;
-    if (is_starvation && stretch->tie.behind)
+    if (starves && stretch->tie.behind)
         return true;
     for (size_t i = 0; i < own.count; i++) {
         const struct clue *clue = &own.items[i];
         bool overlaps = clue->kind != CLUE_IDLE && clue->kind != CLUE_LONG_SERVICE &&
                         clue->end > stall->ts && clue->ts < stall->end;
         /* A thread that ran in a starvation, or was pinned in it, had a carrier itself. */
-        if (is_starvation
-                ? overlaps && (!clue->is_unmounted || clue->end > stall->end + CARRIER_DELAY)
-                : outlasts(clue, stall))
+        if (starves ? overlaps && (!clue->is_unmounted || clue->end > stall->end + CARRIER_DELAY)
+                    : outlasts(clue, stall))
             return false;
     }
     return true;
 }
 
-static void add_span(struct split *split, const struct stretch *stretch, const struct clue *clue,
-                     int rank)
+static void add_span(struct split *split, const struct stretch *stretch, const struct clue *clue)
 {
-    struct span span = {MAX_OF(clue->ts, stretch->from), MIN_OF(clue->end, stretch->to), rank, 0,
-                        0};
+    struct span span = {MAX_OF(clue->ts, stretch->from), MIN_OF(clue->end, stretch->to), clue->rank,
+                        0, 0};
     size_t at = split->spans.count;
     *ARRAY_PUSH(split->spans) = span;
     *ARRAY_PUSH(split->clues) = clue;
@@ -125,12 +128,11 @@ static int64_t split_stalls(struct split *split, const struct stretch *stretch, 
     split->spans.count = split->clues.count = 0;
     for (size_t i = 0; i < own.count; i++)
         if (takes_time(&own.items[i], CLUE_STALL, stretch))
-            add_span(split, stretch, &own.items[i], own.items[i].rank);
+            add_span(split, stretch, &own.items[i]);
     for (size_t i = 0; i < shared.count; i++) {
         const struct clue *clue = &shared.items[i];
-        /* Starvation outranks the wait in which the thread had become ready. */
         if (clue->end > stretch->from && holds_up(clue, stretch, own))
-            add_span(split, stretch, clue, clue->rank - is_cause(clue, "starved"));
+            add_span(split, stretch, clue);
     }
     sweep(split->spans.items, split->spans.count);
 
@@ -140,7 +142,7 @@ static int64_t split_stalls(struct split *split, const struct stretch *stretch, 
         struct part part = part_of(clue, stretch, split->spans.items[i].self_dur);
         /* After its read, nothing shows when a virtual thread became ready to run. */
         if (is_process(clue->actor)) {
-            part.tie.behind = is_cause(clue, "starved");
+            part.tie.behind = is_starvation(clue);
             part.tie.inferred = part.tie.behind ? !stretch->tie.behind || stretch->tie.inferred
                                                 : stretch->process_is_inferred;
         }

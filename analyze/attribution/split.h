@@ -17,6 +17,10 @@ struct part {
     int64_t stall_id, longest; /* of the stall with the most time in it */
     int64_t from_ts, to_ts;
     struct tie tie;
+    uint32_t topic; /* as its clues have it, or 0 */
+    bool is_of_process;
+    int64_t
+        usual; /* of unmounted waits that most requests have, how long they take at other times */
 };
 
 /* All zeroes is empty, and it can be used again after `parts.count = 0`. */
@@ -32,7 +36,9 @@ struct stretch {
     int64_t from, to;
     struct tie tie;
     bool process_is_inferred; /* so what stopped all of it is, too */
-    clue_judge *counts;       /* which of the actor's clues may take time; NULL for all */
+    bool (*counts)(
+        const void *context,
+        const struct clue *clue); /* which of the actor's clues may take time; NULL for all */
     const void *context;
     int64_t
         off_cpu; /* at most this much of the time outside stalls was not on a CPU; -1: unknown */
@@ -42,7 +48,7 @@ struct stretch {
 int64_t split_stretch(struct split *split, const struct evidence *evidence,
                       const struct stretch *stretch);
 
-/* Adds a part, or adds it to one that differs only in its time. */
+/* Adds a part, or adds it to one with the same cause, method, detail and tie. */
 void split_add(struct split *split, struct part part);
 
 void split_free(struct split *split);

@@ -9,6 +9,8 @@ enum {
     LIFT_ALONE = 8,
     LIFT_WITH_MOST_TIME = 2,
     TIMES_THE_MEAN = 4,
+    ROUTINE_PART = 4, /* of the requests, that have a stall for it to be routine */
+    LEAST_ROUTINE = 20,
     LEAST_SAMPLES = 3,
     DEVIATIONS = 3,
 };
@@ -21,10 +23,11 @@ struct window {
 
 struct topic {
     double inside, outside, count;
+    double calm_time, calm_count; /* of the clues that lie wholly outside */
 };
 
 struct suspects {
-    int64_t long_stall;
+    int64_t long_stall, requests;
     int64_t from, to; /* from the first request to the last; a time without load tells nothing */
     ARRAY(struct window) windows;
     ARRAY(struct topic) topics;
@@ -48,6 +51,7 @@ void suspects_free(struct suspects *suspects)
 
 void suspects_add_request(struct suspects *suspects, int64_t ts, int64_t end, bool is_delayed)
 {
+    suspects->requests++;
     suspects->from = MIN_OF(suspects->from, ts);
     suspects->to = MAX_OF(suspects->to, end);
     if (!is_delayed)
@@ -88,19 +92,13 @@ void suspects_add_clue(void *context, const struct clue *clue)
     topic->inside += density * inside;
     topic->outside += density * ((double)(end - ts) - inside);
     topic->count++;
+    topic->calm_time += inside > 0 ? 0 : (double)clue->amount;
+    topic->calm_count += inside <= 0;
 }
 
-bool suspects_has(const void *context, const struct clue *clue)
+static bool has_lift(const struct suspects *suspects, const struct topic *topic,
+                     const struct clue *clue)
 {
-    const struct suspects *suspects = context;
-    if (clue->kind > CLUE_SAMPLE || clue->topic >= suspects->topics.count)
-        return false;
-    if (is_process(clue->actor)) /* it held up every request */
-        return true;
-    const struct topic *topic = &suspects->topics.items[clue->topic];
-    if (clue->kind == CLUE_STALL && clue->amount >= suspects->long_stall &&
-        (double)clue->amount * topic->count >= TIMES_THE_MEAN * (topic->inside + topic->outside))
-        return true;
     double delayed = (double)delayed_time_until(suspects, suspects->to);
     double calm = (double)(suspects->to - suspects->from) - delayed;
     double chance = delayed / MAX_OF(delayed + calm, 1),
@@ -112,4 +110,23 @@ bool suspects_has(const void *context, const struct clue *clue)
         return false;
     double lift = topic->inside >= topic->outside ? LIFT_WITH_MOST_TIME : LIFT_ALONE;
     return topic->inside * calm > lift * topic->outside * delayed;
+}
+
+void suspects_judge(const void *context, struct clue *clue)
+{
+    const struct suspects *suspects = context;
+    if (clue->kind > CLUE_SAMPLE || clue->topic >= suspects->topics.count)
+        return;
+    const struct topic *topic = &suspects->topics.items[clue->topic];
+    double mean = (topic->inside + topic->outside) / MAX_OF(topic->count, 1);
+    if (clue->kind == CLUE_STALL && topic->calm_count >= LEAST_ROUTINE &&
+        topic->count * ROUTINE_PART >= (double)suspects->requests) {
+        mean = topic->calm_time / topic->calm_count;
+        clue->usual = (int64_t)mean;
+    }
+    bool is_long = clue->kind == CLUE_STALL && clue->amount >= suspects->long_stall &&
+                   (double)clue->amount >= TIMES_THE_MEAN * mean;
+    /* What stopped the process held up every request. */
+    clue->is_unusual =
+        is_process(clue->actor) || is_long || (!clue->usual && has_lift(suspects, topic, clue));
 }

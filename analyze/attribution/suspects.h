@@ -1,7 +1,7 @@
 /*
  * Which clues are unusual enough to be blamed for a request that is not known to be theirs. A
  * topic is, if it happens far more while requests are delayed than at other times. So is one stall
- * that is far longer than others of its topic.
+ * that is far longer than others of its topic. A stall that many requests have is unusual only so.
  */
 #pragma once
 
@@ -18,4 +18,4 @@ void suspects_add_request(struct suspects *suspects, int64_t ts, int64_t end, bo
 
 /* Then every clue. These two fit evidence_survey() and evidence_advance(). */
 void suspects_add_clue(void *suspects, const struct clue *clue);
-bool suspects_has(const void *suspects, const struct clue *clue);
+void suspects_judge(const void *suspects, struct clue *clue);

@@ -126,7 +126,7 @@ test('a virtual thread is followed off its carrier, and one without a carrier is
   mount(8, 11000, 60);
   server.request(carrier, 11020, 41, { vthread: 9, readAfter: 40 });
   mount(9, 11060, 1);
-  assert.deepEqual(server.splits(), ['park app.Stock.lock 40, unexplained 2', 'pinned app.Audit.write 60', 'starved app.Audit.write 40<, on_cpu 1']);
+  assert.deepEqual(server.splits(), ['park app.Stock.lock 40, unexplained 2', 'pinned app.Audit.write 60', 'pinned app.Audit.write 40<, on_cpu 1']);
 });
 
 /** A worker's sleep and its burn, beside a thread that always sleeps and a stall that goes on. */
