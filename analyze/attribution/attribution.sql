@@ -30,9 +30,20 @@ FROM stalls
 WHERE EXISTS (SELECT 1 FROM starvations) AND cause = 'pinned';
 CREATE INDEX temp.pinned_stalls_key ON pinned_stalls (stack_id, process, end_ts);
 
+-- A fault costs more than the part that is timed: the way into the kernel and back.
+CREATE TEMP TABLE faulting_stacks (id INTEGER PRIMARY KEY);
+INSERT INTO faulting_stacks
+SELECT id FROM stack_rows AS s
+WHERE EXISTS (SELECT 1 FROM request_rows) AND EXISTS (SELECT 1 FROM fault_rows)
+  AND id IN (SELECT stack_id FROM sample_rows)
+  AND EXISTS (SELECT 1 FROM json_each(s.frame_ids)
+              WHERE value IN (SELECT id FROM frames
+                              WHERE kind = 'kernel' AND name IN ('asm_exc_page_fault', 'el0_da')));
+
 -- name: end
 DROP VIEW sound_requests;
 DROP TABLE gaps_in_waits;
+DROP TABLE faulting_stacks;
 DROP TABLE pinned_stalls;
 DROP TABLE IF EXISTS temp.clues;
 
@@ -71,7 +82,7 @@ SELECT * FROM (
     WHERE NOT harmless
     UNION ALL
     SELECT ts, 0, 2, recording_id << 32 | pid, thread_id, vthread, period, 1, NULL, stack_id,
-           'on_cpu', NULL, 0
+           iif(stack_id IN faulting_stacks, 'minor_fault', 'on_cpu'), NULL, 0
     FROM sample_rows
     WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND period > 0
       AND thread_id NOT NULL AND thread_id NOT IN internal

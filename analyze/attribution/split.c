@@ -34,13 +34,16 @@ void split_add(struct split *split, struct part part)
     for (size_t i = split->parts.count; i-- && distance--;) {
         struct part *same = &split->parts.items[i];
         if (strcmp(same->cause, part.cause) != 0 || same->topic != part.topic ||
-            same->is_of_process != part.is_of_process || same->detail != part.detail ||
+            same->is_of_process != part.is_of_process ||
+            (part.detail && same->detail != part.detail) ||
             same->tie.inferred != part.tie.inferred || same->tie.behind != part.tie.behind)
             continue;
-        same->stall_id = part.dur > same->longest ? part.stall_id : same->stall_id;
-        same->stack_id = part.dur > same->longest ? part.stack_id : same->stack_id;
+        if (part.dur > same->longest && (part.stall_id || !same->stall_id)) {
+            same->stall_id = part.stall_id;
+            same->stack_id = part.stack_id;
+            same->longest = part.dur;
+        }
         same->usual += part.usual;
-        same->longest = MAX_OF(same->longest, part.dur);
         same->dur += part.dur;
         same->weight = add_saturating(same->weight, part.weight);
         same->count = add_saturating(same->count, part.count);
@@ -167,18 +170,19 @@ static int64_t split_fast_faults(struct split *split, const struct stretch *stre
 }
 
 /*
- * Shares `time` among the samples, of which `all` is the sum; without `split`, returns that sum.
- * A thread also runs inside a fault or a compaction, whose time is counted already.
+ * Shares `time` among the samples of a cause, of which `all` is the sum; without `split`, returns
+ * that sum. A thread also runs inside a fault or a compaction, whose time is counted already.
  */
 static int64_t share_among_samples(struct split *split, const struct stretch *stretch,
-                                   struct clues own, int64_t time, int64_t all)
+                                   struct clues own, const char *cause, int64_t time, int64_t all)
 {
     int64_t sum = 0, given = 0, stalled_until = INT64_MIN;
     for (size_t i = 0; i < own.count; i++) {
         const struct clue *clue = &own.items[i];
         if (clue->kind == CLUE_STALL)
             stalled_until = MAX_OF(stalled_until, clue->end);
-        if (!takes_time(clue, CLUE_SAMPLE, stretch) || clue->ts < stalled_until)
+        if (!takes_time(clue, CLUE_SAMPLE, stretch) || clue->ts < stalled_until ||
+            !is_cause(clue, cause))
             continue;
         sum += clue->amount;
         if (!split)
@@ -186,7 +190,10 @@ static int64_t share_among_samples(struct split *split, const struct stretch *st
         int64_t due =
             sum == all ? time : MIN_OF((int64_t)((double)time * (double)sum / (double)all), time);
         struct part part = part_of(clue, stretch, due - given);
-        part.weight = clue->amount;
+        if (is_cause(clue, "on_cpu"))
+            part.weight = clue->amount;
+        else
+            part.count = 0;
         split_add(split, part);
         given = due;
     }
@@ -198,15 +205,22 @@ static int64_t share_among_samples(struct split *split, const struct stretch *st
  * more than its period, since the thread may have waited briefly between them.
  */
 static int64_t split_running(struct split *split, const struct stretch *stretch, struct clues own,
-                             int64_t left)
+                             int64_t left, int64_t in_fast_faults)
 {
-    int64_t sampled = share_among_samples(NULL, stretch, own, 0, 0);
+    int64_t own_code = share_among_samples(NULL, stretch, own, "on_cpu", 0, 0);
+    int64_t faulting = share_among_samples(NULL, stretch, own, "minor_fault", 0, 0);
+    int64_t sampled = own_code + MAX_OF(faulting - in_fast_faults, 0);
     int64_t running =
         stretch->off_cpu < 0 ? MIN_OF(sampled, left) : MAX_OF(left - stretch->off_cpu, 0);
     /* Far too few samples, as when the hypervisor had the CPU, name no more than their share. */
-    int64_t named = MIN_OF(running, 2 * sampled);
-    if (named)
-        share_among_samples(split, stretch, own, named, sampled);
+    int64_t named = MIN_OF(running, 2 * (own_code + faulting)), in_own_code = named;
+    if (faulting) {
+        double share = (double)own_code / (double)(own_code + faulting);
+        in_own_code = MIN_OF(named, (int64_t)(share * (double)(named + in_fast_faults)));
+        share_among_samples(split, stretch, own, "minor_fault", named - in_own_code, faulting);
+    }
+    if (in_own_code)
+        share_among_samples(split, stretch, own, "on_cpu", in_own_code, own_code);
     split_add(split, (struct part){.cause = "on_cpu",
                                    .dur = running - named,
                                    .from_ts = stretch->from,
@@ -226,6 +240,6 @@ int64_t split_stretch(struct split *split, const struct evidence *evidence,
                            ? (struct clues){NULL, 0}
                            : evidence_of(evidence, stretch->actor, stretch->from, stretch->to);
     int64_t left = split_stalls(split, stretch, own, shared);
-    left = split_fast_faults(split, stretch, own, left);
-    return split_running(split, stretch, own, left);
+    int64_t rest = split_fast_faults(split, stretch, own, left);
+    return split_running(split, stretch, own, rest, left - rest);
 }

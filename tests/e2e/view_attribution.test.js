@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { scratch, sql, view } from '../lib/run.js';
-import { EPOCH, MS, PID, Recording, SECOND } from '../lib/synthetic.js';
+import { EPOCH, kernel, MS, PID, Recording, SECOND } from '../lib/synthetic.js';
 
 const ns = (ms) => Math.round(ms * MS);
 
@@ -89,6 +89,18 @@ test('time between stalls is on the CPU only as far as that was measured', () =>
     'on_cpu 30, on_cpu app.A.hash 20',
     'unexplained 30, on_cpu app.A.hash 20',
   ]);
+});
+
+test('the untimed part of a storm of faults is told from the samples', () => {
+  const server = new Server();
+  const { worker } = server;
+  const stack = ['app.Buffers.grow'];
+  server.request(worker, 10000, 50).burn(worker, 10040, 10, stack[0]);
+  for (let at = 10000; at < 10040; at += 10) {
+    server.fault(worker, { ts: ns(at + 1), dur: ns(5), stack });
+    server.sample(worker, { ts: ns(at + 8), period: 10 * MS, stack: [kernel('asm_exc_page_fault'), ...stack] });
+  }
+  assert.deepEqual(server.splits(), ['minor_fault app.Buffers.grow 44, on_cpu app.Buffers.grow 6']);
 });
 
 test('without source waits, a gap is unexplained', () => {
