@@ -141,6 +141,16 @@ static int explain_safepoints(struct db *db, struct finding *finding)
     return query_end(query);
 }
 
+int finding_elaborate(struct db *db, struct finding *finding)
+{
+    bool is_pause = finding->detail && strcmp(finding->cause, "safepoint") == 0;
+    int error = is_pause ? explain_safepoints(db, finding) : 0;
+    if (error)
+        return error;
+    return strcmp(finding->cause, "starved") == 0 ? name_holders(db, finding)
+                                                  : name_threads(db, finding);
+}
+
 static int describe(struct db *db, struct finding *finding)
 {
     struct query *worst = query_about(db, "worst", finding);
@@ -154,12 +164,47 @@ static int describe(struct db *db, struct finding *finding)
         finding->is_spread = !finding->method && query_int(worst, 6);
     }
     int error = query_end(worst);
-    if (!error && finding->detail && strcmp(finding->cause, "safepoint") == 0)
-        error = explain_safepoints(db, finding);
-    if (!error)
-        error = strcmp(finding->cause, "starved") == 0 ? name_holders(db, finding)
-                                                       : name_threads(db, finding);
-    return error;
+    return error ? error : finding_elaborate(db, finding);
+}
+
+bool finding_topic(struct buffer *out, const char *cause, const char *place, const char *detail,
+                   bool has_thread)
+{
+    if (strcmp(cause, "run_queue") == 0 || strcmp(cause, "throttled") == 0) {
+        buffer_append_text(out, "all");
+        return false;
+    }
+    if (strcmp(cause, "safepoint") == 0 && (!place || has_thread || strstr(detail, "Alloc"))) {
+        buffer_printf(out, "for %s", detail);
+        return false;
+    }
+    buffer_printf(out, "in %s", place ? place : "");
+    return true;
+}
+
+static void topic_in_sql(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    const char *texts[3];
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        texts[i] = (const char *)sqlite3_value_text(values[i]);
+    struct buffer topic = {0};
+    finding_topic(&topic, texts[0] ? texts[0] : "", texts[1], texts[2] ? texts[2] : "",
+                  sqlite3_value_int(values[3]));
+    sqlite3_result_text(context, buffer_text(&topic), -1, free);
+}
+
+int findings_gather(struct db *db, struct findings *findings)
+{
+    /* It fails only where it exists already and a query is running. */
+    sqlite3_create_function(db->sqlite, "finding_topic", 4, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                            NULL, topic_in_sql, NULL, NULL);
+    int error = db_run(db, SQL, "gather");
+    if (error)
+        return error;
+    struct query *total = db_query(db, SQL, "total");
+    findings->total_ns = query_next(total) ? query_int(total, 0) : 0;
+    return query_end(total);
 }
 
 int findings_compute(struct db *db, struct findings *findings)
@@ -167,7 +212,7 @@ int findings_compute(struct db *db, struct findings *findings)
     *findings = (struct findings){0};
     int64_t from, to;
     int error = db_span(db, &from, &to);
-    if (error || (error = db_run(db, SQL, "gather")))
+    if (error || (error = findings_gather(db, findings)))
         return error;
     struct query *query = db_query(db, SQL, "findings");
     while (query_next(query)) {
@@ -175,7 +220,6 @@ int findings_compute(struct db *db, struct findings *findings)
                                   .total_ns = query_int(query, 3),
                                   .max_ns = query_int(query, 4),
                                   .self_ns = query_int(query, 6)};
-        findings->total_ns = query_int(query, 5);
         if (findings->list.count == MAX_FINDINGS || query_is_null(query, 1) ||
             !matters(query_text(query, 0), &finding, query_int(query, 7), to - from)) {
             findings->omitted_ns = add_saturating(findings->omitted_ns, finding.self_ns);
@@ -189,8 +233,12 @@ int findings_compute(struct db *db, struct findings *findings)
     error = query_end(query);
     for (size_t i = 0; i < findings->list.count && !error; i++)
         error = describe(db, &findings->list.items[i]);
-    if (!error)
-        error = counter_findings_compute(db, findings);
+    return error ? error : findings_finish(db, findings);
+}
+
+int findings_finish(struct db *db, struct findings *findings)
+{
+    int error = counter_findings_compute(db, findings);
     if (!error)
         error = advice_compute(db, findings);
     return error;
@@ -203,6 +251,7 @@ static void finding_free(struct finding *finding)
     free(finding->method);
     free(finding->detail);
     free(finding->threads);
+    free(finding->evidence);
     advice_free(&finding->advice);
     for (size_t i = 0; i < finding->methods.count; i++)
         free(finding->methods.items[i].name);

@@ -28,7 +28,8 @@ struct finding {
     int64_t recording, pid; /* the process whose settings the advice is for */
     struct advice_list advice;
 
-    /* Only in a finding about slow requests, where the times above are of their stalls. */
+    /* Only in a finding about slow requests. The count and times above are still of all its
+     * stalls, each once; of `on_cpu`, of its samples. */
     int64_t requests;  /* the slow requests that it had a real part in; 0 in other findings */
     int64_t each_ns;   /* what it added to one of them: the median */
     int64_t behind;    /* those of them that waited behind other work which had the stall */
@@ -53,6 +54,22 @@ struct findings {
 /* Fills `findings`, which must be freed even on failure. */
 int findings_compute(struct db *db, struct findings *findings);
 void findings_free(struct findings *findings);
+
+/*
+ * The steps of that, for findings that are chosen otherwise. The first makes the table
+ * `finding_parts` and sets `total_ns`; the second adds a finding's threads and what slowed its
+ * safepoints; the last adds the findings of counters, and advice.
+ */
+int findings_gather(struct db *db, struct findings *findings);
+int finding_elaborate(struct db *db, struct finding *finding);
+int findings_finish(struct db *db, struct findings *findings);
+
+/*
+ * Appends what tells the findings of one cause apart, and returns whether that is the method. A
+ * lack of CPU hits any method, and any allocation can be the one that starts a collection.
+ */
+bool finding_topic(struct buffer *out, const char *cause, const char *place, const char *detail,
+                   bool has_thread);
 
 /* Appends "Shop.checkout:42", "Shop.checkout", "many methods" or "(no stack)", as printable text.
  */

@@ -2,8 +2,7 @@
 -- One pass over `stalls`; the queries below read only this. total() cannot overflow, unlike sum().
 -- A starvation is a finding for its whole length, but only `self_ns` adds to the stalled time.
 --
--- A finding is of one cause and `topic`, which is usually the method. But a lack of CPU hits any
--- method, and any allocation can be the one that starts a collection. No topic is given to what
+-- A finding is of one cause and `topic`, which is usually the method. No topic is given to what
 -- holds up nobody: the waits of the JVM's own threads, and its short pauses for housekeeping.
 DROP TABLE IF EXISTS temp.finding_parts;
 CREATE TEMP TABLE finding_parts AS
@@ -12,10 +11,7 @@ SELECT part.*, stack.place, stack.place_line,
                            'net_wait', 'safepoint')
                  AND thread_id IN (SELECT id FROM threads WHERE internal) THEN NULL
             WHEN cause = 'safepoint' AND detail = 'Cleanup' AND longest < 50000000 THEN NULL
-            WHEN cause IN ('run_queue', 'throttled') THEN 'all'
-            WHEN cause = 'safepoint' AND (place IS NULL OR detail GLOB '*Alloc*' OR thread_id NOT NULL)
-            THEN 'for ' || ifnull(detail, '')
-            ELSE 'in ' || ifnull(place, '')
+            ELSE finding_topic(cause, place, detail, thread_id NOT NULL)
        END AS topic
 FROM (SELECT cause, stack_id, recording_id, pid, thread_id, detail, total(self_dur) AS self_ns,
              total(iif(cause = 'starved', dur, self_dur)) AS ns, total(count) AS count,
@@ -26,6 +22,9 @@ FROM (SELECT cause, stack_id, recording_id, pid, thread_id, detail, total(self_d
       GROUP BY cause, stack_id, recording_id, pid, thread_id, detail) AS part
 LEFT JOIN stack_rows AS stack ON stack.id = part.stack_id;
 CREATE INDEX temp.finding_parts_key ON finding_parts (cause, topic);
+
+-- name: total
+SELECT total(self_ns) FROM finding_parts;
 
 -- name: findings
 -- Worst first. But compaction hits whichever method touches new memory, and so is split thinly: if

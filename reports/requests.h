@@ -29,6 +29,10 @@ struct request_options {
 NEVER_NULL struct query *requests_query(struct db *db, const struct request_options *options,
                                         const char *name);
 
+/* Likewise of another file. */
+NEVER_NULL struct query *requests_query_in(struct db *db, const struct request_options *options,
+                                           const char *file, const char *name);
+
 struct requests {
     struct request_options options;
     int64_t count, slow, failed;

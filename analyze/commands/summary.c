@@ -1,4 +1,4 @@
-#include "reports/summary.h"
+#include "reports/summary/summary.h"
 
 #include "analyze/request_options.h"
 
@@ -17,11 +17,14 @@ static int run(struct invocation *call)
 const struct command summary_command = {
     .name = "summary",
     .usage = "INPUT [OPTION]...",
-    .summary = "What stalled the process, worst first, and what to do about it",
+    .summary = "Why requests were slow or threads stalled, and what to do about it",
     .help = "Examples:\n"
             "  stallview summary run\n"
             "  stallview summary run --thread 'http-*' --format markdown -o ticket.md\n",
-    .options = {{"format", "FORMAT", "how to write it", format_names}, SLOW_OPTION},
+    .options = {{"format", "FORMAT", "how to write it", format_names},
+                SLOW_OPTION,
+                LABEL_OPTION,
+                PORT_OPTION},
     .filters = true,
     .run = run,
 };

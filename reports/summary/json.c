@@ -1,0 +1,150 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "reports/escape.h"
+#include "reports/request_tables.h"
+#include "reports/summary/parts.h"
+
+static void json_text(FILE *out, const char *before, const char *text)
+{
+    fputs(before, out);
+    if (text)
+        escape_json(out, text, strlen(text));
+    else
+        fputs("null", out);
+}
+
+static void json_texts(FILE *out, const char *before, char *const *texts, size_t count)
+{
+    fprintf(out, "%s[", before);
+    for (size_t i = 0; i < count; i++)
+        json_text(out, i ? ", " : "", texts[i]);
+    putc(']', out);
+}
+
+static void json_untimed(FILE *out, const struct finding *finding)
+{
+    json_text(out, ", \"total_ns\": null, \"max_ns\": null, \"event\": ", finding->event);
+    fputs(", \"methods\": [", out);
+    for (size_t i = 0; i < finding->methods.count; i++) {
+        json_text(out, i ? ", {\"method\": " : "{\"method\": ", finding->methods.items[i].name);
+        fprintf(out, ", \"share\": %.4f}", finding->methods.items[i].share);
+    }
+    putc(']', out);
+}
+
+static void json_blame(FILE *out, const struct finding *finding)
+{
+    if (!finding->requests) {
+        fputs(", \"requests\": null, \"tail_share\": null, \"inferred\": false", out);
+        return;
+    }
+    /* Rounded down, so that shares never add up to more than 1. */
+    fprintf(out, ", \"requests\": %" PRId64 ", \"tail_share\": %.6f, \"inferred\": %s",
+            finding->requests, floor(finding->tail_share * 1e6) / 1e6,
+            finding->inferred ? "true" : "false");
+    fprintf(out, ", \"each_ns\": %" PRId64 ", \"behind\": %" PRId64, finding->each_ns,
+            finding->behind);
+    json_text(out, ", \"evidence\": ", finding->evidence);
+    fprintf(out, ", \"estimate\": {\"p99_ns\": %" PRId64 ", \"p999_ns\": %" PRId64 "}",
+            finding->p99_without_ns, finding->p999_without_ns);
+}
+
+static void json_finding(FILE *out, const struct finding *finding)
+{
+    json_text(out, "\n    {\"cause\": ", finding->cause);
+    json_text(out, ", \"method\": ", finding->method);
+    if (finding->line)
+        fprintf(out, ", \"line\": %" PRId64, finding->line);
+    else
+        fputs(", \"line\": null", out);
+    json_text(out, ", \"detail\": ", finding->detail);
+    json_text(out, ", \"threads\": ", finding->threads);
+    fprintf(out, ", \"count\": %" PRId64, finding->count);
+    if (finding->event)
+        json_untimed(out, finding);
+    else
+        fprintf(out, ", \"total_ns\": %" PRId64 ", \"max_ns\": %" PRId64, finding->total_ns,
+                finding->max_ns);
+    json_blame(out, finding);
+    advice_write_json(out, &finding->advice);
+    putc('}', out);
+}
+
+static void json_gap(FILE *out, size_t *written, const char *source, const char *reason)
+{
+    fputs((*written)++ ? "," : "", out);
+    json_text(out, "\n    {\"source\": ", source);
+    json_text(out, ", \"reason\": ", reason);
+    putc('}', out);
+}
+
+static void json_gaps(FILE *out, const struct summary *summary, bool partial)
+{
+    size_t written = 0;
+    bool faults_listed = partial || !summary->no_faults;
+    fprintf(out, "  \"%s\": [", partial ? "partial" : "unavailable");
+    for (size_t i = 0; i < summary->trust.gaps.count; i++) {
+        const struct source_gap *gap = &summary->trust.gaps.items[i];
+        if (gap->partial == partial)
+            json_gap(out, &written, gap->source, gap->reason);
+        faults_listed |= strcmp(gap->source, "faults") == 0;
+    }
+    if (!faults_listed)
+        json_gap(out, &written, "faults", summary->no_faults);
+    fputs(written ? "\n  ],\n" : "],\n", out);
+}
+
+static void json_verdict(FILE *out, const struct verdict *verdict)
+{
+    static const char *const bases[] = {
+        [BASIS_NO_REQUESTS] = "no_requests",     [BASIS_FEW_REQUESTS] = "few_requests",
+        [BASIS_NONE_SLOW] = "none_slow",         [BASIS_NO_RECORDING] = "no_recording",
+        [BASIS_SLOW_REQUESTS] = "slow_requests",
+    };
+    fputs("  \"innocent\": [", out);
+    for (size_t i = 0; i < verdict->innocent.count; i++) {
+        const struct innocent *innocent = &verdict->innocent.items[i];
+        json_text(out, i ? ",\n    {\"cause\": " : "\n    {\"cause\": ", innocent->cause);
+        json_text(out, ", \"method\": ", innocent->method);
+        fprintf(out, ", \"total_ns\": %" PRId64, innocent->total_ns);
+        json_text(out, ", \"reason\": ", innocent->reason);
+        putc('}', out);
+    }
+    fputs(verdict->innocent.count ? "\n  ],\n" : "],\n", out);
+    json_text(out, "  \"verdict\": {\"basis\": ", bases[verdict->basis]);
+    if (verdict->basis == BASIS_SLOW_REQUESTS) {
+        fprintf(out, ", \"slow\": %zu, \"explained\": %" PRId64, verdict->slow.count,
+                verdict->explained);
+        fprintf(out, ", \"normal_ns\": %" PRId64 ", \"tail_ns\": %" PRId64, verdict->normal_ns,
+                verdict->tail_ns);
+        fprintf(out, ", \"unexplained_share\": %.6f",
+                floor(verdict->unexplained_share * 1e6) / 1e6);
+        json_text(out, ", \"hint\": ", verdict->hint);
+    }
+    fputs("},\n", out);
+}
+
+int summary_write_json(struct db *db, const struct summary *summary, FILE *out)
+{
+    const struct trust *trust = &summary->trust;
+    fputs("{\n  \"findings\": [", out);
+    const struct findings *findings = &summary->verdict.findings;
+    size_t timed = findings->list.count, count = timed + findings->untimed.count;
+    for (size_t i = 0; i < count; i++) {
+        fputs(i ? "," : "", out);
+        json_finding(out,
+                     i < timed ? &findings->list.items[i] : &findings->untimed.items[i - timed]);
+    }
+    fputs(count ? "\n  ],\n" : "],\n", out);
+    json_verdict(out, &summary->verdict);
+    int error = requests_write_json(db, &summary->requests, out);
+    json_gaps(out, summary, false);
+    json_gaps(out, summary, true);
+    fprintf(out, "  \"lost\": %" PRId64 ",\n  \"complete\": %s,\n", trust->lost,
+            trust->complete ? "true" : "false");
+    json_texts(out, "  \"warnings\": ", trust->warnings.items, trust->warnings.count);
+    fputs("\n}\n", out);
+    return error;
+}

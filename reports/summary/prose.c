@@ -1,0 +1,315 @@
+#include <string.h>
+
+#include "reports/causes.h"
+#include "reports/escape.h"
+#include "reports/request_tables.h"
+#include "reports/summary/parts.h"
+#include "reports/verdict/wording.h"
+
+enum {
+    TEXT_WIDTH = 100,
+    TOLD_FINDINGS = 10, /* JSON has them all, */
+    TOLD_INNOCENT = 4,  /* and more of these */
+};
+
+/* The same prose goes out as plain text or as Markdown. */
+struct prose {
+    FILE *out;
+    bool markdown;
+    struct buffer line;
+};
+
+static void write_wrapped(FILE *out, const char *text, int indent)
+{
+    size_t room = TEXT_WIDTH - (size_t)indent;
+    while (strlen(text) > room) {
+        size_t cut = room;
+        while (cut && text[cut] != ' ')
+            cut--;
+        if (!cut)
+            break;
+        escape_terminal(out, text, cut);
+        fprintf(out, "\n%*s", indent, "");
+        text += cut + 1;
+    }
+    escape_terminal(out, text, strlen(text));
+}
+
+/* Writes and empties `prose->line`, after the prefix for its format. */
+static void end_line(struct prose *prose, const char *text_prefix, const char *markdown_prefix)
+{
+    const char *line = buffer_text(&prose->line);
+    fputs(prose->markdown ? markdown_prefix : text_prefix, prose->out);
+    if (prose->markdown)
+        escape_markdown(prose->out, line, prose->line.size);
+    else
+        write_wrapped(prose->out, line, (int)strlen(text_prefix + strspn(text_prefix, "\n")));
+    putc('\n', prose->out);
+    prose->line.size = 0;
+}
+
+static void say(struct prose *prose, const char *text_prefix, const char *markdown_prefix,
+                const char *text)
+{
+    buffer_append_text(&prose->line, text);
+    end_line(prose, text_prefix, markdown_prefix);
+}
+
+/* Every finding about slow requests is told, since each is in the table. */
+static size_t told_count(const struct findings *findings)
+{
+    bool of_requests = findings->list.count && findings->list.items[0].requests;
+    return of_requests ? findings->list.count : MIN_OF(findings->list.count, TOLD_FINDINGS);
+}
+
+/* Prose tells the worst that have times, and then all that have none. NULL past the last. */
+static const struct finding *told_finding(const struct findings *findings, size_t at)
+{
+    size_t timed = told_count(findings);
+    if (at < timed)
+        return &findings->list.items[at];
+    return at - timed < findings->untimed.count ? &findings->untimed.items[at - timed] : NULL;
+}
+
+static bool was_advised(const struct findings *findings, size_t before, const char *advice)
+{
+    for (size_t at = 0; at < before; at++) {
+        const struct finding *finding = told_finding(findings, at);
+        for (size_t i = 0; i < finding->advice.count; i++)
+            if (strcmp(finding->advice.items[i].change, advice) == 0)
+                return true;
+    }
+    return false;
+}
+
+static void tell_times(struct prose *prose, const struct finding *finding)
+{
+    buffer_printf(&prose->line, "%s in %s stall%s, the longest %s",
+                  format_duration(finding->total_ns).text, format_count(finding->count).text,
+                  finding->count == 1 ? "" : "s", format_duration(finding->max_ns).text);
+    if (finding->self_ns < finding->total_ns)
+        buffer_printf(&prose->line, "; %s of that is already counted as pinning",
+                      format_duration(finding->total_ns - finding->self_ns).text);
+    else
+        buffer_printf(&prose->line, "; %.0f%% of all stalled time", 100 * finding->share);
+    end_line(prose, "   ", "\n- ");
+    if (finding->detail)
+        say(prose, "   Detail:  ", "- Detail: ", finding->detail);
+}
+
+static void tell_blame(struct prose *prose, const struct requests *requests,
+                       const struct finding *finding)
+{
+    const struct cause *cause = cause_find(finding->cause);
+    if (cause)
+        say(prose, "   ", "\n", cause->meaning);
+    verdict_append_effect(finding, &prose->line);
+    end_line(prose, "   Effect:  ", "\n- Effect: ");
+    if (finding->inferred)
+        say(prose, "   Caution: ", "- Caution: ",
+            "Inferred: it happened at the same times as these requests, which could not be "
+            "followed to a thread.");
+    verdict_append_estimate(requests, finding, &prose->line);
+    end_line(prose, "   If gone: ", "- If gone: ");
+    bool is_running = strcmp(finding->cause, "on_cpu") == 0;
+    if (finding->count) {
+        buffer_printf(&prose->line, "%s in %s %s%s", format_duration(finding->total_ns).text,
+                      format_count(finding->count).text, is_running ? "CPU sample" : "stall",
+                      finding->count == 1 ? "" : "s");
+        if (!is_running && finding->count > 1)
+            buffer_printf(&prose->line, ", the longest %s", format_duration(finding->max_ns).text);
+        end_line(prose, "   In all:  ", "- In all: ");
+    }
+    if (finding->detail)
+        say(prose, "   Detail:  ", "- Detail: ", finding->detail);
+}
+
+static void tell_finding(struct prose *prose, const struct summary *summary, size_t at)
+{
+    const struct findings *findings = &summary->verdict.findings;
+    const struct finding *finding = told_finding(findings, at);
+    buffer_printf(&prose->line, "%zu. %s", at + 1, cause_title(finding->cause));
+    if (finding->method || !(finding->event || finding->requests)) {
+        buffer_append_text(&prose->line, finding->method || finding->is_spread ? " in " : " ");
+        finding_append_place(&prose->line, finding);
+    }
+    end_line(prose, "\n", "\n## ");
+    if (finding->event) {
+        say(prose, "   ", "\n- ", finding->detail);
+        finding_append_methods(&prose->line, finding);
+        end_line(prose, "   Methods: ", "- Methods: ");
+    } else if (finding->requests) {
+        tell_blame(prose, &summary->requests, finding);
+    } else {
+        tell_times(prose, finding);
+    }
+    if (finding->threads)
+        say(prose, "   Threads: ", "- Threads: ", finding->threads);
+    size_t repeated = 0;
+    for (size_t i = 0; i < finding->advice.count; i++) {
+        if (was_advised(findings, at, finding->advice.items[i].change))
+            repeated++;
+        else
+            say(prose, "   Advice:  ", "- Advice: ", finding->advice.items[i].text);
+    }
+    if (repeated && repeated == finding->advice.count)
+        say(prose, "   Advice:  ", "- Advice: ", "As above.");
+}
+
+static void tell_stalls(struct prose *prose, const struct summary *summary)
+{
+    const struct findings *findings = &summary->verdict.findings;
+    size_t told = told_count(findings);
+    int64_t rest = findings->omitted_ns;
+    for (size_t i = told; i < findings->list.count; i++)
+        rest = add_saturating(rest, findings->list.items[i].self_ns);
+    buffer_printf(&prose->line, "%sThreads stalled for %s in all.",
+                  told_finding(findings, 0) ? ""
+                                            : "No findings: nothing that was recorded stands out. ",
+                  format_duration(findings->total_ns).text);
+    end_line(prose, "", "\n");
+    for (size_t i = 0; i < told; i++)
+        tell_finding(prose, summary, i);
+    if (told && rest) {
+        buffer_printf(&prose->line,
+                      "Smaller stalls, and the waits of the JVM's own threads, add up to %s.",
+                      format_duration(rest).text);
+        end_line(prose, "\n", "\n");
+    }
+}
+
+static void write_table(struct prose *prose, struct table *table)
+{
+    putc('\n', prose->out);
+    table_write(table, prose->markdown ? FORMAT_MARKDOWN : FORMAT_TABLE, prose->out);
+    table_free(table);
+}
+
+static void tell_percentiles(struct prose *prose, const struct requests *requests,
+                             const char *text_prefix)
+{
+    struct table sides = {0};
+    buffer_printf(&prose->line, "Slow is %s or more; stallview requests lists the slowest.",
+                  format_duration(requests->slow_from_ns).text);
+    end_line(prose, text_prefix, "\n");
+    requests_sides_table(requests, &sides);
+    write_table(prose, &sides);
+}
+
+static void tell_innocent(struct prose *prose, const struct verdict *verdict)
+{
+    size_t told = MIN_OF(verdict->innocent.count, TOLD_INNOCENT);
+    for (size_t i = 0; i < told; i++) {
+        const struct innocent *innocent = &verdict->innocent.items[i];
+        buffer_printf(&prose->line, "%s (%s %s, %s)", verdict_short_name(innocent->method),
+                      innocent->cause, format_duration(innocent->total_ns).text, innocent->reason);
+        end_line(prose, i ? "                   " : "Busy but innocent: ",
+                 i ? "- " : "\nBusy but innocent:\n\n- ");
+    }
+}
+
+static void tell_trust_in_brief(struct prose *prose, struct summary *summary)
+{
+    const struct trust *trust = &summary->trust;
+    buffer_printf(&prose->line, "%s event%s lost", format_count(trust->lost).text,
+                  trust->lost == 1 ? "" : "s");
+    if (trust->stacks)
+        buffer_printf(&prose->line, ", %.1f%% of stacks incomplete",
+                      100 * (double)trust->incomplete_stacks / (double)trust->stacks);
+    if (summary->clocks.size)
+        buffer_printf(&prose->line, ", %s", buffer_text(&summary->clocks));
+    if (trust->warnings.count)
+        buffer_printf(&prose->line, "; %zu warning%s at the end", trust->warnings.count,
+                      trust->warnings.count == 1 ? "" : "s");
+    end_line(prose, "", "\n");
+}
+
+static void tell_subject(struct prose *prose, struct summary *summary, const char *text_prefix,
+                         const char *markdown_prefix)
+{
+    buffer_append_text(&prose->line, buffer_text(&summary->subject));
+    end_line(prose, text_prefix, markdown_prefix);
+    if (prose->markdown && summary->platform.size)
+        say(prose, "", "\n", buffer_text(&summary->platform));
+}
+
+static void tell_verdict(struct prose *prose, struct summary *summary)
+{
+    const struct verdict *verdict = &summary->verdict;
+    const struct requests *requests = &summary->requests;
+    const struct durations *all = &requests->durations[SIDE_EITHER];
+    buffer_printf(&prose->line, "%s request%s, p50 %s, p99 %s", format_count(requests->count).text,
+                  requests->count == 1 ? "" : "s",
+                  format_duration(durations_percentile(all, P50)).text,
+                  format_duration(durations_percentile(all, P99)).text);
+    if (requests->failed)
+        buffer_printf(&prose->line, ", %s failed", format_count(requests->failed).text);
+    buffer_append_text(&prose->line, ". ");
+    verdict_append_outcome(verdict, &prose->line);
+    end_line(prose, "", "# ");
+    if (prose->markdown)
+        tell_subject(prose, summary, "", "\n");
+    if (verdict->findings.list.count) {
+        struct table table = {0};
+        verdict_table(verdict, &table);
+        write_table(prose, &table);
+    }
+    fputs(prose->markdown ? "" : "\n", prose->out);
+    if (verdict->hint)
+        say(prose, "", "\n", verdict->hint);
+    tell_innocent(prose, verdict);
+    tell_trust_in_brief(prose, summary);
+    if (!prose->markdown)
+        tell_subject(prose, summary, "\n", "");
+    tell_percentiles(prose, requests, "");
+    for (size_t i = 0; i < verdict->findings.list.count; i++)
+        tell_finding(prose, summary, i);
+}
+
+/* Where there is no verdict on slow requests. */
+static void tell_plainly(struct prose *prose, struct summary *summary)
+{
+    bool has_requests = summary->requests.count;
+    if (has_requests) {
+        requests_append_headline(&summary->requests, &prose->line);
+        end_line(prose, "", "# ");
+        tell_percentiles(prose, &summary->requests, "");
+        putc('\n', prose->out);
+    }
+    tell_subject(prose, summary, "", has_requests ? "" : "# ");
+    if (has_requests) {
+        verdict_append_outcome(&summary->verdict, &prose->line);
+        end_line(prose, "", "\n");
+    }
+    if (summary->no_faults && !summary->verdict.findings.total_ns)
+        say(prose, "No stalls to show: ", "\nNo stalls to show: ", summary->no_faults);
+    else
+        tell_stalls(prose, summary);
+}
+
+void summary_write_prose(struct summary *summary, bool markdown, FILE *out)
+{
+    const struct trust *trust = &summary->trust;
+    const struct findings *findings = &summary->verdict.findings;
+    struct prose prose = {.out = out, .markdown = markdown};
+    (summary->verdict.basis == BASIS_SLOW_REQUESTS ? tell_verdict : tell_plainly)(&prose, summary);
+    for (size_t i = 0; i < findings->untimed.count; i++)
+        tell_finding(&prose, summary, told_count(findings) + i);
+
+    if (summary->life.count) {
+        say(&prose, "\n", "\n## ", "The life of this virtual thread");
+        fputs(markdown ? "\n" : "", out);
+    }
+    for (size_t i = 0; i < summary->life.count; i++)
+        say(&prose, "   ", "- ", summary->life.items[i]);
+
+    say(&prose, "\n", "\n## ", "How far to trust this");
+    fputs(markdown ? "\n" : "", out);
+    if (trust->has_recording && trust->complete && !trust->losses.count)
+        say(&prose, "   ", "- ", "The recording is whole, and no events were lost.");
+    for (size_t i = 0; i < trust->warnings.count; i++)
+        say(&prose, "   Warning: ", "- **Warning:** ", trust->warnings.items[i]);
+    for (size_t i = 0; i < trust->notes.count; i++)
+        say(&prose, "   ", "- ", trust->notes.items[i]);
+    buffer_free(&prose.line);
+}

@@ -1,0 +1,92 @@
+/* What is not a finding: heavy work that is innocent, and the time that nothing explains. */
+#include <string.h>
+
+#include "reports/verdict/ledger.h"
+
+#define LEAST_HEAVY_NS (50 * MILLISECOND)
+#define MUCH_UNEXPLAINED 0.25
+
+enum {
+    MAX_INNOCENT = 10
+};
+
+/* NULL if it has a part in slow requests after all, though too small a one for a finding. */
+static const char *alibi(const struct ledger *ledger, const struct topic *topic, double total_ns)
+{
+    double slow_count = (double)ledger->verdict->slow.count;
+    bool in_requests = topic->normal_ns + topic->slow_ns >= total_ns / 10;
+    bool knows_threads = 10 * (double)ledger->unfollowed < slow_count;
+    /* Where it fills little of the slow requests, a higher rate in them is only chance. */
+    if (in_requests && topic->normal_ns >= total_ns / 10 &&
+        (topic->slow_ns * (double)ledger->normal_count < 2 * topic->normal_ns * slow_count ||
+         (topic->is_running && topic->slow_ns < topic->normal_ns / 4)))
+        return "as common in fast requests";
+    if (knows_threads)
+        return in_requests ? NULL : "on threads that no request waited for";
+    return presence_exceeds(ledger, topic->all, 2) ? NULL : "as common when no request is slow";
+}
+
+int ledger_acquit(struct ledger *ledger)
+{
+    struct verdict *verdict = ledger->verdict;
+    struct query *heavy = db_query(ledger->db, VERDICT_QUERIES, "heavy");
+    query_bind_int(heavy, ":least", MAX_OF(LEAST_HEAVY_NS, (ledger->to - ledger->from) / 100));
+    while (verdict->innocent.count < MAX_INNOCENT && query_next(heavy)) {
+        uint32_t at = ledger_topic(ledger, query_text(heavy, 0), query_int(heavy, 1), 0);
+        const struct topic *topic = &ledger->topics.items[at];
+        const char *reason = topic->finding < 0 ? alibi(ledger, topic, query_real(heavy, 2)) : NULL;
+        if (reason && topic->method)
+            *ARRAY_PUSH(verdict->innocent) = (struct innocent){
+                xstrdup(topic->cause), xstrdup(topic->method), query_int(heavy, 2), reason};
+    }
+    return query_end(heavy);
+}
+
+static const struct {
+    const char *cause, *hint;
+} remainders[] = {
+    {"on_cpu", "Most of it was spent running, with too few CPU samples to name a method: record "
+               "longer, or with -F 999."},
+    {"queued", "Most of it passed before a thread read the request: the threads were busy with "
+               "ordinary work, or too few."},
+    {"unexplained", "Nothing that was recorded accounts for most of it: record with "
+                    "--wait-threshold 100us and -F 999."},
+    {NULL, "Most of it is in stalls that are small, or as common in fast requests: see stallview "
+           "requests."},
+};
+
+static size_t largest_remainder(const struct ledger *ledger)
+{
+    double sums[COUNT_OF(remainders)] = {0};
+    for (size_t at = 0; at < ledger->topics.count; at++) {
+        const struct topic *topic = &ledger->topics.items[at];
+        size_t kind = 0;
+        while (remainders[kind].cause && strcmp(remainders[kind].cause, topic->cause) != 0)
+            kind++;
+        FOR_EACH_CHARGE (charge, ledger, topic)
+            sums[kind] += charge->slow && topic->finding < 0 ? (double)charge->excess : 0;
+    }
+    size_t largest = 0;
+    for (size_t kind = 1; kind < COUNT_OF(remainders); kind++)
+        largest = sums[kind] > sums[largest] ? kind : largest;
+    return largest;
+}
+
+int ledger_hint(struct ledger *ledger)
+{
+    struct verdict *verdict = ledger->verdict;
+    if (verdict->unexplained_share < MUCH_UNEXPLAINED)
+        return 0;
+    struct buffer text = {0};
+    buffer_printf(&text, "No finding explains %.0f%% of the slow requests' extra time. %s",
+                  100 * verdict->unexplained_share, remainders[largest_remainder(ledger)].hint);
+    if (!ledger->requests->durations[SIDE_SERVER].count)
+        buffer_append_text(&text, " A log's times also include the network and the client.");
+    struct query *off = db_query(ledger->db, VERDICT_QUERIES, "sources_off");
+    bool any = false;
+    for (; query_next(off); any = true)
+        buffer_printf(&text, "%s%s", any ? ", " : " Sources that were off: ", query_text(off, 0));
+    buffer_append_text(&text, any ? "." : "");
+    verdict->hint = buffer_text(&text);
+    return query_end(off);
+}

@@ -1,0 +1,310 @@
+#include "reports/verdict/verdict.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/search.h"
+#include "reports/verdict/ledger.h"
+
+#define HARD_HIT_NS (2 * MILLISECOND)
+#define REAL_SHARE 0.05
+#define SHARE_OF_MANY_SMALL_HITS 0.01
+
+enum {
+    FEW_REQUESTS = 20,
+    MAX_FINDINGS = 25,
+    /* How many times commoner than in normal requests, or than at other times, a topic must be. */
+    LIFT = 2,
+    LIFT_OF_SAMPLES = 4,
+    LIFT_WITHOUT_MOST_TIME = 5,
+    LEAST_SAMPLES = 3,
+    DEVIATIONS = 4,
+};
+
+/* What speaks for making a topic a finding. */
+struct indictment {
+    uint32_t topic;
+    double excess, main_excess;  /* in all slow requests, and in those where it is the main cause */
+    int64_t hits, inferred_hits; /* slow requests in which it matters */
+    int64_t hardest;             /* its largest excess as a main cause */
+    int64_t typical;             /* the median of its time in the hits */
+    int64_t samples, most_samples;
+};
+
+static struct indictment indict(const struct ledger *ledger, uint32_t at)
+{
+    const struct topic *topic = &ledger->topics.items[at];
+    struct indictment found = {.topic = at};
+    struct durations times = {0};
+    FOR_EACH_CHARGE (charge, ledger, topic) {
+        if (!charge->slow)
+            continue;
+        found.excess += (double)charge->excess;
+        /* Those behind it would count the same sample again. */
+        found.samples = add_saturating(found.samples, charge->behind_ns ? 0 : charge->count);
+        if (!charge_matters(ledger, charge))
+            continue;
+        found.hits++;
+        found.inferred_hits += charge->inferred_ns > charge->dur / 2;
+        found.most_samples = MAX_OF(found.most_samples, charge->count);
+        durations_add(&times, charge->dur);
+        if (charge->excess >= charge_beyond(ledger, charge) / 3) {
+            found.main_excess += (double)charge->excess;
+            found.hardest = MAX_OF(found.hardest, charge->excess);
+        }
+    }
+    durations_sort(&times);
+    found.typical = durations_percentile(&times, P50);
+    free(times.items);
+    return found;
+}
+
+static bool is_inferred(const struct indictment *indictment)
+{
+    return 10 * indictment->inferred_hits > 9 * indictment->hits;
+}
+
+/* Its time in the slow requests, were they like the normal ones. */
+static double expected_ns(const struct ledger *ledger, const struct topic *topic)
+{
+    return topic->normal_ns / (double)MAX_OF(ledger->normal_count, 1) *
+           (double)ledger->verdict->slow.count;
+}
+
+/* Whether slow requests have at least about `ns` of it much more often than normal ones. */
+static bool is_rare_at(const struct ledger *ledger, const struct topic *topic, int64_t ns)
+{
+    int least = MAX_OF(size_class(ns) - 1, 0);
+    double normal = 0, slow = 0;
+    for (int size = least; size < SIZE_CLASSES; size++)
+        normal += topic->normal_by_size[size];
+    FOR_EACH_CHARGE (charge, ledger, topic)
+        slow += charge->slow && size_class(charge->dur) >= least;
+    return slow * (double)ledger->normal_count >=
+           LIFT * normal * (double)ledger->verdict->slow.count;
+}
+
+/* Samples fall by chance, so a method needs clearly more than normal requests would have had. */
+static bool has_enough_samples(const struct ledger *ledger, const struct topic *topic,
+                               const struct indictment *indictment)
+{
+    double lift = topic->slow_ns / MAX_OF(expected_ns(ledger, topic), 1);
+    double samples = (double)MAX_OF(indictment->samples, indictment->most_samples);
+    double expected = samples / MAX_OF(lift, 1);
+    if (indictment->most_samples >= 2 && expected < 0.05)
+        return true;
+    if (indictment->most_samples >= LEAST_SAMPLES && is_rare_at(ledger, topic, indictment->hardest))
+        return true;
+    return samples >= LEAST_SAMPLES && lift >= LIFT_OF_SAMPLES &&
+           samples - expected >= DEVIATIONS * sqrt(expected);
+}
+
+static bool stands_out(const struct ledger *ledger, const struct indictment *indictment)
+{
+    const struct topic *topic = &ledger->topics.items[indictment->topic];
+    double tail = (double)MAX_OF(ledger->verdict->tail_ns, 1);
+    if (topic->is_running && !has_enough_samples(ledger, topic, indictment))
+        return false;
+    if (indictment->hardest >= MAX_OF(HARD_HIT_NS, ledger->verdict->normal_ns) &&
+        is_rare_at(ledger, topic, indictment->hardest))
+        return true;
+    if (topic->slow_ns < LIFT * expected_ns(ledger, topic))
+        return false;
+    return indictment->excess >= REAL_SHARE * tail ||
+           (indictment->main_excess >= SHARE_OF_MANY_SMALL_HITS * tail && indictment->hits >= 3);
+}
+
+/* Overlap in time blames only what is rare while no request is slow. */
+static bool coincides(const struct ledger *ledger, const struct topic *topic)
+{
+    if (strcmp(topic->cause, "safepoint") == 0 || strcmp(topic->cause, "starved") == 0)
+        return true;
+    const struct presence kinds[] = {topic->all, topic->long_stalls};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (presence_exceeds(ledger, kinds[i],
+                             kinds[i].inside_ns >= kinds[i].outside_ns ? LIFT
+                                                                       : LIFT_WITHOUT_MOST_TIME))
+            return true;
+    return false;
+}
+
+static int most_excess_first(const void *left, const void *right)
+{
+    const struct indictment *a = left, *b = right;
+    int order = (a->excess < b->excess) - (a->excess > b->excess);
+    return order ? order : (a->topic > b->topic) - (a->topic < b->topic);
+}
+
+static int convict(struct ledger *ledger, const struct indictment *indictment)
+{
+    struct findings *findings = &ledger->verdict->findings;
+    struct topic *topic = &ledger->topics.items[indictment->topic];
+    topic->finding = (int)findings->list.count;
+    struct finding *finding = ARRAY_PUSH(findings->list);
+    *finding = (struct finding){
+        .cause = xstrdup(topic->cause),
+        .topic = xstrdup(topic->name),
+        .inferred = is_inferred(indictment),
+        .tail_share = MIN_OF(indictment->excess / (double)MAX_OF(ledger->verdict->tail_ns, 1), 1)};
+    ledger_estimate(ledger, topic, finding);
+    return ledger_describe(ledger, topic, finding);
+}
+
+static int rank(struct ledger *ledger)
+{
+    ARRAY(struct indictment) list = {0};
+    bool needs_rates = ledger->unfollowed;
+    for (uint32_t at = 0; at < ledger->topics.count; at++) {
+        struct topic *topic = &ledger->topics.items[at];
+        if (topic->is_blameless || topic->slow_ns <= 0)
+            continue;
+        struct indictment indictment = indict(ledger, at);
+        if (!stands_out(ledger, &indictment))
+            continue;
+        *ARRAY_PUSH(list) = indictment;
+        topic->long_ns = indictment.typical / 2;
+        needs_rates |= is_inferred(&indictment);
+    }
+    if (list.count)
+        qsort(list.items, list.count, sizeof *list.items, most_excess_first);
+    int error = needs_rates ? ledger_survey(ledger) : 0;
+    for (size_t i = 0; i < list.count && !error; i++)
+        if (ledger->verdict->findings.list.count < MAX_FINDINGS &&
+            (!is_inferred(&list.items[i]) ||
+             coincides(ledger, &ledger->topics.items[list.items[i].topic])))
+            error = convict(ledger, &list.items[i]);
+    free(list.items);
+    return error;
+}
+
+/* Gives each slow request its main finding, and counts those that are explained. */
+static void settle(const struct ledger *ledger)
+{
+    struct verdict *verdict = ledger->verdict;
+    struct {
+        int64_t most, all;
+    } *sums = xcalloc(verdict->slow.count + 1, sizeof *sums);
+    verdict->unexplained_share = 1;
+    for (size_t at = 0; at < ledger->topics.count; at++) {
+        const struct topic *topic = &ledger->topics.items[at];
+        if (topic->finding < 0)
+            continue;
+        verdict->unexplained_share -= verdict->findings.list.items[topic->finding].tail_share;
+        FOR_EACH_CHARGE (charge, ledger, topic) {
+            if (!charge->slow)
+                continue;
+            size_t i = charge->slow - 1;
+            struct slow_request *request = &verdict->slow.items[i];
+            sums[i].all = add_saturating(sums[i].all, charge->excess);
+            request->explained =
+                sums[i].all > 0 && sums[i].all >= charge_beyond(ledger, charge) / 2;
+            if (charge->excess > sums[i].most &&
+                (charge_matters(ledger, charge) || request->explained)) {
+                sums[i].most = charge->excess;
+                request->finding = topic->finding;
+                request->inferred = charge->inferred_ns > charge->dur / 2;
+            }
+        }
+    }
+    verdict->unexplained_share = MAX_OF(verdict->unexplained_share, 0);
+    for (size_t i = 0; i < verdict->slow.count; i++)
+        verdict->explained += verdict->slow.items[i].explained;
+    free(sums);
+}
+
+static int judge(struct db *db, const struct requests *requests, struct verdict *verdict)
+{
+    int error = findings_gather(db, &verdict->findings);
+    if (error || (error = db_run(db, VERDICT_QUERIES, "gather_running")))
+        return error;
+    struct ledger ledger;
+    error = ledger_load(&ledger, db, requests, verdict);
+    if (!error)
+        error = rank(&ledger);
+    if (!error) {
+        settle(&ledger);
+        error = ledger_acquit(&ledger);
+    }
+    if (!error)
+        error = ledger_hint(&ledger);
+    int look_up_error = ledger_free(&ledger);
+    return error ? error : look_up_error;
+}
+
+static int choose_basis(struct db *db, const struct requests *requests, enum verdict_basis *basis)
+{
+    struct query *query = db_query(db, VERDICT_QUERIES, "has_recording");
+    if (!requests->count)
+        *basis = BASIS_NO_REQUESTS;
+    else if (!query_next(query))
+        *basis = BASIS_NO_RECORDING;
+    else if (requests->count < FEW_REQUESTS && requests->options.slow.kind == SLOW_BY_DEFAULT)
+        *basis = BASIS_FEW_REQUESTS;
+    else
+        *basis = requests->slow ? BASIS_SLOW_REQUESTS : BASIS_NONE_SLOW;
+    return query_end(query);
+}
+
+int verdict_compute(struct db *db, const struct requests *requests, struct verdict *verdict)
+{
+    *verdict = (struct verdict){0};
+    int64_t from, to;
+    int error = db_span(db, &from, &to);
+    if (error || (error = choose_basis(db, requests, &verdict->basis)))
+        return error;
+    if (verdict->basis != BASIS_SLOW_REQUESTS)
+        return findings_compute(db, &verdict->findings);
+    if ((error = judge(db, requests, verdict)))
+        return error;
+    /* Under one a second, and nothing wrong with them: health checks, not the service's work. */
+    if (verdict->findings.list.count || requests->count >= (to - from) / SECOND ||
+        requests->options.slow.kind != SLOW_BY_DEFAULT)
+        return findings_finish(db, &verdict->findings);
+    verdict_free(verdict);
+    verdict->basis = BASIS_FEW_REQUESTS;
+    return findings_compute(db, &verdict->findings);
+}
+
+void verdict_free(struct verdict *verdict)
+{
+    findings_free(&verdict->findings);
+    for (size_t i = 0; i < verdict->innocent.count; i++) {
+        free(verdict->innocent.items[i].cause);
+        free(verdict->innocent.items[i].method);
+    }
+    free(verdict->innocent.items);
+    free(verdict->slow.items);
+    free(verdict->hint);
+    *verdict = (struct verdict){0};
+}
+
+static bool comes_before(const void *request, const void *id)
+{
+    return ((const struct slow_request *)request)->id < *(const int64_t *)id;
+}
+
+const struct slow_request *verdict_find(const struct verdict *verdict, int64_t request_id)
+{
+    size_t at = COUNT_LEADING(verdict->slow, &request_id, comes_before);
+    return at < verdict->slow.count && verdict->slow.items[at].id == request_id
+               ? &verdict->slow.items[at]
+               : NULL;
+}
+
+void verdict_append_outcome(const struct verdict *verdict, struct buffer *out)
+{
+    static const char *const otherwise[BASIS_SLOW_REQUESTS] = {
+        [BASIS_NO_REQUESTS] = "No requests were seen, so the findings are of all stalls.",
+        [BASIS_FEW_REQUESTS] =
+            "The requests are too few to go by, so the findings are of all stalls.",
+        [BASIS_NONE_SLOW] = "No request was slow, so the findings are of all stalls.",
+        [BASIS_NO_RECORDING] = "A log alone cannot tell why a request was slow.",
+    };
+    int64_t slow = (int64_t)verdict->slow.count;
+    if (verdict->basis != BASIS_SLOW_REQUESTS)
+        buffer_append_text(out, otherwise[verdict->basis]);
+    else
+        buffer_printf(out, "%s slow request%s: %s explained, %s not.", format_count(slow).text,
+                      slow == 1 ? "" : "s", format_count(verdict->explained).text,
+                      format_count(slow - verdict->explained).text);
+}

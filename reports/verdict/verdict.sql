@@ -1,0 +1,90 @@
+-- CHOSEN(r) is as in requests.sql.
+
+-- name: rows
+-- As `enum column`. Requests under :whole_from serve only as a baseline, so one in :stride will do.
+SELECT r.id, r.ts, r.dur, span_id IS NULL, cause, c.dur, stall_id, c.stack_id, inferred, behind,
+       count, weight,
+       iif(span_id IS NULL AND r.dur >= :slow,
+           (SELECT max(ifnull(clock_error, 0), ifnull(resolution, 0)) FROM logs WHERE id = log_id), 0)
+FROM request_rows AS r
+LEFT JOIN request_cause_rows AS c ON c.request_id = r.id
+WHERE (max(r.dur, 0) >= :whole_from OR (r.id % 2147483647 * 2654435761 >> 16) % :stride = 0)
+  AND CHOSEN(r)
+ORDER BY r.id;
+
+-- name: place
+SELECT place, place_line FROM stack_rows WHERE id = :id;
+
+-- name: stall
+SELECT detail, thread_id NOT NULL, recording_id, pid, iif(cause = 'starved', dur, self_dur), count
+FROM stalls
+WHERE id = :id;
+
+-- name: pinned_in
+-- What a pinned thread was waiting for.
+SELECT w.cause
+FROM stalls AS s
+CROSS JOIN waits AS w
+WHERE s.id = :id AND w.pinned NOT NULL AND w.ts = s.ts AND w.tid = s.tid
+  AND w.recording_id = s.recording_id
+LIMIT 1;
+
+-- name: gather_running
+DROP TABLE IF EXISTS temp.running;
+CREATE TEMP TABLE running AS
+SELECT stack_id, place, count(*) AS count, total(period) AS ns, recording_id, pid
+FROM sample_rows AS s
+CROSS JOIN stack_rows AS k ON k.id = s.stack_id
+WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND IN_FILTER(s) AND place NOT NULL
+  AND thread_id NOT IN (SELECT id FROM threads WHERE internal)
+GROUP BY stack_id, recording_id, pid;
+
+-- name: stall_totals
+SELECT total(count), total(ns), max(longest), total(self_ns)
+FROM finding_parts
+WHERE cause = :cause AND topic = :topic;
+
+-- name: running_totals
+SELECT total(count), total(ns), 0, 0, recording_id, pid, max(ns) FROM running WHERE place = :method;
+
+-- name: heavy
+-- Methods with at least :least of stalls or of CPU time, heaviest first.
+SELECT cause, min(stack_id), total(ns)
+FROM finding_parts
+WHERE topic GLOB 'in ?*' AND cause <> 'safepoint'
+GROUP BY cause, topic
+HAVING total(ns) >= :least
+UNION ALL
+SELECT 'on_cpu', min(stack_id), total(ns) FROM running GROUP BY place HAVING total(ns) >= :least
+ORDER BY 3 DESC, 1, 2;
+
+-- name: survey
+WITH internal AS (SELECT id FROM threads WHERE internal)
+SELECT cause, stack_id, ts, iif(count > 1, 0, dur), self_dur
+FROM stalls
+WHERE self_dur > 0 AND cause NOT IN ('safepoint', 'starved') AND ifnull(thread_id, 0) NOT IN internal
+  AND ts BETWEEN 0 AND :last AND dur BETWEEN 0 AND 1e15 AND ts + dur >= :first
+  AND pid = ifnull(:pid, pid)
+UNION ALL
+SELECT 'on_cpu', stack_id, ts, 0, period
+FROM sample_rows
+WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND thread_id NOT IN internal
+  AND ts BETWEEN :first AND :last AND period > 0 AND pid = ifnull(:pid, pid);
+
+-- name: has_recording
+SELECT 1 FROM recordings;
+
+-- name: sources_off
+-- Of those that can explain a request.
+SELECT column1 FROM (VALUES ('waits'), ('cpu'), ('faults'), ('jvm'))
+WHERE column1 NOT IN (SELECT source FROM sources WHERE state <> 'unavailable');
+
+-- name: split
+-- One request's time, longest first. As `enum split_column`.
+SELECT c.cause, k.place, k.place_line, s.detail, total(c.dur), total(c.count), inferred, behind,
+       min(from_ts), max(c.dur), c.stall_id, c.stack_id
+FROM (SELECT * FROM request_causes WHERE request_id = :id) AS c
+LEFT JOIN stack_rows AS k ON k.id = c.stack_id
+LEFT JOIN stalls AS s ON s.id = c.stall_id
+GROUP BY 1, 2, 3, 4, inferred, behind
+ORDER BY 5 DESC, 1, 2, 3, 4, 7, 8;
