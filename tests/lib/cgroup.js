@@ -14,6 +14,9 @@ export const withMemoryLimit = (bytes, command) =>
 export const withCpuQuota = (percent, command) =>
   limited('cpu', { 'cpu.cfs_period_us': 100_000, 'cpu.cfs_quota_us': percent * 1000 }, `CPUQuota=${percent}%`, command);
 
+/** The same for going first when CPUs are short, which `nice` cannot give across sessions. */
+export const withCpuPriority = (command) => limited('cpu', { 'cpu.shares': 102_400 }, 'CPUWeight=10000', command);
+
 /** The same for the bytes a second that it may read from the disk of `file`. */
 export function withReadLimit(file, bytes, command) {
   const device = run('findmnt', ['-nro', 'MAJ:MIN', '-T', file]).stdout.trim();

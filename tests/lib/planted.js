@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import net from 'node:net';
 import path from 'node:path';
+import { withCpuPriority } from './cgroup.js';
 import { attach, evictedFile } from './record.js';
 import { output, scratch } from './run.js';
 import { startClient, startService, writeLog } from './service.js';
@@ -9,7 +10,7 @@ import { seeded } from './traffic.js';
 
 const CARRIERS = 3;
 const CATALOG_MEBIBYTES = 512;
-const FLAGS = ['-XX:+UseSerialGC', '-Xms384m', '-Xmx384m', '-XX:+AlwaysPreTouch', '-XX:MaxDirectMemorySize=2g', `-Djdk.virtualThreadScheduler.parallelism=${CARRIERS}`];
+const FLAGS = ['-XX:+UseSerialGC', '-Xms384m', '-Xmx384m', '-XX:+AlwaysPreTouch', `-Djdk.virtualThreadScheduler.parallelism=${CARRIERS}`];
 
 /** The methods of Causes.java that this setup can run, each with the cause that it must be given. */
 function causesFor(server, jdk) {
@@ -64,7 +65,7 @@ function evictedCatalog() {
  */
 export async function recordPlanted(t, jdk, server, { seed = 1, rounds = 3, rate = 200, loops = 2, recorders = [[]], tls, keepAlive, flags = [] } = {}) {
   // The priority keeps most of a busy host's noise out of the requests.
-  const service = await startService(t, jdk, server, { application: 'Planted', launcher: ['nice', '-n', '-15'], flags: [...FLAGS, ...flags], loops, tls });
+  const service = await startService(t, jdk, server, { application: 'Planted', launcher: withCpuPriority([]), flags: [...FLAGS, ...flags], loops, tls });
   await service.step(`open ${evictedCatalog()} ${path.join(scratch(), 'journal.dat')} ${await startBank(t)}`);
   const client = await startClient(t, { ...service.address, keepAlive, connections: 64 });
   const causes = causesFor(server, jdk);

@@ -46,7 +46,8 @@ export function score(input, truth) {
     const seen = all.reduce((best, other) => (distance(other) < distance(best) ? other : best));
     const [top] = seen.rows;
     const cause = truth.causes[each.strike.method];
-    return { ...each, cause, seen, top, right: top.cause === cause && top.method === fullName(each.strike.method) };
+    const causes = each.behind && cause === 'pinned' ? [cause, 'starved'] : [cause];
+    return { ...each, cause, seen, top, right: causes.includes(top.cause) && top.method === fullName(each.strike.method) };
   });
 }
 

@@ -6,7 +6,7 @@ import { native, startWorkload } from './record.js';
 import { build, output, root, scratch } from './run.js';
 import { tomcatJars, whyNoTomcatJars } from './tomcat.js';
 
-const classes = path.join(build, 'tests/workloads/classes');
+export const classes = path.join(build, 'tests/workloads/classes');
 const NETTY_JARS = 'netty-buffer netty-codec netty-codec-http netty-common netty-handler netty-resolver netty-transport jctools-core';
 const needsVirtualThreads = (jdk) => jdk.release < 21 && `Java ${jdk.release} has no virtual threads`;
 
@@ -52,12 +52,12 @@ function keyStore(jdk) {
   return file;
 }
 
-/** The service's command line. `flags` are the JVM's, and other options those of Service.java. */
-export function serviceCommand(jdk, server, { tls, ipv6, flags = ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-Xmx512m'], ...rest } = {}) {
+/** The service's command line. `flags` are the JVM's, `more` adds to its class path, and other options are those of Service.java. */
+export function serviceCommand(jdk, server, { tls, ipv6, more = [], flags = ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-Xmx512m'], ...rest } = {}) {
   const { front, source, jars, options } = SERVERS[server];
   const classPath = source ? compile(jdk, source, [classes, ...jars]) : [classes];
   const all = { front, folder: scratch(), ...(tls && { keys: keyStore(jdk) }), ...(ipv6 && { host: '::1' }), ...options, ...rest };
-  return [jdk.java, ...flags, '-cp', classPath.join(':'), 'workloads.Service', ...Object.entries(all).map((pair) => pair.join('='))];
+  return [jdk.java, ...flags, '-cp', [...classPath, ...more].join(':'), 'workloads.Service', ...Object.entries(all).map((pair) => pair.join('='))];
 }
 
 /**

@@ -27,8 +27,7 @@ final class Causes {
 
     private static final long MILLISECOND = 1_000_000;
     private static final long LEAST_PAUSE = 35 * MILLISECOND;
-    /** Beyond glibc's highest mmap threshold, so that its pages are always new. */
-    private static final int FRESH_BYTES = 33 << 20;
+    private static final int PAGE_BYTES = 4096;
     private static final int JOURNAL_BYTES = 8 << 20;
     private static final int CATALOG_STRIDE = 64 << 10;
 
@@ -54,7 +53,7 @@ final class Causes {
         }
         catalogPosition = catalog.capacity();
         Files.write(journalFile, new byte[JOURNAL_BYTES]);
-        journal = FileChannel.open(journalFile, StandardOpenOption.WRITE, StandardOpenOption.DSYNC);
+        journal = FileChannel.open(journalFile, StandardOpenOption.READ, StandardOpenOption.WRITE, StandardOpenOption.DSYNC);
         bank = new Socket(InetAddress.getLoopbackAddress(), bankPort);
         bank.setTcpNoDelay(true);
         growHeap();
@@ -102,8 +101,12 @@ final class Causes {
         }
     }
 
-    private void growBuffers(int millis) {
-        for (long end = after(millis); System.nanoTime() < end; ) sink += ByteBuffer.allocateDirect(FRESH_BYTES).get(0);
+    /** The first write to each page of a private mapping is a minor fault, and nothing else costs time. */
+    private void growBuffers(int millis) throws IOException {
+        for (long end = after(millis); System.nanoTime() < end; ) {
+            ByteBuffer copy = journal.map(FileChannel.MapMode.PRIVATE, 0, JOURNAL_BYTES);
+            for (int at = 0; at < JOURNAL_BYTES; at += PAGE_BYTES) copy.put(at, (byte) 1);
+        }
     }
 
     private int onceHeld(Runnable hold, int millis) throws InterruptedException {
