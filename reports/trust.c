@@ -1,3 +1,4 @@
+#include "reports/advice/advice.h"
 #include "reports/trust.h"
 
 #include <inttypes.h>
@@ -217,7 +218,7 @@ int trust_compute(struct db *db, struct trust *trust)
     for (size_t i = 0; i < COUNT_OF(readers) && !error; i++)
         error = readers[i](db, trust, &text);
     buffer_free(&text);
-    return error;
+    return error ? error : advice_warn_of_event_loops(db, trust);
 }
 
 void trust_free(struct trust *trust)

@@ -1,0 +1,119 @@
+-- name: event_loops
+-- A thread is an event loop if it runs a known loop, or if it waits for work in epoll or io_uring
+-- and nowhere else: a pool's threads may take turns to select, and are free to block in between.
+-- A thread's stacks share their root, so two of each kind are enough to look at.
+CREATE TEMP TABLE IF NOT EXISTS event_loops AS
+WITH signs AS MATERIALIZED (
+    SELECT id, name GLOB 'io.netty.channel.*EventLoop.run'
+               OR name GLOB 'io.netty.incubator.channel.*EventLoop.run'
+               OR name = 'org.xnio.nio.WorkerThread.run' AS is_loop
+    FROM frames
+    WHERE is_loop OR name GLOB 'sun.nio.ch.*Selector*.*elect*' OR name GLOB '*epoll_*wait*'
+       OR name GLOB '*.epollWait*' OR name GLOB '*io_uring_enter*' OR name = 'ep_poll'
+), seen AS MATERIALIZED (
+    SELECT thread_id, min(stack_id) AS one, max(stack_id) AS other, cause = 'net_wait' AS selects
+    FROM waits
+    WHERE EXISTS (SELECT 1 FROM signs) AND idle AND cause IN ('net_wait', 'park', 'monitor')
+    GROUP BY thread_id, selects
+    UNION ALL
+    SELECT thread_id, min(stack_id), max(stack_id), NULL
+    FROM (SELECT thread_id, stack_id FROM sample_rows WHERE vthread IS NULL
+          UNION ALL
+          SELECT thread_id, stack_id FROM stalls WHERE vthread IS NULL)
+    WHERE EXISTS (SELECT 1 FROM signs WHERE is_loop) AND stack_id NOT NULL
+    GROUP BY thread_id
+)
+SELECT DISTINCT thread_id
+FROM seen
+CROSS JOIN stack_rows AS s ON s.id IN (one, other)
+CROSS JOIN json_each(s.frame_ids) AS frame
+WHERE thread_id NOT NULL
+  AND (frame.value IN (SELECT id FROM signs WHERE is_loop)
+       OR selects AND frame.value IN (SELECT id FROM signs)
+          AND thread_id NOT IN (SELECT thread_id FROM seen WHERE NOT selects AND thread_id NOT NULL));
+
+-- name: gather
+-- For each cause and method: its time, the part on event loops, and who waited behind it there.
+DROP TABLE IF EXISTS temp.loop_times;
+CREATE TEMP TABLE loop_times AS
+SELECT part.*, (SELECT place FROM stack_rows WHERE id = stack_id) AS place,
+       thread_id IN event_loops AS on_loop
+FROM (SELECT recording_id, pid, cause, stack_id, thread_id, total(self_dur) AS ns
+      FROM stalls AS s
+      WHERE EXISTS (SELECT 1 FROM event_loops) AND IN_FILTER(s)
+      GROUP BY 1, 2, 3, 4, 5
+      UNION ALL
+      SELECT recording_id, pid, 'on_cpu', stack_id, thread_id, total(period)
+      FROM samples AS s
+      WHERE EXISTS (SELECT 1 FROM event_loops) AND event = 'cpu' AND IN_FILTER(s)
+      GROUP BY 1, 2, 4, 5) AS part;
+DROP TABLE IF EXISTS temp.loop_queues;
+CREATE TEMP TABLE loop_queues AS
+SELECT r.recording_id, r.pid, cause, (SELECT place FROM stack_rows WHERE id = c.stack_id) AS place,
+       count(DISTINCT r.id) AS requests, total(c.dur) AS ns
+FROM request_cause_rows AS c
+CROSS JOIN request_rows AS r ON r.id = c.request_id
+WHERE EXISTS (SELECT 1 FROM event_loops) AND behind AND r.thread_id IN event_loops AND IN_FILTER(r)
+GROUP BY 1, 2, 3, 4;
+
+-- name: on_loop
+-- A row if event loops had a tenth of a finding's time, or requests waited behind it on one.
+WITH times AS (
+    SELECT * FROM loop_times
+    WHERE recording_id = :recording AND pid = :process AND cause = :cause AND place IS :method
+)
+SELECT (SELECT ifnull(name, 'tid ' || tid) FROM times JOIN threads ON threads.id = thread_id
+        WHERE on_loop GROUP BY thread_id ORDER BY total(ns) DESC, 1) AS loop_name,
+       q.requests, q.ns
+FROM (SELECT 10 * total(ns * on_loop) >= total(ns) AS mostly FROM times)
+LEFT JOIN loop_queues AS q
+    ON q.recording_id = :recording AND q.pid = :process AND q.cause = :cause AND q.place IS :method
+WHERE loop_name NOT NULL AND (mostly OR q.requests);
+
+-- name: loop_faults
+-- Those on files first: they can take a disk's time, and only the code can avoid them.
+SELECT f.recording_id, f.pid, cause, k.place,
+       (SELECT text FROM labels WHERE id = ifnull(path_id, region_id)),
+       ifnull(t.name, 'tid ' || f.tid), k.place_line, count(*), total(f.dur), max(f.dur),
+       count(DISTINCT f.thread_id), sum(count(*)) OVER ()
+FROM fault_causes AS f
+LEFT JOIN stack_rows AS k ON k.id = f.stack_id
+LEFT JOIN threads AS t ON t.id = f.thread_id
+WHERE EXISTS (SELECT 1 FROM event_loops) AND f.dur > 100000 AND f.thread_id IN event_loops
+  AND IN_FILTER(f)
+GROUP BY 1, 2, 3, 4, 5
+ORDER BY path_id IS NULL, 9 DESC, 1, 2, 3, 4, 5
+LIMIT 3;
+
+-- name: frames
+SELECT name FROM stack_frames WHERE stack_id = :stack;
+
+-- name: facts
+SELECT key, value FROM facts
+WHERE recording_id = :recording AND ifnull(pid, :process) = :process AND key GLOB '*.*'
+ORDER BY pid IS NULL;
+
+-- name: totals
+-- Names and values. A refault is a major fault on a page that had been read already.
+WITH stalled AS MATERIALIZED (
+    SELECT total(self_dur) FILTER (WHERE cause IN ('compaction', 'thp_fault')) AS huge,
+           total(self_dur) FILTER (WHERE cause = 'alloc_stall') AS alloc,
+           total(self_dur) FILTER (WHERE cause = 'throttled') AS throttled,
+           count(*) FILTER (WHERE cause = 'reclaim' AND detail = 'cgroup') AS reclaims
+    FROM stalls AS s
+    WHERE recording_id = :recording AND pid = :process AND IN_FILTER(s)
+), pages AS MATERIALIZED (
+    SELECT count(DISTINCT nullif(address, 0) / size) AS count, count(nullif(address, 0)) AS faults,
+           size
+    FROM (SELECT max(4096, min(65536, ifnull(max(CAST(value AS INTEGER)), 0))) AS size
+          FROM facts WHERE recording_id = :recording AND key = 'host.page_size')
+    CROSS JOIN fault_rows AS f
+    WHERE major AND path_id NOT NULL AND recording_id = :recording AND pid = :process
+      AND IN_FILTER(f)
+)
+SELECT 'huge_stall_ns', CAST(huge AS INTEGER) FROM stalled
+UNION ALL SELECT 'alloc_stall_ns', CAST(alloc AS INTEGER) FROM stalled
+UNION ALL SELECT 'throttled_ns', CAST(throttled AS INTEGER) FROM stalled
+UNION ALL SELECT 'cgroup_reclaims', nullif(reclaims, 0) FROM stalled
+UNION ALL SELECT 'file_bytes', count * size FROM pages
+UNION ALL SELECT 'refaults', nullif(faults - count, 0) FROM pages;
