@@ -104,25 +104,68 @@ static double cpu_limit(const char *folder)
     return quota > 0 && period > 0 ? quota / period : 0;
 }
 
+/* Version 2 alone has a limit on swap by itself. One is added, since 0 stands for no limit. */
+static double swap_limit(const char *folder)
+{
+    return (double)read_file_number(-1, "%s/memory.swap.max", folder) + 1;
+}
+
+/* `where` gets the folder that has the limit, and may be NULL. */
 static double tightest(pid_t pid, const char *controller, double (*limit_of)(const char *),
-                       struct buffer *path)
+                       struct buffer *where)
 {
     struct buffer folder = {0};
     size_t root_size = 0;
     double least = folder_of(pid, controller, &folder, &root_size) ? 0 : -1;
-    if (path && folder.size)
-        buffer_append_text(path, buffer_text(&folder) + root_size);
     while (least >= 0 && folder.size >= root_size) {
         double limit = limit_of(buffer_text(&folder));
-        least = limit > 0 && (least == 0 || limit < least) ? limit : least;
+        if (limit > 0 && (least == 0 || limit < least)) {
+            least = limit;
+            if (where) {
+                where->size = 0;
+                buffer_append_text(where, buffer_text(&folder));
+            }
+        }
         folder.size = (size_t)(strrchr(buffer_text(&folder), '/') - buffer_text(&folder));
     }
     buffer_free(&folder);
     return least;
 }
 
+static void read_period(const char *folder, struct cgroup_limits *limits)
+{
+    struct buffer text = {0};
+    const char *period =
+        read_file(&text, "%s/cpu.max", folder) ? strchr(buffer_text(&text), ' ') : NULL;
+    limits->period_us =
+        period ? strtoll(period, NULL, 10) : read_file_number(-1, "%s/cpu.cfs_period_us", folder);
+    limits->burst_us =
+        read_file_number(-1, "%s/%s", folder, period ? "cpu.max.burst" : "cpu.cfs_burst_us");
+    buffer_free(&text);
+}
+
 struct cgroup_limits cgroup_limits_of(pid_t pid, struct buffer *path)
 {
-    return (struct cgroup_limits){(int64_t)tightest(pid, "memory", memory_limit, path),
-                                  tightest(pid, "cpu", cpu_limit, NULL)};
+    struct buffer folder = {0};
+    struct cgroup_limits limits = {(int64_t)tightest(pid, "memory", memory_limit, NULL),
+                                   tightest(pid, "cpu", cpu_limit, &folder),
+                                   -1,
+                                   -1,
+                                   -1,
+                                   -1,
+                                   -1};
+    if (folder.size)
+        read_period(buffer_text(&folder), &limits);
+    size_t root_size = 0;
+    if (folder_of(pid, "memory", &folder, &root_size)) {
+        limits.version = root_size == strlen(MOUNTS) ? 2 : 1;
+        limits.swappiness = read_file_number(-1, "%s/memory.swappiness", buffer_text(&folder));
+    }
+    if (path && folder.size)
+        buffer_append_text(path, buffer_text(&folder) + root_size);
+    double swap = limits.version == 2 ? tightest(pid, "memory", swap_limit, NULL) : -1;
+    if (swap >= 0)
+        limits.swap_bytes = swap > 0 && swap < 0x1p62 ? (int64_t)swap - 1 : INT64_MAX;
+    buffer_free(&folder);
+    return limits;
 }

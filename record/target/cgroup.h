@@ -17,6 +17,12 @@ void cgroup_each_process(const char *folder, void (*visit)(void *context, pid_t 
 struct cgroup_limits {
     int64_t memory_bytes;
     double cpus;
+    int64_t period_us, burst_us; /* of the cgroup that limits its CPUs; -1 if unknown */
+
+    /* Of its memory controller; -1 if unknown, or not in this version. */
+    int version;
+    int64_t swappiness;
+    int64_t swap_bytes; /* INT64_MAX for no limit */
 };
 
 /* `path` gets the name of the cgroup that limits its memory. */

@@ -41,6 +41,29 @@ static int count_numa_nodes(void)
     return count;
 }
 
+/* Nothing for a negative number, which is unknown. */
+static void fact_of_number(struct output *output, pid_t pid, const char *key, int64_t number)
+{
+    if (number == INT64_MAX)
+        output_fact(output, pid, key, "max");
+    else if (number >= 0)
+        output_fact(output, pid, key, "%" PRId64, number);
+}
+
+static void facts_of_huge_pages(struct output *output)
+{
+    struct buffer text = {0};
+    read_file(&text, "/proc/meminfo");
+    const char *lines = buffer_text(&text);
+    fact_of_number(output, 0, "host.huge_page_bytes",
+                   number_of_line(lines, "Hugepagesize:", -1) * KIB);
+    /* The kernel counts as free those that are promised to a mapping but not yet touched. */
+    fact_of_number(output, 0, "host.free_huge_pages",
+                   number_of_line(lines, "HugePages_Free:", -1) -
+                       number_of_line(lines, "HugePages_Rsvd:", 0));
+    buffer_free(&text);
+}
+
 void facts_of_host(struct output *output)
 {
     static const char *const files[][2] = {
@@ -70,6 +93,7 @@ void facts_of_host(struct output *output)
     output_fact(output, 0, "host.page_size", "%d", getpagesize());
     output_fact(output, 0, "host.memory_bytes", "%lu", memory.totalram * memory.mem_unit);
     output_fact(output, 0, "host.swap_bytes", "%lu", memory.totalswap * memory.mem_unit);
+    facts_of_huge_pages(output);
     output_fact(output, 0, "recorder.version", "%s", STALLREC_VERSION);
 }
 
@@ -79,6 +103,22 @@ static void fact_of_limit(struct output *output, pid_t pid, const char *key, dou
         output_fact(output, pid, key, "%.15g", limit);
     else if (limit == 0)
         output_fact(output, pid, key, "max");
+}
+
+static void facts_of_locking(struct output *output, pid_t pid)
+{
+    struct buffer text = {0};
+    if (read_file(&text, "/proc/%d/status", pid)) {
+        fact_of_number(output, pid, "process.locked_bytes",
+                       number_of_line(buffer_text(&text), "VmLck:", -1) * KIB);
+        fact_of_number(output, pid, "process.hugetlb_bytes",
+                       number_of_line(buffer_text(&text), "HugetlbPages:", -1) * KIB);
+    }
+    if (read_file(&text, "/proc/%d/limits", pid) &&
+        value_of_line(buffer_text(&text), "Max locked memory"))
+        fact_of_number(output, pid, "process.memlock_limit_bytes",
+                       number_of_line(buffer_text(&text), "Max locked memory", INT64_MAX));
+    buffer_free(&text);
 }
 
 void facts_of_process(struct output *output, pid_t pid)
@@ -96,6 +136,12 @@ void facts_of_process(struct output *output, pid_t pid)
         output_fact(output, pid, "cgroup.path", "%s", buffer_text(&text));
     fact_of_limit(output, pid, "cgroup.memory_limit_bytes", (double)limits.memory_bytes);
     fact_of_limit(output, pid, "cgroup.cpu_quota", limits.cpus);
+    fact_of_number(output, pid, "cgroup.cpu_period_us", limits.period_us);
+    fact_of_number(output, pid, "cgroup.cpu_burst_us", limits.burst_us);
+    fact_of_number(output, pid, "cgroup.version", limits.version);
+    fact_of_number(output, pid, "cgroup.swappiness", limits.swappiness);
+    fact_of_number(output, pid, "cgroup.swap_limit_bytes", limits.swap_bytes);
+    facts_of_locking(output, pid);
     buffer_free(&text);
 }
 
@@ -117,6 +163,9 @@ static bool matters_to_advice(const char *flag)
         "ObjectAlignmentInBytes",
         "ActiveProcessorCount",
         "ParallelGCThreads",
+        "ConcGCThreads",
+        "LockingMode",
+        "RestrictContended",
         "UseCountedLoopSafepoints",
         "PerfDisableSharedMem",
         "ZGenerational",
