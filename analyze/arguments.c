@@ -40,6 +40,11 @@ static struct slot find_slot(struct invocation *call, struct filter_options *fil
 {
     const struct command *command = call->command;
     int at = find_option(command->options, MAX_COMMAND_OPTIONS, name, length);
+    if (at >= 0 && command->repeatable &&
+        strcmp(command->options[at].name, command->repeatable) == 0)
+        return (struct slot){&command->options[at], call->repeat_count < MAX_REPEATS
+                                                        ? &call->repeats[call->repeat_count++]
+                                                        : NULL};
     if (at >= 0)
         return (struct slot){&command->options[at], &call->values[at]};
     at = find_option(filter_option_list, FILTER_OPTION_COUNT, name, length);
@@ -78,6 +83,9 @@ static int parse_option(char **words, struct invocation *call, struct filter_opt
         slot = (struct slot){&output_option, &call->output_path};
         value = word[2] ? word + 2 : NULL;
     }
+    if (slot.option && !slot.value && slot.option != &log_option_list[LOG_REQUESTS])
+        return fail(USAGE_ERROR, "--%s can be given at most %d times", slot.option->name,
+                    MAX_REPEATS);
     if (slot.option && !slot.value)
         return fail(USAGE_ERROR, "at most %d logs can be read at once", MAX_LOGS);
     if (!slot.value)
@@ -108,6 +116,7 @@ int arguments_parse(char **words, struct invocation *call, struct filter_options
     const struct command *command = call->command;
     bool options_ended = false;
     call->arguments = words;
+    call->filter = filter;
     while (*words) {
         const char *word = *words;
         int taken = 1;
@@ -144,6 +153,11 @@ const char *option_value(const struct invocation *call, const char *name)
     int at = declared_option(call, name);
     const char *const *choices = call->command->options[at].choices;
     return call->values[at] ? call->values[at] : choices ? choices[0] : NULL;
+}
+
+bool option_given(const struct invocation *call, const char *name)
+{
+    return call->values[declared_option(call, name)] != NULL;
 }
 
 int option_choice(const struct invocation *call, const char *name)

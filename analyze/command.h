@@ -13,10 +13,14 @@
 enum {
     MAX_COMMAND_OPTIONS = 12,
     MAX_LOGS = 256,
+    MAX_REPEATS = 64,
 };
 
 /* What `run` fails with for wrong usage, which exits with status 2: fail(USAGE_ERROR, ...). */
 #define USAGE_ERROR (-EDOM)
+
+/* What it fails with when a rule of --fail-on was broken, which exits with status 3. */
+#define RULE_BROKEN (-ENOTRECOVERABLE)
 
 struct command_option {
     const char *name;  /* "format", for --format */
@@ -48,9 +52,12 @@ struct invocation {
     int argument_count;
     struct log_arguments logs;
     const char *values[MAX_COMMAND_OPTIONS]; /* read them with the functions below */
-    const char *output_path;                 /* of -o, or NULL */
-    struct db *db;                           /* INPUT, read-only, with the filter */
-    FILE *out;                               /* write errors are checked after `run` */
+    const char *repeats[MAX_REPEATS];        /* each value of the command's `repeatable` option */
+    int repeat_count;
+    const struct filter_options *filter; /* for a command with `own_files` to apply */
+    const char *output_path;             /* of -o, or NULL */
+    struct db *db;                       /* INPUT, read-only, with the filter */
+    FILE *out;                           /* write errors are checked after `run` */
 };
 
 struct command {
@@ -59,14 +66,19 @@ struct command {
     const char *summary; /* one line, for the list of commands */
     const char *help;    /* more lines for its own --help, with examples */
     struct command_option options[MAX_COMMAND_OPTIONS];
-    int extra_arguments; /* how many may follow INPUT */
-    bool filters;        /* takes --from, --to, --pid, --thread and --vthread */
-    bool own_files;      /* opens its inputs and output itself: `db` and `out` are NULL */
+    const char *repeatable; /* the one of them that may be given many times, or NULL */
+    int extra_arguments;    /* how many may follow INPUT */
+    bool filters;           /* takes --from, --to, --pid, --thread and --vthread */
+    bool own_files;         /* opens its inputs and output itself: `db` and `out` are NULL */
+    int (*check)(
+        const struct invocation *call); /* if given: refuses bad options before an import */
     int (*run)(struct invocation *call);
 };
 
 /* The option's value, or its default choice, or NULL. A switch that was given has the value "". */
 const char *option_value(const struct invocation *call, const char *name);
+
+bool option_given(const struct invocation *call, const char *name);
 
 /* The position of the option's value among its choices. */
 int option_choice(const struct invocation *call, const char *name);

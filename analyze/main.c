@@ -9,16 +9,16 @@
 #include "common/version.h"
 
 enum {
-    EXIT_USAGE = 2
+    EXIT_USAGE = 2,
+    EXIT_RULE_BROKEN = 3,
 };
 
 extern const struct command summary_command, report_command, flame_command, latency_command,
-    requests_command, sql_command, import_command, export_command;
+    requests_command, diff_command, sql_command, import_command, export_command;
 
 static const struct command *const commands[] = {
-    &summary_command, &report_command,   &flame_command,
-    &latency_command, &requests_command, &sql_command,
-    &import_command,  &export_command,   NULL,
+    &summary_command, &report_command, &flame_command,  &latency_command, &requests_command,
+    &diff_command,    &sql_command,    &import_command, &export_command,  NULL,
 };
 
 static const struct command *find_command(const char *name)
@@ -76,6 +76,8 @@ static int dispatch(int argc, char **argv)
     }
     struct filter_options filter = {0};
     int error = arguments_parse(argv + 2, &call, &filter);
+    if (!error && call.command->check)
+        error = call.command->check(&call);
     if (error)
         return error;
     return call.command->own_files ? call.command->run(&call) : run_with_files(&call, &filter);
@@ -88,5 +90,7 @@ int main(int argc, char **argv)
     if (!error)
         return 0;
     notice("%s", error_message());
-    return error == USAGE_ERROR ? EXIT_USAGE : EXIT_FAILURE;
+    return error == USAGE_ERROR   ? EXIT_USAGE
+           : error == RULE_BROKEN ? EXIT_RULE_BROKEN
+                                  : EXIT_FAILURE;
 }

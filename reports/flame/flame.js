@@ -10,6 +10,7 @@
   const CHARACTER = 6.65;
   const NARROWEST = 0.6;
   const KINDS = ['java', 'inlined', 'interpreted', 'native', 'kernel', 'other'];
+  const TRENDS = ['gone', 'less', 'steady', 'more', 'new'];
   const KIND_NAMES = ['Java, compiled', 'Java, inlined', 'Java, interpreted', 'native', 'kernel'];
 
   /**
@@ -21,6 +22,8 @@
    * @property {number} left the weight of all that is drawn to its left
    * @property {number} weight
    * @property {number} self
+   * @property {number | undefined} before in a differential graph, the earlier run's part of `weight`
+   * @property {string} colour its class
    * @property {Frame | undefined} parent
    * @property {Frame[]} children
    * @property {boolean} matches
@@ -49,14 +52,14 @@
     /** @type {Frame[]} */
     const path = [];
     return lines('.tree').map((line) => {
-      const [depth, name, kind, kindPercent, weight, self] = line.split(' ').map(Number);
+      const [depth, name, kind, kindPercent, weight, self, before, trend] = line.split(' ').map(Number);
       const parent = depth ? path[depth - 1] : undefined;
-      const before = parent?.children.at(-1);
-      const left = before ? before.left + before.weight : (parent?.left ?? 0);
+      const previous = parent?.children.at(-1);
+      const left = previous ? previous.left + previous.weight : (parent?.left ?? 0);
       /** @type {Frame} */
       const frame = {
-        name: names[name], kind, kindPercent, depth, left, weight, self, parent,
-        children: [], matches: false,
+        name: names[name], kind, kindPercent, depth, left, weight, self, before, parent,
+        colour: TRENDS[trend] ?? KINDS[kind], children: [], matches: false,
       };
       parent?.children.push(frame);
       return (path[depth] = frame);
@@ -215,8 +218,12 @@
       return true;
     }
 
-    /** @param {number} weight */
-    share(weight) {
+    /** @param {number} weight @param {number | undefined} before */
+    share(weight, before) {
+      if (before !== undefined) {
+        const [from, to] = [before, weight - before].map((part) => formatAmount(part, this.svg.dataset.unit));
+        return `${from} before, ${to} after`;
+      }
       const percent = ((100 * weight) / this.root.weight).toFixed(2);
       return `${formatAmount(weight, this.svg.dataset.unit)}, ${percent}%`;
     }
@@ -232,16 +239,18 @@
       const query = this.input.value;
       const matches = matcher(query);
       let matched = 0;
+      let before = this.root.before === undefined ? undefined : 0;
       let countedTo = 0; // A match under a match is already counted.
       for (const frame of this.frames) {
         frame.matches = query !== '' && frame !== this.root && matches(frame.name);
         if (frame.matches && frame.left >= countedTo) {
           matched += frame.weight;
+          if (before !== undefined) before += frame.before ?? 0;
           countedTo = frame.left + frame.weight;
         }
       }
       const pruned = this.thinned || 'pruned' in this.svg.dataset;
-      const found = `Matched ${pruned ? 'at least ' : ''}${this.share(matched)}`;
+      const found = `Matched ${pruned ? 'at least ' : ''}${this.share(matched, before)}`;
       const missed = pruned ? 'No match among the frames kept' : 'No match';
       this.result.textContent = !query ? '' : matched ? found : missed;
       this.svg.classList.toggle('searching', matched > 0);
@@ -289,7 +298,7 @@
         const { x, y, width } = this.place(frame);
         if (width < NARROWEST || !frame.weight) continue;
         const ancestor = frame.depth < this.zoomed.depth;
-        const group = add(picture, 'g', { class: `frame ${KINDS[frame.kind]}` });
+        const group = add(picture, 'g', { class: `frame ${frame.colour}` });
         group.classList.toggle('ancestor', ancestor);
         group.classList.toggle('match', frame.matches);
         group.classList.toggle('current', frame === this.current);
@@ -311,8 +320,10 @@
     describe(frame) {
       this.tooltip.replaceChildren();
       if (!frame) return;
-      const details = [(this.thinned && frame.parent ? 'at least ' : '') + this.share(frame.weight)];
-      if (frame.self) details.push(`itself ${formatAmount(frame.self, this.svg.dataset.unit)}`);
+      const details = [(this.thinned && frame.parent ? 'at least ' : '') + this.share(frame.weight, frame.before)];
+      if (frame.self && frame.before === undefined) {
+        details.push(`itself ${formatAmount(frame.self, this.svg.dataset.unit)}`);
+      }
       const mostly = frame.kindPercent < 100 && !this.ranged ? ` (${frame.kindPercent}%)` : '';
       if (frame.kind < KIND_NAMES.length) details.push(KIND_NAMES[frame.kind] + mostly);
 

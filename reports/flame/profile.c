@@ -1,5 +1,6 @@
 #include "reports/flame/profile.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "common/idmap.h"
@@ -214,7 +215,6 @@ static int load_stacks(struct db *db, const struct roots *roots, struct profile 
     };
     for (size_t i = 0; i < roots->list.count; i++)
         load_root(&loader, &roots->list.items[i]);
-    sort_profile(profile);
 
     idmap_free(&loader.known_frames);
     free(loader.leaf_first.items);
@@ -229,11 +229,11 @@ static int count_lost(struct db *db, struct profile *profile)
     struct query *query = db_query(db, QUERIES, "lost");
     query_bind_text(query, ":source", profile->kind->source);
     if (query_next(query))
-        profile->lost = query_int(query, 0);
+        profile->lost = add_saturating(profile->lost, query_int(query, 0));
     return query_end(query);
 }
 
-int profile_load(struct db *db, const struct flame_kind *kind, struct profile *profile)
+static int add_run(struct db *db, const struct flame_kind *kind, struct profile *profile)
 {
     profile->kind = kind;
     struct roots roots = {0};
@@ -246,6 +246,43 @@ int profile_load(struct db *db, const struct flame_kind *kind, struct profile *p
         idmap_free(&roots.list.items[i].weights);
     free(roots.list.items);
     idmap_free(&roots.places);
+    return error;
+}
+
+int profile_load(struct db *db, const struct flame_kind *kind, struct profile *profile)
+{
+    int error = add_run(db, kind, profile);
+    sort_profile(profile);
+    return error;
+}
+
+/* Each rounding is carried over to the run's next stack, so a frame is off by at most one. */
+static void scale_pair(struct profile *profile, double before, double after)
+{
+    double owed[2] = {0};
+    profile->total = 0;
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        struct profile_stack *stack = &profile->stacks.items[i];
+        double exact = (double)stack->weight * (stack->is_before ? before : after);
+        exact = fmin(exact + owed[stack->is_before], 0x1p62);
+        stack->weight = MAX_OF((int64_t)round(exact), 1);
+        owed[stack->is_before] = exact - (double)stack->weight;
+        profile->total = add_saturating(profile->total, stack->weight);
+        if (stack->is_before)
+            profile->before = add_saturating(profile->before, stack->weight);
+    }
+}
+
+int profile_load_pair(struct scaled_db before, struct scaled_db after,
+                      const struct flame_kind *kind, struct profile *profile)
+{
+    int error = add_run(before.db, kind, profile);
+    for (size_t i = 0; i < profile->stacks.count; i++)
+        profile->stacks.items[i].is_before = true;
+    if (!error)
+        error = add_run(after.db, kind, profile);
+    sort_profile(profile);
+    scale_pair(profile, before.scale, after.scale);
     return error;
 }
 

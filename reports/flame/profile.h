@@ -40,6 +40,7 @@ struct profile_frame {
 struct profile_stack {
     struct profile_frame *frames; /* root first; at least one */
     uint32_t depth;
+    bool is_before;   /* of a pair: it is from the earlier run */
     int64_t weight;   /* positive */
     int64_t id, root; /* as in the rows of profile_query() */
 };
@@ -55,7 +56,9 @@ struct profile {
     struct intern names;
     struct profile_name *sorted_names;
     int64_t total;
-    int64_t lost; /* events that the recorder dropped */
+    int64_t before;        /* of a pair: the earlier run's part of the total */
+    const char *scaled_to; /* of a pair, set by the caller: "4,000 requests". Else NULL */
+    int64_t lost;          /* events that the recorder dropped */
 };
 
 /* The events of a kind, as rows of (stack_id, weight, root, ts). */
@@ -63,6 +66,15 @@ NEVER_NULL struct query *profile_query(struct db *db, const struct flame_kind *k
 
 /* Fills a zeroed `profile`, which must be freed even on failure. */
 int profile_load(struct db *db, const struct flame_kind *kind, struct profile *profile);
+
+struct scaled_db {
+    struct db *db;
+    double scale; /* what its weights are multiplied by; at least 1 */
+};
+
+/* Likewise with the stacks of two runs, for a differential graph. */
+int profile_load_pair(struct scaled_db before, struct scaled_db after,
+                      const struct flame_kind *kind, struct profile *profile);
 void profile_free(struct profile *profile);
 
 /* How many frames, from the root, have the same names. */

@@ -1,6 +1,7 @@
 #include "reports/flame/svg.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "common/units.h"
@@ -28,6 +29,35 @@ struct graph {
     double scale;     /* pixels for a unit of weight */
     double narrowest; /* of the frames in the picture */
 };
+
+/* The colours of a differential graph. flame.js has the same order. */
+enum trend {
+    TREND_GONE,
+    TREND_LESS,
+    TREND_STEADY,
+    TREND_MORE,
+    TREND_NEW,
+    TREND_COUNT,
+};
+
+static const struct frame_style trend_styles[TREND_COUNT] = {
+    [TREND_GONE] = {"gone", "Gone, or nearly"},    [TREND_LESS] = {"less", "Less"},
+    [TREND_STEADY] = {"steady", "About the same"}, [TREND_MORE] = {"more", "More"},
+    [TREND_NEW] = {"new", "New, or nearly"},
+};
+
+#define STEADY_RATIO 1.25
+#define GONE_RATIO 10
+
+static enum trend trend_of(const struct tree_node *node)
+{
+    double before = (double)node->before, after = (double)(node->weight - node->before);
+    if (fmax(before, after) <= STEADY_RATIO * fmin(before, after))
+        return TREND_STEADY;
+    if (after > before)
+        return after >= GONE_RATIO * before ? TREND_NEW : TREND_MORE;
+    return before >= GONE_RATIO * after ? TREND_GONE : TREND_LESS;
+}
 
 static struct short_text format_weight(const struct flame_kind *kind, int64_t weight)
 {
@@ -79,7 +109,14 @@ static void write_caption(const struct graph *graph)
 {
     const struct profile *profile = graph->profile;
     struct markup *markup = graph->markup;
-    if (profile->total)
+    if (profile->total && profile->scaled_to)
+        markup_text(
+            markup,
+            "Width is %s, in both runs together: %s before and %s after, each scaled to %s.",
+            profile->kind->meaning, format_weight(profile->kind, profile->before).text,
+            format_weight(profile->kind, profile->total - profile->before).text,
+            profile->scaled_to);
+    else if (profile->total)
         markup_text(markup, "Width is %s: %s in all.", profile->kind->meaning,
                     format_weight(profile->kind, profile->total).text);
     else
@@ -111,16 +148,18 @@ static void write_legend(const struct graph *graph)
 {
     struct markup *markup = graph->markup;
     int x = graph->layout->margin;
-    for (enum frame_kind kind = 0; kind < KIND_OTHER; kind++) {
+    bool is_pair = graph->profile->scaled_to != NULL;
+    const struct frame_style *styles = is_pair ? trend_styles : frame_styles;
+    for (int i = 0; i < (is_pair ? (int)TREND_COUNT : (int)KIND_OTHER); i++) {
         markup_open(markup, "g");
-        markup_attribute(markup, "class", "key %s", frame_styles[kind].name);
+        markup_attribute(markup, "class", "key %s", styles[i].name);
         markup_attribute(markup, "transform", "translate(%d %d)", x, graph->layout->top);
         write_box(markup, 0, 0, 11, 11);
         open_at(markup, "text", 16, 10);
-        markup_text(markup, "%s", frame_styles[kind].title);
+        markup_text(markup, "%s", styles[i].title);
         markup_close(markup);
         markup_close(markup);
-        x += 34 + 6 * (int)strlen(frame_styles[kind].title);
+        x += 34 + 6 * (int)strlen(styles[i].title);
     }
 }
 
@@ -141,10 +180,18 @@ static void write_frame(const struct graph *graph, const struct tree_node *node,
     double y = graph->layout->top + LEGEND_HEIGHT + (double)node->depth * ROW;
 
     markup_open(markup, "g");
-    markup_attribute(markup, "class", "frame %s", frame_styles[node->kind].name);
-    markup_element(markup, "title", "%s (%s, %.2f%%)", markup_clip(name).text,
-                   format_weight(graph->profile->kind, node->weight).text,
-                   100 * (double)node->weight / (double)graph->profile->total);
+    const struct flame_kind *kind = graph->profile->kind;
+    if (graph->profile->scaled_to) {
+        markup_attribute(markup, "class", "frame %s", trend_styles[trend_of(node)].name);
+        markup_element(markup, "title", "%s (%s before, %s after)", markup_clip(name).text,
+                       format_weight(kind, node->before).text,
+                       format_weight(kind, node->weight - node->before).text);
+    } else {
+        markup_attribute(markup, "class", "frame %s", frame_styles[node->kind].name);
+        markup_element(markup, "title", "%s (%s, %.2f%%)", markup_clip(name).text,
+                       format_weight(kind, node->weight).text,
+                       100 * (double)node->weight / (double)graph->profile->total);
+    }
     write_box(markup, x, y, width > 3 ? width - 1 : width, ROW - 1);
 
     int room = (int)((width - 6) / CHARACTER);
@@ -193,6 +240,8 @@ static void write_data(const struct graph *graph)
         const struct tree_node *node = &graph->tree.nodes.items[i];
         markup_text(markup, "%" PRIu32 " %" PRIu32 " %d %d %" PRId64 " %" PRId64, node->depth,
                     node->name, (int)node->kind, node->kind_percent, node->weight, node->self);
+        if (graph->profile->scaled_to)
+            markup_text(markup, " %" PRId64 " %d", node->before, (int)trend_of(node));
         markup_newline(markup);
     }
     markup_close(markup);
@@ -242,7 +291,8 @@ void flame_svg_standalone(struct markup *markup, const struct profile *profile, 
     markup_close(markup);
 
     open_at(markup, "text.heading", standalone.margin, 30);
-    markup_text(markup, "Flame graph: %s", profile->kind->title);
+    markup_text(markup, "%s graph: %s", profile->scaled_to ? "Differential flame" : "Flame",
+                profile->kind->title);
     markup_close(markup);
     open_at(markup, "text", standalone.margin, 51);
     markup_text(markup, "%s", scope);

@@ -52,6 +52,9 @@ static void add_stack(struct sweep *sweep, const struct profile_stack *stack, ui
         enum frame_kind kind = depth ? stack->frames[depth - 1].kind : KIND_OTHER;
         int64_t *weight = &sweep->path.items[depth].by_kind[kind];
         *weight = add_saturating(*weight, stack->weight);
+        struct tree_node *node = &sweep->tree->nodes.items[sweep->path.items[depth].index];
+        if (stack->is_before)
+            node->before = add_saturating(node->before, stack->weight);
     }
     struct tree_node *leaf = &sweep->tree->nodes.items[sweep->path.items[stack->depth].index];
     leaf->self = add_saturating(leaf->self, stack->weight);

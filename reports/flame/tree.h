@@ -9,6 +9,7 @@ struct tree_node {
     enum frame_kind kind; /* what it ran as, for most of its weight */
     int kind_percent;     /* how much of its weight that is, rounded down */
     int64_t weight, self; /* with and without what it calls; pruning changes neither */
+    int64_t before;       /* of a pair: the earlier run's part of `weight` */
 };
 
 struct tree {

@@ -1,0 +1,115 @@
+#include "reports/diff/diff.h"
+
+#include <stdarg.h>
+
+#include "reports/scope.h"
+
+#define UNEQUAL_LOAD 1.25
+#define NOTABLE_FAILED_SHARE 0.001
+
+const char *const diff_side_names[DIFF_SIDES] = {"before", "after"};
+
+const char *diff_keep(struct diff *diff, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    return intern_keep(&diff->texts, text);
+}
+
+static double seconds_of(const struct diff_run *run)
+{
+    return (double)MAX_OF(run->to - run->from, 1) / (double)SECOND;
+}
+
+double diff_exposure(const struct diff *diff, enum diff_side side)
+{
+    const struct diff_run *run = &diff->runs[side];
+    return diff->basis == BASIS_PER_SECOND ? seconds_of(run) : (double)run->requests;
+}
+
+static int describe_run(struct diff *diff, struct diff_run *run)
+{
+    struct buffer scope = {0};
+    int error = scope_describe(run->db, &scope);
+    run->scope = intern_keep(&diff->texts, buffer_text(&scope));
+    buffer_free(&scope);
+    if (error)
+        return error;
+
+    struct query *query = db_query(run->db, DIFF_QUERIES, "requests");
+    if (query_next(query)) {
+        run->requests = query_int(query, 0);
+        run->failed = query_int(query, 1);
+        run->served = query_int(query, 2);
+        run->followed = query_int(query, 3);
+        run->logged = query_int(query, 4);
+        run->from = MAX_OF(query_int(query, 5), 0);
+        run->to = MAX_OF(add_saturating(query_int(query, 6), 1), run->from);
+    }
+    return query_end(query);
+}
+
+/* Only a request that kept to one thread has all of its time split into causes. */
+static enum diff_basis choose_basis(const struct diff_run *runs)
+{
+    enum diff_basis basis = BASIS_IN_REQUESTS;
+    for (int side = 0; side < DIFF_SIDES; side++) {
+        if (!runs[side].requests)
+            return BASIS_PER_SECOND;
+        if (2 * runs[side].followed <= runs[side].requests)
+            basis = BASIS_PER_REQUEST;
+    }
+    return basis;
+}
+
+/* What can make one run look better for a reason other than the change that was tried. */
+static void add_notes(struct diff *diff)
+{
+    const struct diff_run *before = &diff->runs[BEFORE], *after = &diff->runs[AFTER];
+    if (diff->basis == BASIS_PER_SECOND) {
+        if (before->requests || after->requests)
+            *ARRAY_PUSH(diff->notes) = "Only one run has requests, so causes are per second, "
+                                       "which is fair only under equal load.";
+        return;
+    }
+    double load[] = {(double)before->requests / seconds_of(before),
+                     (double)after->requests / seconds_of(after)};
+    if (MAX_OF(load[BEFORE], load[AFTER]) > UNEQUAL_LOAD * MIN_OF(load[BEFORE], load[AFTER]))
+        *ARRAY_PUSH(diff->notes) = diff_keep(
+            diff, "The load differs: %.1f requests a second before, %.1f after.", load[0], load[1]);
+    double failed[] = {(double)before->failed / (double)before->requests,
+                       (double)after->failed / (double)after->requests};
+    if (MAX_OF(failed[BEFORE], failed[AFTER]) >= NOTABLE_FAILED_SHARE)
+        *ARRAY_PUSH(diff->notes) = diff_keep(
+            diff, "Failed requests, which count like the rest: %.1f%% before, %.1f%% after.",
+            100 * failed[BEFORE], 100 * failed[AFTER]);
+}
+
+int diff_compute(struct diff *diff)
+{
+    int error = 0;
+    for (int side = 0; side < DIFF_SIDES && !error; side++)
+        error = describe_run(diff, &diff->runs[side]);
+    if (error)
+        return error;
+    diff->basis = choose_basis(diff->runs);
+    for (int side = 0; side < DIFF_SIDES && diff->basis == BASIS_PER_SECOND && !error; side++)
+        error = db_span(diff->runs[side].db, &diff->runs[side].from, &diff->runs[side].to);
+    add_notes(diff);
+    if (!error)
+        error = diff_add_settings(diff);
+    if (!error)
+        error = diff_add_percentiles(diff);
+    return error ? error : diff_add_causes(diff);
+}
+
+void diff_free(struct diff *diff)
+{
+    free(diff->settings.items);
+    free(diff->changes.items);
+    free(diff->notes.items);
+    intern_free(&diff->texts);
+}

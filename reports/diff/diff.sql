@@ -1,0 +1,92 @@
+-- name: requests
+SELECT count(*), total(ok = 0), count(span_id),
+       total(iif(s.vthread > 0, s.writer_vthread = s.vthread, s.writer_tid = s.tid)),
+       count(client_dur), min(r.ts), max(r.ts)
+FROM request_rows AS r
+LEFT JOIN server_spans AS s ON s.rowid = r.span_id
+WHERE IN_FILTER(r);
+
+-- name: server_times
+SELECT ts, dur FROM request_rows AS r WHERE span_id NOT NULL AND IN_FILTER(r);
+
+-- name: client_times
+SELECT ts, client_dur FROM request_rows AS r WHERE client_dur NOT NULL AND IN_FILTER(r);
+
+-- name: settings
+-- Left out: what differs in every run, and what was measured rather than set. Where processes or
+-- hosts differ, a key has all of their values.
+SELECT key, group_concat(value, ', ')
+FROM (SELECT key, value
+      FROM facts
+      WHERE (pid IS NULL OR :pid IS NULL OR pid = :pid) AND key NOT NULL AND value NOT NULL
+        AND key NOT GLOB 'recorder.*' AND key NOT GLOB 'process.*'
+        AND key NOT GLOB 'jvm.safepoint*' AND key NOT GLOB 'faults.*'
+        AND key NOT IN ('cgroup.path', 'cpu.skipped_ticks')
+      UNION
+      SELECT 'kernel.release', kernel FROM recordings WHERE kernel NOT NULL
+      ORDER BY 1, 2)
+GROUP BY key
+ORDER BY key;
+
+-- name: commands
+SELECT value FROM facts WHERE key = 'process.command' AND pid = ifnull(:pid, pid);
+
+-- name: in_requests
+-- This and the next give (ts, cause, method, time of the cause, time of the method). As in findings,
+-- no method is blamed for a lack of CPU, or for a collection that its allocation happened to start.
+SELECT r.ts, c.cause,
+       CASE WHEN c.cause IN ('run_queue', 'throttled') THEN NULL
+            WHEN c.cause = 'safepoint'
+                 AND (SELECT detail FROM stalls WHERE id = c.stall_id) GLOB '*Alloc*' THEN NULL
+            ELSE (SELECT place FROM stack_rows WHERE id = c.stack_id)
+       END,
+       ifnull(c.dur, r.dur), iif(c.cause = 'on_cpu', c.weight, c.dur)
+FROM request_rows AS r
+LEFT JOIN request_cause_rows AS c ON c.request_id = r.id
+WHERE IN_FILTER(r);
+
+-- name: in_threads
+-- The waits of the JVM's own threads hold up nobody.
+SELECT ts, cause,
+       CASE WHEN cause IN ('run_queue', 'throttled') THEN NULL
+            WHEN cause = 'safepoint' AND detail GLOB '*Alloc*' THEN NULL
+            ELSE (SELECT place FROM stack_rows WHERE id = s.stack_id)
+       END,
+       self_dur, self_dur
+FROM stalls AS s
+WHERE IN_FILTER(s) AND cause NOT NULL
+  AND (cause GLOB '*_fault' OR cause IN ('compaction', 'reclaim', 'file_io', 'throttled')
+       OR thread_id IS NULL OR thread_id NOT IN (SELECT id FROM threads WHERE internal))
+UNION ALL
+SELECT ts, 'on_cpu', (SELECT place FROM stack_rows WHERE id = s.stack_id), period, period
+FROM sample_rows AS s
+WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND IN_FILTER(s);
+
+-- name: watch
+-- Of one source: its threshold, why it saw only a part (if that can hide time), its losses, and
+-- whether it was tried.
+-- A JVM without symbols still gives its safepoints, unless it could only count them.
+SELECT (SELECT max(threshold) FROM sources WHERE source = :source),
+       (SELECT ifnull(reason, 'no reason was recorded')
+        FROM sources
+        WHERE source = :source AND state = 'partial' AND (pid IS NULL OR :pid IS NULL OR pid = :pid)
+          AND (source = 'mounts' OR source = 'jvm' AND NOT EXISTS (SELECT 1 FROM safepoints))),
+       (SELECT total(count) FROM losses WHERE source = :source AND ts < :to AND ts + dur >= :from),
+       EXISTS (SELECT 1 FROM sources WHERE source = :source);
+
+-- name: kept
+SELECT CASE :source
+       WHEN 'faults' THEN (SELECT count(*) FROM fault_rows WHERE ts >= :from AND ts < :to)
+       WHEN 'waits' THEN (SELECT count(*) FROM wait_rows WHERE ts >= :from AND ts < :to)
+       WHEN 'jvm' THEN (SELECT count(*) FROM safepoints WHERE ts >= :from AND ts < :to)
+       WHEN 'mounts' THEN (SELECT count(*) FROM mount_rows WHERE ts >= :from AND ts < :to)
+       WHEN 'cpu' THEN (SELECT count(*) FROM sample_rows WHERE ts >= :from AND ts < :to)
+       WHEN 'requests' THEN (SELECT count(*) FROM server_spans WHERE ts >= :from AND ts < :to)
+       ELSE (SELECT count(*) FROM stalls WHERE stack_id NOT NULL AND ts >= :from AND ts < :to)
+       END;
+
+-- name: stalls_of_cause
+SELECT total(count), ifnull(max(longest), 0)
+FROM stalls AS s
+WHERE cause = :cause AND IN_FILTER(s)
+  AND (cause <> 'starved' OR id NOT IN (SELECT stall_id FROM starvations WHERE harmless));

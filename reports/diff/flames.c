@@ -1,0 +1,78 @@
+/* Differential flame graphs, of what both runs watched alike. */
+#include "reports/diff/watch.h"
+#include "reports/diff/write.h"
+#include "reports/flame/svg.h"
+
+const struct flame_kind *diff_flame_kind(size_t index)
+{
+    static const char *const names[] = {"stall", "cpu", "fault", "wait"};
+    return index < COUNT_OF(names) ? flame_kind_find(names[index]) : NULL;
+}
+
+static int require_kind(struct diff *diff, const struct flame_kind *kind)
+{
+    struct watch_pair pair = {0};
+    int error = kind->source ? watch_load_pair(diff, kind->source, &pair)
+                             : watch_find_unequal(diff, &pair.obstacle);
+    if (!error && pair.obstacle)
+        return fail(-ENOENT, "%s", pair.obstacle);
+    for (int side = 0; side < DIFF_SIDES && !error; side++)
+        if ((error = flame_kind_require(diff->runs[side].db, kind)))
+            error_set("%s, %s", diff_side_names[side], error_message());
+    return error;
+}
+
+/* The smaller run is scaled up, so that no weight is rounded away. */
+static int load(struct diff *diff, const struct flame_kind *kind, struct profile *profile)
+{
+    int error = require_kind(diff, kind);
+    if (error)
+        return error;
+    double before = diff_exposure(diff, BEFORE), after = diff_exposure(diff, AFTER);
+    double larger = MAX_OF(before, after);
+    profile->scaled_to =
+        diff->basis == BASIS_PER_SECOND
+            ? diff_keep(diff, "%s", format_duration((int64_t)MIN_OF(larger * SECOND, 0x1p62)).text)
+            : diff_keep(diff, "%s requests", format_count((int64_t)larger).text);
+    return profile_load_pair((struct scaled_db){diff->runs[BEFORE].db, larger / before},
+                             (struct scaled_db){diff->runs[AFTER].db, larger / after}, kind,
+                             profile);
+}
+
+static int choose_kind(struct diff *diff, const struct flame_kind **kind)
+{
+    for (size_t i = 0; (*kind = diff_flame_kind(i)); i++) {
+        int error = require_kind(diff, *kind);
+        if (error != -ENOENT)
+            return error;
+    }
+    *kind = diff_flame_kind(0);
+    return 0;
+}
+
+int diff_write_flame(struct diff *diff, const struct flame_kind *kind, FILE *out)
+{
+    struct profile profile = {0};
+    int error = kind ? 0 : choose_kind(diff, &kind);
+    if (!error && (error = load(diff, kind, &profile)))
+        error_set("cannot compare the flame graphs of %s: %s", kind->name, error_message());
+    if (!error) {
+        struct markup *markup = markup_new(out, MARKUP_XML);
+        flame_svg_standalone(
+            markup, &profile,
+            diff_keep(diff, "%s → %s", diff->runs[BEFORE].name, diff->runs[AFTER].name));
+        error = markup_finish(markup);
+    }
+    profile_free(&profile);
+    return error;
+}
+
+int diff_embed_flame(struct diff *diff, const struct flame_kind *kind, struct markup *page)
+{
+    struct profile profile = {0};
+    int error = load(diff, kind, &profile);
+    if (!error)
+        error = flame_svg_embedded(NULL, page, &profile, NULL);
+    profile_free(&profile);
+    return error;
+}

@@ -1,0 +1,84 @@
+/* A diff as JSON. Each list is a table. */
+#include <math.h>
+
+#include "reports/diff/wording.h"
+#include "reports/diff/write.h"
+
+static void add_columns(struct table *table, const char *const *names)
+{
+    for (; *names; names++)
+        table_add_column(table, *names, NULL);
+}
+
+static void list_changes(const struct diff *diff, struct table *table)
+{
+    add_columns(table, (const char *const[]){"metric", "unit", "cause", "method", "before", "after",
+                                             "verdict", "noise", "reason", NULL});
+    const char *unit = diff->basis == BASIS_PER_SECOND ? "ns/s" : "ns/request";
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        const struct change *change = &diff->changes.items[i];
+        table_add(table, TEXT_CELL(change->metric));
+        table_add(table, TEXT_CELL(change->cause ? unit : "ns"));
+        table_add(table, TEXT_CELL(change->cause));
+        table_add(table, TEXT_CELL(change->method));
+        for (int side = 0; side < DIFF_SIDES; side++)
+            table_add(table, REAL_CELL(round(change->values[side] * 1000) / 1000));
+        table_add(table, TEXT_CELL(change_verdict_names[change->verdict]));
+        table_add(table,
+                  change->verdict == CHANGE_UNKNOWN ? NULL_CELL : REAL_CELL(round(change->noise)));
+        table_add(table, TEXT_CELL(change->reason));
+    }
+}
+
+static void list_settings(const struct diff *diff, struct table *table)
+{
+    add_columns(table, (const char *const[]){"key", "before", "after", NULL});
+    for (size_t i = 0; i < diff->settings.count; i++) {
+        table_add(table, TEXT_CELL(diff->settings.items[i].key));
+        for (int side = 0; side < DIFF_SIDES; side++)
+            table_add(table, TEXT_CELL(diff->settings.items[i].values[side]));
+    }
+}
+
+static void list_runs(const struct diff *diff, struct table *table)
+{
+    add_columns(table, (const char *const[]){"input", "ts", "dur", "requests", "failed", NULL});
+    for (int side = 0; side < DIFF_SIDES; side++) {
+        const struct diff_run *run = &diff->runs[side];
+        table_add(table, TEXT_CELL(run->name));
+        table_add(table, TIME_CELL(run->from));
+        table_add(table, DURATION_CELL(run->to - run->from));
+        table_add(table, COUNT_CELL(run->requests));
+        table_add(table, COUNT_CELL(run->failed));
+    }
+}
+
+static void list_notes(const struct diff *diff, struct table *table)
+{
+    table_add_column(table, "text", NULL);
+    for (size_t i = 0; i < diff->notes.count; i++)
+        table_add(table, TEXT_CELL(diff->notes.items[i]));
+}
+
+void diff_write_json(const struct diff *diff, FILE *out)
+{
+    static const char *const bases[] = {[BASIS_IN_REQUESTS] = "in_requests",
+                                        [BASIS_PER_REQUEST] = "per_request",
+                                        [BASIS_PER_SECOND] = "per_second"};
+    static const struct {
+        const char *key;
+        void (*fill)(const struct diff *, struct table *);
+    } lists[] = {{"runs", list_runs},
+                 {"settings", list_settings},
+                 {"changes", list_changes},
+                 {"notes", list_notes}};
+    fprintf(out, "{\"basis\":\"%s\"\n", bases[diff->basis]);
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        struct table table = {0};
+        lists[i].fill(diff, &table);
+        fprintf(out, ",\"%s\":", lists[i].key);
+        table_write(&table, FORMAT_JSON, out);
+        table_free(&table);
+    }
+    fputs("}\n", out);
+}

@@ -1,0 +1,246 @@
+/* A diff as one self-contained page, in the style of the report. */
+#include <math.h>
+
+#include "common/version.h"
+#include "reports/causes.h"
+#include "reports/diff/wording.h"
+#include "reports/diff/write.h"
+#include "reports/page/digest.h"
+#include "reports/page/section.h"
+
+static const char *const styles[] = {"reports/page/page.css", "reports/page/charts.css",
+                                     FLAME_STYLE, "reports/diff/diff.css"};
+static const char *const scripts[] = {"reports/page/page.js", FLAME_SCRIPT};
+
+static void write_meta(struct markup *markup, const char *attribute, const char *name,
+                       const char *content)
+{
+    markup_open(markup, "meta");
+    markup_attribute(markup, attribute, "%s", name);
+    if (content)
+        markup_attribute(markup, "content", "%s", content);
+    markup_close(markup);
+}
+
+static void write_head(struct markup *markup, const struct diff *diff)
+{
+    struct buffer policy = {0};
+    buffer_append_text(&policy, "default-src 'none'; base-uri 'none'; form-action 'none'");
+    buffer_append_text(&policy, "; style-src");
+    for (size_t i = 0; i < COUNT_OF(styles); i++)
+        digest_append_source(&policy, styles[i]);
+    buffer_append_text(&policy, "; script-src");
+    for (size_t i = 0; i < COUNT_OF(scripts); i++)
+        digest_append_source(&policy, scripts[i]);
+
+    markup_open(markup, "head");
+    write_meta(markup, "charset", "utf-8", NULL);
+    write_meta(markup, "http-equiv", "Content-Security-Policy", buffer_text(&policy));
+    write_meta(markup, "name", "viewport", "width=device-width, initial-scale=1");
+    markup_element(markup, "title", "Stall diff · %s → %s", diff->runs[BEFORE].name,
+                   diff->runs[AFTER].name);
+    for (size_t i = 0; i < COUNT_OF(styles); i++)
+        markup_embed(markup, "style", styles[i]);
+    markup_close(markup);
+    buffer_free(&policy);
+}
+
+static void open_section(struct markup *markup, const char *id, const char *title)
+{
+    markup_newline(markup);
+    markup_open(markup, "section");
+    markup_attribute(markup, "id", "%s", id);
+    markup_element(markup, "h2", "%s", title);
+}
+
+static void write_outcome(struct markup *markup, const struct diff *diff)
+{
+    static const char *const titles[DIFF_SIDES] = {"Before", "After"};
+    struct buffer text = {0};
+    markup_open(markup, "section.outcome");
+    wording_headline(diff, &text);
+    markup_element(markup, "p.headline", "%s", buffer_text(&text));
+    markup_open(markup, "dl.terms");
+    for (int side = 0; side < DIFF_SIDES; side++) {
+        text.size = 0;
+        wording_run(&diff->runs[side], &text);
+        page_write_term(markup, titles[side], buffer_text(&text));
+    }
+    markup_close(markup);
+    for (size_t i = 0; i < diff->notes.count; i++)
+        markup_element(markup, "p.note", "%s", diff->notes.items[i]);
+    markup_close(markup);
+    buffer_free(&text);
+}
+
+static void write_settings(struct markup *markup, const struct diff *diff)
+{
+    static const char *const titles[] = {"Setting", "Before", "After"};
+    open_section(markup, "settings", "Settings that changed");
+    if (!diff->settings.count) {
+        markup_element(markup, "p.absent", "%s",
+                       diff->has_settings ? "None." : "Unknown: a log alone has no settings.");
+        markup_close(markup);
+        return;
+    }
+    markup_open(markup, "div.card");
+    page_open_table(markup, titles, COUNT_OF(titles));
+    for (size_t i = 0; i < diff->settings.count; i++) {
+        const struct setting_change *setting = &diff->settings.items[i];
+        markup_open(markup, "tr");
+        markup_element(markup, "th", "%s", markup_clip(setting->key).text);
+        for (int side = 0; side < DIFF_SIDES; side++)
+            markup_element(markup, "td", "%s",
+                           setting->values[side] ? markup_clip(setting->values[side]).text : "-");
+        markup_close(markup);
+    }
+    page_close_table(markup);
+    markup_close(markup);
+    markup_close(markup);
+}
+
+static void write_bars(struct markup *markup, const struct change *change, double largest)
+{
+    markup_open(markup, "td.pair");
+    markup_open(markup, "svg");
+    markup_attribute(markup, "aria-hidden", "true");
+    for (int side = 0; side < DIFF_SIDES; side++) {
+        if (!(change->values[side] > 0))
+            continue;
+        markup_open(markup, side == BEFORE ? "rect.before" : "rect.after");
+        markup_number(markup, "y", 8 * side);
+        markup_number(markup, "height", 6);
+        markup_attribute(markup, "width", "%.2f%%",
+                         fmax(100 * change->values[side] / largest, 0.4));
+        markup_close(markup);
+    }
+    markup_close(markup);
+    markup_close(markup);
+}
+
+static void write_change(struct markup *markup, const struct change *change, double largest)
+{
+    markup_open(markup, change->method ? "tr.method" : "tr");
+    markup_attribute(markup, "data-verdict", "%s", change_verdict_names[change->verdict]);
+    markup_open(markup, "th");
+    if (change->method) {
+        page_write_method(markup, change->method, 0);
+    } else if (change->cause) {
+        page_write_cause(markup, change->cause);
+        markup_element(markup, "small", "%s: %s", change->cause,
+                       cause_find(change->cause)->meaning);
+    } else {
+        markup_text(markup, "%s", wording_name(change));
+    }
+    markup_close(markup);
+    write_bars(markup, change, largest);
+    for (int side = 0; side < DIFF_SIDES; side++)
+        markup_element(markup, "td.number", "%s", wording_value(change, side).text);
+    markup_element(markup, "td.number", "%s", wording_growth(change).text);
+    markup_open(markup, "td.number.judged");
+    markup_element(markup, "span", "%s", change_verdict_names[change->verdict]);
+    if (change->verdict == CHANGE_SAME && change->reason)
+        markup_element(markup, "small", "%s", change->reason);
+    markup_close(markup);
+    markup_close(markup);
+    markup_newline(markup);
+}
+
+static bool belongs(const struct diff *diff, size_t index, bool of_causes)
+{
+    return (diff->changes.items[index].cause != NULL) == of_causes && wording_shows(diff, index);
+}
+
+static void write_changes(struct markup *markup, const struct diff *diff, bool of_causes)
+{
+    const char *const titles[] = {
+        of_causes ? "Cause" : "Percentile", "", "Before", "After", "Change", "Verdict"};
+    const struct change *changes = diff->changes.items;
+    double largest = 0;
+    for (size_t i = 0; i < diff->changes.count; i++)
+        if (belongs(diff, i, of_causes))
+            largest = fmax(largest, fmax(changes[i].values[BEFORE], changes[i].values[AFTER]));
+    if (largest <= 0)
+        return;
+
+    open_section(markup, of_causes ? "causes" : "percentiles",
+                 of_causes ? wording_basis(diff) : "Request times");
+    markup_element(markup, "p.intro", "The upper bar is before, the lower after. %s",
+                   wording_method);
+    markup_open(markup, "div.card.changes");
+    page_open_table(markup, titles, COUNT_OF(titles));
+    for (size_t i = 0; i < diff->changes.count; i++)
+        if (belongs(diff, i, of_causes))
+            write_change(markup, &changes[i], largest);
+    page_close_table(markup);
+    markup_close(markup);
+    markup_close(markup);
+}
+
+static void write_unknown(struct markup *markup, const struct diff *diff)
+{
+    struct buffer text = {0};
+    bool opened = false;
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        text.size = 0;
+        if (!wording_unknown(diff, i, &text))
+            continue;
+        if (!opened)
+            open_section(markup, "unknown", "What could not be compared");
+        opened = true;
+        markup_element(markup, "p.absent", "%s", buffer_text(&text));
+    }
+    if (opened)
+        markup_close(markup);
+    buffer_free(&text);
+}
+
+static int write_flames(struct markup *markup, struct diff *diff)
+{
+    open_section(markup, "flames", "Where in the code");
+    markup_element(markup, "p.intro",
+                   "Each box is a method, under the one that called it. Blue shrank and red grew; "
+                   "colours are not tested against the noise. Click a box to zoom in.");
+    markup_open(markup, "div.card.tabs");
+    int error = 0;
+    const struct flame_kind *kind;
+    for (size_t i = 0; !error && (kind = diff_flame_kind(i)); i++) {
+        page_open_tab(markup, kind->title);
+        error = diff_embed_flame(diff, kind, markup);
+        if (error == -ENOENT) {
+            markup_element(markup, "p.absent", "Cannot be compared: %s", error_message());
+            error = 0;
+        }
+        markup_close(markup);
+    }
+    markup_close(markup);
+    markup_close(markup);
+    return error;
+}
+
+int diff_write_page(struct diff *diff, FILE *out)
+{
+    struct markup *markup = markup_new(out, MARKUP_HTML);
+    markup_open(markup, "html");
+    markup_attribute(markup, "lang", "en");
+    write_head(markup, diff);
+    markup_open(markup, "body");
+    markup_open(markup, "header");
+    markup_element(markup, "h1", "Stall diff");
+    markup_close(markup);
+
+    markup_open(markup, "main");
+    write_outcome(markup, diff);
+    write_settings(markup, diff);
+    write_changes(markup, diff, false);
+    write_changes(markup, diff, true);
+    write_unknown(markup, diff);
+    int error = write_flames(markup, diff);
+    markup_close(markup);
+
+    markup_element(markup, "footer", "Made by stallview %s.", STALLREC_VERSION);
+    for (size_t i = 0; i < COUNT_OF(scripts); i++)
+        markup_embed(markup, "script", scripts[i]);
+    int unwritten = markup_finish(markup);
+    return unwritten ? unwritten : error;
+}
