@@ -1,5 +1,6 @@
 #include "reports/page/chart.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "reports/page/section.h"
@@ -89,6 +90,14 @@ struct short_text time_axis_label(const struct time_axis *axis, int column)
     return label;
 }
 
+void time_axis_write_attributes(struct markup *markup, const struct time_axis *axis)
+{
+    markup_attribute(markup, "data-first", "%" PRId64, axis->first);
+    markup_attribute(markup, "data-column-ns", "%" PRId64, axis->column_ns);
+    markup_number(markup, "data-columns", axis->columns);
+    markup_number(markup, "data-decimals", axis->decimals);
+}
+
 /* The column of the first tick, and in `step` the columns between ticks. */
 static int first_tick(const struct time_axis *axis, int *step)
 {
@@ -113,18 +122,23 @@ void chart_open_lane(struct markup *markup)
     markup_open(markup, "div.label");
 }
 
-void chart_open_bare_plot(struct markup *markup, int columns, int height)
+static void open_plot(struct markup *markup, const char *element, int columns, int height)
 {
     markup_close(markup);
-    markup_open(markup, "svg.plot");
+    markup_open(markup, element);
     markup_attribute(markup, "viewBox", "0 0 %d %d", columns, height);
     markup_attribute(markup, "preserveAspectRatio", "none");
     markup_number(markup, "height", height);
 }
 
+void chart_open_bare_plot(struct markup *markup, int columns, int height)
+{
+    open_plot(markup, "svg.plot", columns, height);
+}
+
 void chart_open_plot(struct markup *markup, const struct time_axis *axis, int height)
 {
-    chart_open_bare_plot(markup, axis->columns, height);
+    open_plot(markup, "svg.plot.timed", axis->columns, height);
     int step;
     for (int column = first_tick(axis, &step); column < axis->columns; column += step) {
         markup_open(markup, "path.grid");

@@ -41,6 +41,9 @@ int time_axis_column(const struct time_axis *axis, int64_t ts);
 /* "12.4–12.6 s" */
 struct short_text time_axis_label(const struct time_axis *axis, int column);
 
+/* Tells data.js of the axis, on the open element. */
+void time_axis_write_attributes(struct markup *markup, const struct time_axis *axis);
+
 void chart_open(struct markup *markup, const char *description);
 
 /* Adds a lane of lost events, if there were any, and the axis. */

@@ -1,4 +1,4 @@
-/* The verdict: what stalled the process, worst first, and what to do about it. */
+/* Each finding, worst first, and what to do about it. Without slow requests, the first screen. */
 #include <string.h>
 
 #include "reports/causes.h"
@@ -6,29 +6,11 @@
 #include "reports/scope.h"
 
 enum {
-    MAX_FINDINGS = 12,
-    MAX_OPEN_FINDINGS = 3,
-    MAX_WARNINGS = 3,
+    MAX_OPEN_FINDINGS = 3
 };
 
 /* After the first, a finding with less of the stalled time starts folded. */
 #define OPEN_SHARE 0.1
-
-static void write_warnings(struct page *page)
-{
-    if (!page->trust.warnings.count)
-        return;
-    struct markup *markup = page->markup;
-    markup_open(markup, "p.warning");
-    markup_element(markup, "strong", "Read with care. ");
-    for (size_t i = 0; i < page->trust.warnings.count && i < MAX_WARNINGS; i++)
-        markup_text(markup, "%s ", markup_clip(page->trust.warnings.items[i]).text);
-    markup_open(markup, "a");
-    markup_attribute(markup, "href", "#%s", trust_section.id);
-    markup_text(markup, "All that is missing");
-    markup_close(markup);
-    markup_close(markup);
-}
 
 static void write_place(struct markup *markup, const struct finding *finding)
 {
@@ -38,7 +20,7 @@ static void write_place(struct markup *markup, const struct finding *finding)
     } else if (finding->detail && strcmp(finding->cause, "safepoint") == 0) {
         markup_text(markup, " for %.*s", (int)strcspn(markup_clip(finding->detail).text, ",;"),
                     markup_clip(finding->detail).text);
-    } else if (!finding->event) {
+    } else if (!finding->event && (finding->is_spread || !finding->requests)) {
         markup_text(markup, finding->is_spread ? " in many methods" : " with no stack");
     }
 }
@@ -59,6 +41,16 @@ static void write_verdict(struct markup *markup, const struct findings *findings
                                                : "No stalls were seen in what was recorded.");
     }
     markup_close(markup);
+}
+
+static void write_basis(struct page *page)
+{
+    if (page->verdict.basis == BASIS_NO_REQUESTS)
+        return;
+    struct buffer text = {0};
+    verdict_append_outcome(&page->verdict, &text);
+    markup_element(page->markup, "p.intro", "%s", buffer_text(&text));
+    buffer_free(&text);
 }
 
 static int write_totals(struct page *page, const struct findings *findings)
@@ -88,15 +80,16 @@ static void write_summary(struct markup *markup, const struct finding *finding)
         markup_close(markup);
         return;
     }
+    if (finding->requests) {
+        markup_element(markup, "span.dim.number", "%s request%s",
+                       format_count(finding->requests).text, finding->requests == 1 ? "" : "s");
+        if (finding->advice.count)
+            markup_element(markup, "span.first", "%s", finding->advice.items[0].change);
+        markup_close(markup);
+        return;
+    }
     markup_element(markup, "span.amount", "%s", format_duration(finding->total_ns).text);
-
-    markup_open(markup, "svg.share");
-    markup_attribute(markup, "aria-hidden", "true");
-    markup_open(markup, "rect");
-    markup_attribute(markup, "width", "%.1f%%", 100 * finding->share);
-    markup_attribute(markup, "height", "100%%");
-    markup_close(markup);
-    markup_close(markup);
+    page_write_share(markup, finding->share);
     if (!finding->self_ns)
         markup_element(markup, "span.percent", "–");
     else
@@ -140,9 +133,9 @@ static void write_evidence(struct markup *markup, const struct finding *finding)
 {
     const struct cause *cause = cause_find(finding->cause);
     markup_open(markup, "div");
-    if (cause)
+    if (cause && !finding->requests)
         markup_element(markup, "p", "%s", cause->meaning);
-    if (finding->self_ns < finding->total_ns)
+    if (finding->self_ns < finding->total_ns && strcmp(finding->cause, "starved") == 0)
         markup_element(markup, "p", "Of this time, %s is already counted as pinning.",
                        format_duration(finding->total_ns - finding->self_ns).text);
     markup_open(markup, "dl.terms");
@@ -158,32 +151,58 @@ static void write_evidence(struct markup *markup, const struct finding *finding)
     else
         buffer_printf(&text, "%s, of up to %s", format_count(finding->count).text,
                       format_duration(finding->max_ns).text);
-    page_write_term(markup, finding->event ? "Methods" : "Stalls", buffer_text(&text));
+    if (finding->event || (finding->count && strcmp(finding->cause, "on_cpu") != 0))
+        page_write_term(markup, finding->event ? "Methods" : "Stalls", buffer_text(&text));
     buffer_free(&text);
     markup_close(markup);
     markup_close(markup);
 }
 
-static int write_finding(struct page *page, const struct finding *finding, bool open)
+/* Its texts are bounded by the rules that make them, and a price must not lose its end. */
+static void write_sentences(struct markup *markup, const char *term, const char *text)
+{
+    if (!text || !*text)
+        return;
+    markup_open(markup, "div");
+    markup_element(markup, "dt", "%s", term);
+    markup_element(markup, "dd", "%s", text);
+    markup_close(markup);
+}
+
+static void write_advice(struct markup *markup, const struct advice_list *advice)
+{
+    if (!advice->count)
+        return;
+    markup_open(markup, "div.advice");
+    markup_element(markup, "h3", "What to try");
+    for (size_t i = 0; i < advice->count; i++) {
+        markup_open(markup, "dl.terms");
+        write_sentences(markup, "Change", advice->items[i].change);
+        write_sentences(markup, "Evidence", advice->items[i].evidence);
+        write_sentences(markup, "Price", advice->items[i].price);
+        markup_close(markup);
+    }
+    markup_close(markup);
+}
+
+/* `rank` is from 1, for links; 0 for a finding that has none. */
+static int write_finding(struct page *page, const struct finding *finding, size_t rank, bool open)
 {
     struct markup *markup = page->markup;
     page_open_cause(markup, finding->event ? "details.finding.untimed" : "details.finding",
                     finding->cause);
+    if (rank)
+        markup_attribute(markup, "id", "finding-%zu", rank);
     if (open)
         markup_attribute(markup, "open", "open");
     write_summary(markup, finding);
 
     markup_open(markup, "div.body");
-    write_evidence(markup, finding);
-    if (finding->advice.count) {
-        markup_open(markup, "div.advice");
-        markup_element(markup, "h3", "What to try");
-        markup_open(markup, "ul");
-        for (size_t i = 0; i < finding->advice.count; i++)
-            markup_element(markup, "li", "%s", finding->advice.items[i].text);
-        markup_close(markup);
-        markup_close(markup);
-    }
+    if (!finding->requests)
+        write_evidence(markup, finding);
+    write_advice(markup, &finding->advice);
+    if (finding->requests)
+        write_evidence(markup, finding);
     int error = delays_of(finding) ? write_chain(page, finding) : 0;
     if (!error && finding->stack_id) {
         markup_open(markup, "details.more");
@@ -203,44 +222,68 @@ static int write_list(struct page *page, const struct findings *findings)
     int error = 0;
     for (size_t i = 0; i < findings->list.count && !error; i++) {
         const struct finding *finding = &findings->list.items[i];
-        bool open = i == 0 || (i < MAX_OPEN_FINDINGS && finding->share >= OPEN_SHARE);
+        bool open =
+            i == 0 || (!finding->requests && i < MAX_OPEN_FINDINGS && finding->share >= OPEN_SHARE);
         if (i < MAX_FINDINGS)
-            error = write_finding(page, finding, open);
+            error = write_finding(page, finding, i + 1, open);
         else
             omitted_ns = add_saturating(omitted_ns, finding->self_ns);
     }
-    if (omitted_ns)
+    if (omitted_ns && !page_has_verdict(page))
         markup_element(page->markup, "p.note", "Smaller stalls, not listed, add up to %s.",
                        format_duration(omitted_ns).text);
     if (findings->untimed.count)
         markup_element(page->markup, "h3.part", "From hardware counters, by rules of thumb");
     for (size_t i = 0; i < findings->untimed.count && !error; i++)
-        error = write_finding(page, &findings->untimed.items[i], !i && !findings->list.count);
+        error = write_finding(page, &findings->untimed.items[i], 0, !i && !findings->list.count);
     return error;
 }
 
 static int write_findings(struct page *page)
 {
-    struct findings findings = {0};
-    int error = findings_compute(page->db, &findings);
-    if (!error && (error = scope_require_stalls(page->db)) == -ENOENT) {
+    const struct findings *findings = &page->verdict.findings;
+    int error = scope_require_stalls(page->db);
+    if (error == -ENOENT) {
         /* Counters can still have findings. */
         page_write_not_recorded(page->markup);
         error = 0;
     } else if (!error) {
-        write_verdict(page->markup, &findings);
-        write_warnings(page);
-        error = write_totals(page, &findings);
+        write_verdict(page->markup, findings);
+        write_basis(page);
+        page_write_warnings(page);
+        error = write_totals(page, findings);
     }
-    if (!error)
-        error = write_list(page, &findings);
-    findings_free(&findings);
-    return error;
+    return error ? error : write_list(page, findings);
+}
+
+static bool is_of_stalls(const struct page *page)
+{
+    return !page_has_verdict(page);
 }
 
 const struct section findings_section = {
     .id = "findings",
     .link = "Findings",
     .title = "Findings",
+    .applies = is_of_stalls,
     .write = write_findings,
+};
+
+static bool follows_verdict(const struct page *page)
+{
+    const struct findings *findings = &page->verdict.findings;
+    return page_has_verdict(page) && findings->list.count + findings->untimed.count > 0;
+}
+
+static int write_changes(struct page *page)
+{
+    return write_list(page, &page->verdict.findings);
+}
+
+const struct section changes_section = {
+    .id = "changes",
+    .link = "What to change",
+    .title = "What to change",
+    .applies = follows_verdict,
+    .write = write_changes,
 };

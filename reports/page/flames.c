@@ -64,5 +64,6 @@ const struct section flames_section = {
     .title = "Where in the code",
     .intro = "Each box is a method, under the one that called it. The wider it is, the more time "
              "went there; left to right is by name, not by time. Click a box to zoom in.",
+    .follows_range = true,
     .write = write_flames,
 };

@@ -3,20 +3,38 @@
 #include "common/version.h"
 #include "reports/flame/flame.h"
 #include "reports/page/digest.h"
+#include "reports/page/request_data.h"
 #include "reports/page/section.h"
 #include "reports/scope.h"
 
 static const struct section *const sections[] = {
-    &findings_section, &life_section,          &scatter_section,          &timeline_section,
-    &heat_map_section, &request_times_section, &slowest_requests_section, &safepoints_section,
-    &locks_section,    &carriers_section,      &compaction_section,       &counters_section,
-    &latency_section,  &flames_section,        &slowest_section,          &trust_section,
+    &verdict_section,
+    &changes_section,
+    &findings_section,
+    &life_section,
+    &scatter_section,
+    &timeline_section,
+    &slowest_requests_section,
+    &request_times_section,
+    &heat_map_section,
+    &safepoints_section,
+    &locks_section,
+    &carriers_section,
+    &compaction_section,
+    &counters_section,
+    &latency_section,
+    &flames_section,
+    &slowest_section,
+    &trust_section,
     &facts_section,
 };
 
 static const char *const styles[] = {"reports/page/page.css", "reports/page/charts.css",
-                                     FLAME_STYLE};
-static const char *const scripts[] = {"reports/page/page.js", FLAME_SCRIPT};
+                                     "reports/page/requests.css", FLAME_STYLE};
+
+/* range.js is last, since the others must be listening when it reads the URL. */
+static const char *const scripts[] = {"reports/page/page.js", FLAME_SCRIPT, "reports/page/data.js",
+                                      "reports/page/request.js", "reports/page/range.js"};
 
 static void write_meta(struct markup *markup, const char *attribute, const char *name,
                        const char *content)
@@ -62,6 +80,8 @@ static int choose_sections(const struct page *page, bool *shown)
     for (size_t i = 0; i < COUNT_OF(sections) && !error; i++) {
         if (!page->trust.has_recording && !sections[i]->needs_no_recording)
             continue;
+        if (sections[i]->applies && !sections[i]->applies(page))
+            continue;
         shown[i] = !sections[i]->only_if;
         if (shown[i])
             continue;
@@ -79,6 +99,7 @@ static void write_header(struct markup *markup, const char *scope, const bool *s
     markup_element(markup, "p", "%s", scope);
     markup_close(markup);
 
+    markup_open(markup, "div.menu");
     markup_open(markup, "nav");
     markup_attribute(markup, "aria-label", "Sections");
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
@@ -90,6 +111,7 @@ static void write_header(struct markup *markup, const char *scope, const bool *s
         markup_close(markup);
     }
     markup_close(markup);
+    markup_close(markup);
 }
 
 static int write_section(struct page *page, const struct section *section)
@@ -98,6 +120,8 @@ static int write_section(struct page *page, const struct section *section)
     markup_newline(markup);
     markup_open(markup, "section");
     markup_attribute(markup, "id", "%s", section->id);
+    if (section->follows_range)
+        markup_attribute(markup, "data-follows", "%s", "");
     markup_element(markup, "h2", "%s", section->title);
 
     int error = section->require ? section->require(page->db) : 0;
@@ -127,6 +151,7 @@ static int write_document(struct page *page, const char *scope, struct page_watc
     write_header(markup, scope, shown);
 
     markup_open(markup, "main");
+    time_axis_write_attributes(markup, &page->axis);
     const size_t count = COUNT_OF(sections);
     for (size_t i = 0; i < count; i++) {
         watcher.advance(watcher.context, (double)i / (double)count);
@@ -136,6 +161,9 @@ static int write_document(struct page *page, const char *scope, struct page_watc
     }
     markup_close(markup);
 
+    error = request_data_write(page);
+    if (error)
+        return error;
     markup_element(markup, "footer",
                    "Made by stallview %s. All that is shown can be queried with stallview sql.",
                    STALLREC_VERSION);
@@ -156,12 +184,16 @@ int page_write(struct db *db, const struct request_options *options, struct page
         error = trust_compute(db, &page.trust);
     if (!error)
         error = requests_load(db, options, &page.requests);
+    if (!error)
+        error = verdict_compute(db, &page.requests, &page.verdict);
     if (!error) {
         page.markup = markup_new(out, MARKUP_HTML);
         error = write_document(&page, buffer_text(&scope), watcher);
         int unwritten = markup_finish(page.markup);
         error = unwritten ? unwritten : error;
     }
+    free(page.openable.items);
+    verdict_free(&page.verdict);
     requests_free(&page.requests);
     trust_free(&page.trust);
     buffer_free(&scope);

@@ -1,4 +1,4 @@
-// Tabs, and tooltips for pointer and keyboard. Without this script the page is still whole.
+// Tabs, folds, and tooltips for pointer and keyboard. Without this script the page is still whole.
 'use strict';
 
 (() => {
@@ -40,6 +40,20 @@
     });
     group.prepend(list);
     select(Math.max(0, panels.findIndex((panel) => !panel.querySelector('.absent'))));
+  }
+
+  /** Keeps the verdict to one screen. requests.css hides the rows. @param {Element} ranking */
+  function makeFoldable(ranking) {
+    const SHOWN = 7;
+    const more = ranking.querySelectorAll('[data-finding]').length - SHOWN;
+    if (more < 2) return;
+    const button = ranking.appendChild(document.createElement('button'));
+    button.className = 'link';
+    const toggle = () => {
+      button.textContent = ranking.classList.toggle('folded') ? `Show ${more} smaller causes` : 'Hide the smaller causes';
+    };
+    button.addEventListener('click', toggle);
+    toggle();
   }
 
   const tip = document.body.appendChild(document.createElement('div'));
@@ -93,25 +107,34 @@
   /** @type {Record<string, number[] | undefined>} */
   const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
+  /** False for a mark that a chosen range has left out. @param {Element} mark */
+  function isInView(mark) {
+    const box = mark.getBoundingClientRect();
+    const plot = (mark.closest('svg') ?? mark).getBoundingClientRect();
+    return box.x + box.width / 2 >= plot.left && box.x + box.width / 2 <= plot.right;
+  }
+
   /** Makes a chart one tab stop, inside which arrows move between marks. @param {HTMLElement} chart */
   function makeReadable(chart) {
     const marks = [...chart.querySelectorAll('[data-tip]')];
     chart.tabIndex = 0;
     chart.addEventListener('pointerover', ({ target }) => show(marks.find((mark) => mark === target)));
     chart.addEventListener('mouseleave', () => show(undefined));
-    chart.addEventListener('focus', () => chart.matches(':focus-visible') && show(marks[0]));
+    chart.addEventListener('focus', () => chart.matches(':focus-visible') && show(marks.find(isInView)));
     chart.addEventListener('blur', () => show(undefined));
     chart.addEventListener('keydown', (event) => {
       const direction = DIRECTIONS[event.key];
       if (event.key === 'Escape') show(undefined);
       if (!direction || event.altKey) return;
       event.preventDefault();
-      show(current && chart.contains(current) ? neighbour(marks, current, direction) : marks[0]);
+      const inView = marks.filter(isInView);
+      show(current && chart.contains(current) ? neighbour(inView, current, direction) : inView[0]);
       current?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
     });
   }
 
   document.addEventListener('scroll', placeTip, true);
+  document.querySelectorAll('.ranking').forEach(makeFoldable);
   for (const group of document.querySelectorAll('.tabs')) makeTabs(group);
   for (const chart of document.querySelectorAll('div.chart')) {
     makeReadable(/** @type {HTMLElement} */ (chart));

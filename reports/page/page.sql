@@ -114,6 +114,12 @@ LEFT JOIN recordings AS r ON r.id = f.recording_id
 WHERE f.pid IS NULL OR ifnull(:pid, 0) IN (0, f.pid)
 ORDER BY f.recording_id, f.pid, f.key;
 
+-- name: request_start
+SELECT ts FROM request_rows WHERE id = :id;
+
+-- name: clock_error
+SELECT max(clock_error), max(clock_error IS NULL) FROM logs;
+
 -- name: has_requests
 SELECT 1 FROM request_rows AS r WHERE dur NOT NULL AND IN_FILTER(r);
 

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/intern.h"
+#include "reports/causes.h"
 #include "reports/page/scale.h"
 #include "reports/page/section.h"
 
@@ -16,15 +18,12 @@ enum {
     WINDOW_REQUESTS = 100, /* fewer have no p99, and their median jumps about */
     MAX_WINDOW = 10,
     MAX_TIP_LABEL = 120, /* bytes */
-};
-
-struct dot {
-    int64_t id, ts, dur;
+    BUCKETS_PER_E = 24,  /* of a column's histogram, so each is 4% wide; as in range.js */
 };
 
 struct column {
-    struct durations durations; /* sorted */
-    ARRAY(struct dot) dots;     /* slowest first, so they are the last of `durations` */
+    struct durations durations;  /* sorted */
+    ARRAY(struct openable) dots; /* slowest first, so they are the last of `durations` */
     int64_t slow, failed;
     int64_t cells[ROWS]; /* from the top: the requests that have no dot */
 };
@@ -33,7 +32,8 @@ struct scatter {
     struct page *page;
     struct scale scale;
     struct column columns[MAX_COLUMNS];
-    int window; /* the columns that each point of a line is of */
+    size_t share; /* the most dots in a column */
+    int window;   /* the columns that each point of a line is of */
     int64_t dots, slow, fullest_cell, fullest_column;
 };
 
@@ -42,7 +42,7 @@ static int load(struct scatter *scatter)
     const struct page *page = scatter->page;
     struct query *query = requests_query(page->db, &page->requests.options, "moments");
     while (query_next(query)) {
-        struct dot dot = {.ts = query_int(query, 0), .dur = MAX_OF(query_int(query, 1), 0)};
+        struct openable dot = {.ts = query_int(query, 0), .dur = MAX_OF(query_int(query, 1), 0)};
         struct column *column = &scatter->columns[time_axis_column(&page->axis, dot.ts)];
         durations_add(&column->durations, dot.dur);
         column->failed += query_int(query, 3);
@@ -69,22 +69,16 @@ static size_t fair_share(const struct scatter *scatter)
     return MAX_DOTS;
 }
 
-static int slowest_first(const void *left, const void *right)
-{
-    const struct dot *a = left, *b = right;
-    return a->dur != b->dur ? (a->dur > b->dur ? -1 : 1) : (a->id > b->id) - (a->id < b->id);
-}
-
 static void arrange(struct scatter *scatter)
 {
-    size_t share = fair_share(scatter);
+    scatter->share = fair_share(scatter);
     int64_t used = 0;
     for (struct column *c = scatter->columns; c < scatter->columns + MAX_COLUMNS; c++) {
         durations_sort(&c->durations);
         used += c->durations.count > 0;
         if (c->dots.count)
-            qsort(c->dots.items, c->dots.count, sizeof *c->dots.items, slowest_first);
-        c->dots.count = MIN_OF(c->dots.count, share);
+            qsort(c->dots.items, c->dots.count, sizeof *c->dots.items, openable_slowest_first);
+        c->dots.count = MIN_OF(c->dots.count, scatter->share);
         scatter->dots += (int64_t)c->dots.count;
         scatter->fullest_column = MAX_OF(scatter->fullest_column, (int64_t)c->durations.count);
         for (size_t i = 0; i + c->dots.count < c->durations.count; i++) {
@@ -187,7 +181,17 @@ static void append_label(struct buffer *tip, const char *label)
 }
 
 /* A line of no length with round ends, which stays round however the plot is stretched. */
-static void write_dot(const struct scatter *scatter, const struct dot *dot, struct query *request)
+static void open_point(const struct scatter *scatter, const char *element,
+                       const struct openable *dot)
+{
+    struct page *page = scatter->page;
+    markup_open(page->markup, element);
+    markup_attribute(page->markup, "d", "M%.3f %.1fh.001", time_axis_position(&page->axis, dot->ts),
+                     scale_y(&scatter->scale, dot->dur));
+}
+
+static void write_dot(const struct scatter *scatter, const struct openable *dot,
+                      struct query *request)
 {
     struct page *page = scatter->page;
     struct buffer tip = {0};
@@ -198,6 +202,10 @@ static void write_dot(const struct scatter *scatter, const struct dot *dot, stru
     buffer_printf(&tip, "%s%s, at %.3f s · ", format_duration(dot->dur).text,
                   query_int(request, 3) ? ", failed" : "",
                   (double)time_axis_offset(&page->axis, dot->ts) / (double)SECOND);
+    struct main_cause cause = page_main_cause(page, dot->id);
+    if (cause.name)
+        buffer_printf(&tip, "%s%s · ", markup_clip(cause_title(cause.name)).text,
+                      cause.inferred ? ", inferred" : "");
     if (query_int(request, 4))
         buffer_printf(&tip, "%s at the client · ", format_duration(query_int(request, 2)).text);
     if (!query_is_null(request, 0))
@@ -206,12 +214,17 @@ static void write_dot(const struct scatter *scatter, const struct dot *dot, stru
     if (!query_is_null(request, 1))
         buffer_printf(&tip, ", port %" PRId64, query_int(request, 1));
 
-    markup_open(page->markup, "path.dot");
-    markup_attribute(page->markup, "d", "M%.2f %.1fh.001", time_axis_position(&page->axis, dot->ts),
-                     scale_y(&scatter->scale, dot->dur));
+    open_point(scatter, "path.dot", dot);
+    if (cause.name)
+        markup_attribute(page->markup, "data-cause", "%s", markup_clip(cause.name).text);
     markup_attribute(page->markup, "data-request", "%" PRId64, dot->id);
     markup_attribute(page->markup, "data-tip", "%s", buffer_text(&tip));
     markup_close(page->markup);
+    if (cause.inferred) {
+        open_point(scatter, "path.hole", dot);
+        markup_close(page->markup);
+    }
+    *ARRAY_PUSH(page->openable) = *dot;
     buffer_free(&tip);
 }
 
@@ -265,13 +278,48 @@ static void write_rate_lane(const struct scatter *scatter)
     chart_close_lane(page->markup);
 }
 
+static void write_key(struct markup *markup, const char *cause)
+{
+    page_open_cause(markup, "button.swatch.dot", cause);
+    markup_text(markup, "%s", markup_clip(cause_title(cause)).text);
+    markup_close(markup);
+}
+
+/* The causes that have dots, in the order of the findings. */
+static void write_cause_legend(const struct page *page)
+{
+    const struct verdict *verdict = &page->verdict;
+    struct intern seen = {0}, written = {0};
+    bool any_inferred = false;
+    for (size_t i = 0; i < verdict->slow.count; i++) {
+        struct main_cause cause = page_main_cause(page, verdict->slow.items[i].id);
+        intern_add_text(&seen, cause.name);
+        any_inferred |= cause.inferred;
+    }
+    markup_open(page->markup, "p.legend");
+    markup_element(page->markup, "strong", "Slow requests, by main cause:");
+    for (size_t i = 0; i <= verdict->findings.list.count; i++) {
+        const char *cause = i < verdict->findings.list.count ? verdict->findings.list.items[i].cause
+                                                             : "unexplained";
+        size_t before = intern_count(&written);
+        if (intern_find(&seen, cause, strlen(cause)) && intern_add_text(&written, cause) > before)
+            write_key(page->markup, cause);
+    }
+    if (any_inferred)
+        markup_element(page->markup, "span.swatch.dot.hollow", "Hollow: only inferred");
+    markup_close(page->markup);
+    intern_free(&seen);
+    intern_free(&written);
+}
+
 static void write_legend(const struct scatter *scatter)
 {
     struct markup *markup = scatter->page->markup;
     const struct requests *requests = &scatter->page->requests;
     markup_open(markup, "p.legend");
-    markup_element(markup, "span.swatch.dot", "A slow request: %s or more",
-                   format_duration(requests->slow_from_ns).text);
+    if (!page_has_verdict(scatter->page))
+        markup_element(markup, "span.swatch.dot", "A slow request: %s or more",
+                       format_duration(requests->slow_from_ns).text);
     markup_element(markup, "span.swatch.cells", "The others, stronger where there are more");
     markup_element(markup, "span.swatch.line.p50", "Median");
     markup_element(markup, "span.swatch.line.p99", "p99, of each %s",
@@ -285,6 +333,9 @@ static void write_notes(const struct scatter *scatter)
 {
     struct markup *markup = scatter->page->markup;
     const struct requests *requests = &scatter->page->requests;
+    markup_element(
+        markup, "p.note.hint",
+        "Click a dot to open that request. Drag across a chart to narrow the page to that time.");
     int64_t on_server = (int64_t)requests->durations[SIDE_SERVER].count;
     if (!on_server)
         markup_element(markup, "p.note", "Times are the client's.");
@@ -296,7 +347,7 @@ static void write_notes(const struct scatter *scatter)
         markup_element(markup, "p.note",
                        "Times are the server's, from a request's arrival to the end of its reply.");
     if (scatter->dots < scatter->slow)
-        markup_element(markup, "p.note",
+        markup_element(markup, "p.note.fixed",
                        "Of %s slow requests, %s have a dot: the slowest in each %s. The rest are "
                        "among the shades.",
                        format_count(scatter->slow).text, format_count(scatter->dots).text,
@@ -307,12 +358,41 @@ static void write_totals(struct markup *markup, const struct requests *requests)
 {
     const struct durations *all = &requests->durations[SIDE_EITHER];
     markup_open(markup, "dl.totals.five");
-    page_write_term(markup, "Requests", format_count(requests->count).text);
-    page_write_term(markup, "Median", format_duration(durations_percentile(all, P50)).text);
-    page_write_term(markup, "p99", format_duration(durations_percentile(all, P99)).text);
-    page_write_term(markup, "Slow", format_count(requests->slow).text);
-    page_write_term(markup, "Failed",
-                    requests->with_outcome ? format_count(requests->failed).text : "not known");
+    page_write_figure(markup, "count", "Requests", format_count(requests->count).text);
+    page_write_figure(markup, "p50", "Median",
+                      format_duration(durations_percentile(all, P50)).text);
+    page_write_figure(markup, "p99", "p99", format_duration(durations_percentile(all, P99)).text);
+    page_write_figure(markup, "slow", "Slow", format_count(requests->slow).text);
+    if (requests->with_outcome)
+        page_write_figure(markup, "failed", "Failed", format_count(requests->failed).text);
+    else
+        page_write_term(markup, "Failed", "not known");
+    markup_close(markup);
+}
+
+static int bucket_of(int64_t ns)
+{
+    return ns > 0 ? 1 + (int)(BUCKETS_PER_E * log((double)ns)) : 0;
+}
+
+/* For range.js, a line for each column: REQUESTS SLOW FAILED MAX_NS, then BUCKET REQUESTS... */
+static void write_columns(const struct scatter *scatter)
+{
+    struct markup *markup = scatter->page->markup;
+    page_open_data(markup, "columns");
+    for (int at = 0; at < scatter->page->axis.columns; at++) {
+        const struct column *column = &scatter->columns[at];
+        const struct durations *all = &column->durations;
+        markup_text(markup, "%zu %" PRId64 " %" PRId64 " %" PRId64, all->count, column->slow,
+                    column->failed, all->count ? all->items[all->count - 1] : 0);
+        for (size_t first = 0, end = 0; first < all->count; first = end) {
+            int bucket = bucket_of(all->items[first]);
+            while (end < all->count && bucket_of(all->items[end]) == bucket)
+                end++;
+            markup_text(markup, " %d %zu", bucket, end - first);
+        }
+        markup_newline(markup);
+    }
     markup_close(markup);
 }
 
@@ -338,14 +418,20 @@ static int write_scatter(struct page *page)
     int error = load(scatter);
     if (!error) {
         arrange(scatter);
-        write_totals(page->markup, &page->requests);
+        if (!page_has_verdict(page))
+            write_totals(page->markup, &page->requests);
         markup_open(page->markup, "div.card");
+        markup_attribute(page->markup, "data-slow-from", "%" PRId64, page->requests.slow_from_ns);
+        markup_attribute(page->markup, "data-dots-each", "%zu", scatter->share);
+        if (page_has_verdict(page))
+            write_cause_legend(page);
         write_legend(scatter);
         chart_open(page->markup, "Requests, by time and duration");
         error = write_durations_lane(scatter);
         write_rate_lane(scatter);
         chart_close(page->markup, &page->axis);
         write_notes(scatter);
+        write_columns(scatter);
         markup_close(page->markup);
     }
     for (int i = 0; i < MAX_COLUMNS; i++) {
@@ -363,5 +449,6 @@ const struct section scatter_section = {
     .intro = "Higher is slower. A column of dots is many requests held up at once.",
     .only_if = "expects_requests",
     .needs_no_recording = true,
+    .follows_range = true,
     .write = write_scatter,
 };

@@ -7,8 +7,74 @@
 #include "reports/flame/profile.h"
 
 enum {
-    MAX_STACK_FRAMES = 80
+    MAX_STACK_FRAMES = 80,
+    MAX_WARNINGS = 3,
 };
+
+int openable_slowest_first(const void *left, const void *right)
+{
+    const struct openable *a = left, *b = right;
+    return a->dur != b->dur ? (a->dur > b->dur ? -1 : 1) : (a->id > b->id) - (a->id < b->id);
+}
+
+bool page_has_verdict(const struct page *page)
+{
+    return page->verdict.basis == BASIS_SLOW_REQUESTS;
+}
+
+struct main_cause page_main_cause(const struct page *page, int64_t request_id)
+{
+    const struct slow_request *slow = verdict_find(&page->verdict, request_id);
+    if (!slow || !slow->explained || slow->finding < 0)
+        return (struct main_cause){slow ? "unexplained" : NULL, false};
+    return (struct main_cause){page->verdict.findings.list.items[slow->finding].cause,
+                               slow->inferred};
+}
+
+void page_open_data(struct markup *markup, const char *name)
+{
+    markup_open(markup, "div");
+    markup_attribute(markup, "hidden", "hidden");
+    markup_attribute(markup, "data-table", "%s", name);
+}
+
+void page_write_figure(struct markup *markup, const char *key, const char *term, const char *value)
+{
+    markup_open(markup, "div");
+    markup_element(markup, "dt", "%s", term);
+    markup_open(markup, "dd");
+    markup_attribute(markup, "data-figure", "%s", key);
+    markup_text(markup, "%s", value);
+    markup_close(markup);
+    markup_close(markup);
+}
+
+void page_write_share(struct markup *markup, double share)
+{
+    markup_open(markup, "svg.share");
+    markup_attribute(markup, "aria-hidden", "true");
+    markup_open(markup, "rect");
+    markup_attribute(markup, "width", "%.1f%%", 100 * share);
+    markup_attribute(markup, "height", "100%%");
+    markup_close(markup);
+    markup_close(markup);
+}
+
+void page_write_warnings(struct page *page)
+{
+    if (!page->trust.warnings.count)
+        return;
+    struct markup *markup = page->markup;
+    markup_open(markup, "p.warning");
+    markup_element(markup, "strong", "Read with care. ");
+    for (size_t i = 0; i < page->trust.warnings.count && i < MAX_WARNINGS; i++)
+        markup_element(markup, "span", "%s ", markup_clip(page->trust.warnings.items[i]).text);
+    markup_open(markup, "a");
+    markup_attribute(markup, "href", "#%s", trust_section.id);
+    markup_text(markup, "In full");
+    markup_close(markup);
+    markup_close(markup);
+}
 
 void page_open_cause(struct markup *markup, const char *element, const char *cause)
 {

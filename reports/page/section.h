@@ -10,8 +10,20 @@
 #include "reports/page/chart.h"
 #include "reports/requests.h"
 #include "reports/trust.h"
+#include "reports/verdict/verdict.h"
 
 #define PAGE_QUERIES "reports/page/page.sql"
+
+enum {
+    MAX_FINDINGS = 12
+};
+
+/* A request that has a dot or a row. */
+struct openable {
+    int64_t id, ts, dur;
+};
+
+int openable_slowest_first(const void *left, const void *right);
 
 struct page {
     struct db *db;
@@ -19,6 +31,8 @@ struct page {
     struct time_axis axis;
     struct trust trust;
     struct requests requests;
+    struct verdict verdict;
+    ARRAY(struct openable) openable; /* sections add to it, for request_data.h */
     bool has_hatch;
 };
 
@@ -31,7 +45,11 @@ struct section {
     /* May be NULL. A query of page.sql; if it has no row, the section is left out altogether. */
     const char *only_if;
 
+    /* May be NULL. Likewise, for what the page already knows. */
+    bool (*applies)(const struct page *page);
+
     bool needs_no_recording; /* it is also on the page of a log alone */
+    bool follows_range; /* its figures follow a chosen range; others are marked as not doing so */
 
     /* May be NULL. If it fails with -ENOENT, its message is shown in place of the section. */
     int (*require)(struct db *db);
@@ -43,7 +61,29 @@ struct section {
 extern const struct section findings_section, heat_map_section, timeline_section, latency_section,
     flames_section, slowest_section, trust_section, facts_section, carriers_section, life_section,
     counters_section, compaction_section, safepoints_section, locks_section, scatter_section,
-    request_times_section, slowest_requests_section;
+    request_times_section, slowest_requests_section, verdict_section, changes_section;
+
+/* Whether the findings are about slow requests, rather than about all stalls. */
+bool page_has_verdict(const struct page *page);
+
+struct main_cause {
+    const char *name; /* NULL where the verdict says nothing of the request */
+    bool inferred;
+};
+
+struct main_cause page_main_cause(const struct page *page, int64_t request_id);
+
+/* Opens a table for the scripts (data.js): lines of text, which are never shown as they are. */
+void page_open_data(struct markup *markup, const char *name);
+
+/* A term whose value range.js replaces, as it knows `key`. */
+void page_write_figure(struct markup *markup, const char *key, const char *term, const char *value);
+
+/* A bar that is filled from 0 to 1. */
+void page_write_share(struct markup *markup, double share);
+
+/* The first few of the reasons to doubt the page, if there are any. */
+void page_write_warnings(struct page *page);
 
 /* Opens an element that is coloured as that cause. */
 void page_open_cause(struct markup *markup, const char *element, const char *cause);

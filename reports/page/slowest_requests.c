@@ -24,6 +24,13 @@ static void write_summary(struct page *page, struct query *request, const char *
     else
         markup_element(markup, "span.dim", "no label");
     markup_close(markup);
+    struct main_cause cause = page_main_cause(page, query_int(request, REQUEST_ID));
+    markup_open(markup, "span.why");
+    if (cause.name)
+        page_write_cause(markup, cause.name);
+    if (cause.inferred)
+        markup_element(markup, "span.tag", "inferred");
+    markup_close(markup);
     markup_element(markup, "span.dim.thread", "%s", markup_clip(thread).text);
     int64_t offset = add_saturating(query_int(request, REQUEST_TS), -page->axis.origin);
     markup_element(markup, "span.dim.number", "at %.3f s", (double)offset / (double)SECOND);
@@ -74,6 +81,9 @@ static int write_slowest_requests(struct page *page)
         request_append_thread(request, REQUEST_THREAD, REQUEST_VTHREAD, &thread);
         markup_open(markup, "details.stall.request");
         markup_attribute(markup, "data-request", "%" PRId64, query_int(request, REQUEST_ID));
+        *ARRAY_PUSH(page->openable) =
+            (struct openable){query_int(request, REQUEST_ID), query_int(request, REQUEST_TS),
+                              MAX_OF(query_int(request, REQUEST_DUR), 0)};
         write_summary(page, request, buffer_text(&thread));
         markup_open(markup, "dl.terms");
         write_terms(markup, request, buffer_text(&thread));
@@ -83,7 +93,8 @@ static int write_slowest_requests(struct page *page)
     }
     markup_close(markup);
     if (page->requests.slow > MAX_REQUESTS)
-        markup_element(markup, "p.note", "For all %s slow ones: stallview requests --format csv",
+        markup_element(markup, "p.note.whole-only",
+                       "For all %s slow ones: stallview requests --format csv",
                        format_count(page->requests.slow).text);
     buffer_free(&thread);
     return query_end(request);
@@ -93,8 +104,9 @@ const struct section slowest_requests_section = {
     .id = "slowest-requests",
     .link = "Slowest requests",
     .title = "The slowest requests",
-    .intro = "Open one for its times, and for a moment to look up in your own logs.",
+    .intro = "Open one for where its time went, and for a moment to look up in your own logs.",
     .only_if = "has_requests",
     .needs_no_recording = true,
+    .follows_range = true,
     .write = write_slowest_requests,
 };

@@ -31,12 +31,21 @@ struct slow_request {
     bool explained; /* findings account for at least half of its time beyond the normal */
 };
 
+/* What a finding added to one slow request. */
+struct delay {
+    uint32_t slow; /* an index into `slow` */
+    int finding;
+    int64_t ns;
+    bool counts; /* among the finding's `requests` */
+};
+
 struct verdict {
     enum verdict_basis basis;
     struct findings findings; /* with advice, whatever the basis */
 
     /* The rest is only for BASIS_SLOW_REQUESTS. */
     ARRAY(struct slow_request) slow; /* by id */
+    ARRAY(struct delay) delays;      /* the findings' shares, request by request */
     ARRAY(struct innocent) innocent; /* heaviest first */
     int64_t explained;               /* how many of `slow` are */
     int64_t normal_ns;               /* the mean time of the other requests */

@@ -166,7 +166,7 @@ test('a log alone has a time span, and claims nothing about a recording', async 
   assertRefused(run(stallview, ['latency', database, '--by', 'thread']), /without a recording/);
   assert.doesNotMatch(view('summary', client), /recording is|Warning/);
   await inBrowser(report(client), {}, async (page) => {
-    assert.deepEqual(await texts(page, 'nav a'), ['Requests', 'Request times', 'Slowest requests', 'Trust']);
+    assert.deepEqual(await texts(page, 'nav a'), ['Requests', 'Slowest requests', 'Request times', 'Trust']);
     assert.equal(await page.locator('.plot .dot').count(), 3);
     assert.doesNotMatch(await page.locator('#trust .checks').textContent(), /lost|good order/);
   });
@@ -174,7 +174,7 @@ test('a log alone has a time span, and claims nothing about a recording', async 
 
 test('on the page, a slow request is a dot above the stall that it met', async () => {
   await inBrowser(report(both), {}, async (page) => {
-    assert.deepEqual(await texts(page, '#requests .totals dd'), ['300', '3.00 ms', '6.00 ms', '3', '1']);
+    assert.deepEqual(await texts(page, '#verdict .totals dd'), ['300', '3.00 ms', '6.00 ms', '70.0 ms', '70.0 ms']);
     const dot = page.locator('.dot[data-request="251"]');
     assert.equal(await page.locator('#requests + #timeline').count(), 1);
     const stall = await page.locator('#timeline .tab:not([hidden]) rect[data-cause="major_fault"]').first().boundingBox();
@@ -184,7 +184,7 @@ test('on the page, a slow request is a dot above the stall that it met', async (
     await dot.scrollIntoViewIfNeeded();
     const seen = await dot.boundingBox();
     await page.mouse.move(x + 1, seen.y + seen.height / 2);
-    assert.match(await page.locator('.tip').textContent(), /^70.0 ms, failed, at 25.1\d+ s\n71.0 ms at the client\nGET \/cart\nRequest 251, port 8080$/);
+    assert.match(await page.locator('.tip').textContent(), /^70.0 ms, failed, at 25.1\d+ s\nMajor page faults\n71.0 ms at the client\nGET \/cart\nRequest 251, port 8080$/);
 
     assert.equal(await page.locator('#request-times .target').last().getAttribute('data-tip'), 'p100 · 70.0 ms at the server · 71.0 ms at the client');
     assert.deepEqual(await texts(page, '#request-times .tab:not([hidden]) tbody th'), ['GET /cart1 failed', 'POST /pay']);

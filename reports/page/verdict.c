@@ -1,0 +1,306 @@
+/* The first screen where requests were slow: why, in one table, and how far to believe it. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "reports/causes.h"
+#include "reports/page/section.h"
+
+enum {
+    MAX_INNOCENT = 4
+};
+
+/* An estimate under this share of the p99 is picked out. */
+#define REAL_GAIN 0.9
+
+static void write_figures(struct page *page)
+{
+    struct markup *markup = page->markup;
+    const struct durations *all = &page->requests.durations[SIDE_EITHER];
+    markup_open(markup, "dl.totals.five");
+    page_write_figure(markup, "count", "Requests", format_count(page->requests.count).text);
+    page_write_figure(markup, "p50", "Median",
+                      format_duration(durations_percentile(all, P50)).text);
+    page_write_figure(markup, "p99", "p99", format_duration(durations_percentile(all, P99)).text);
+    page_write_figure(markup, "p999", "p99.9",
+                      format_duration(durations_percentile(all, P999)).text);
+    page_write_figure(markup, "max", "Slowest",
+                      format_duration(durations_percentile(all, P100)).text);
+    markup_close(markup);
+}
+
+static void write_head(struct markup *markup)
+{
+    static const struct {
+        const char *element, *title, *meaning;
+    } columns[] = {
+        {"th", "Cause", "what held the requests up"},
+        {"th", "Where", "and the evidence"},
+        {"th.number", "Requests", "that it slowed"},
+        {"th.number.fixed", "Each", "lost"},
+        {"th", "Share of the delay", "beyond a normal request"},
+        {"th.number.fixed", "p99 without it", "an estimate"},
+    };
+    markup_open(markup, "thead");
+    markup_open(markup, "tr");
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        markup_open(markup, columns[i].element);
+        markup_text(markup, "%s", columns[i].title);
+        markup_element(markup, "small", "%s", columns[i].meaning);
+        markup_close(markup);
+    }
+    markup_close(markup);
+    markup_close(markup);
+}
+
+/* On a narrow screen there is no heading, so a cell carries its own words. */
+static void open_cell(struct markup *markup, const char *element, const char *words)
+{
+    markup_open(markup, element);
+    markup_attribute(markup, "data-words", "%s", words);
+}
+
+static void write_count(struct markup *markup, int64_t requests)
+{
+    open_cell(markup, "td.number.count", "Requests");
+    markup_text(markup, "%s", format_count(requests).text);
+    markup_close(markup);
+}
+
+static void write_share(struct markup *markup, double share)
+{
+    open_cell(markup, "td.delay", "Share of the delay");
+    markup_open(markup, "div");
+    page_write_share(markup, share);
+    markup_element(markup, "span.percent", "%.*f%%", share < 0.0995, 100 * share);
+    markup_close(markup);
+    markup_close(markup);
+}
+
+static void write_where(struct markup *markup, const struct finding *finding)
+{
+    markup_open(markup, "td.where");
+    if (finding->method)
+        markup_attribute(markup, "title", "%s", markup_clip(finding->method).text);
+    if (finding->method)
+        page_write_method(markup, finding->method, finding->line);
+    else
+        markup_element(markup, "span.dim", finding->is_spread ? "many methods" : "no one method");
+    if (finding->evidence)
+        markup_element(markup, "small.fixed", "%s", markup_clip(finding->evidence).text);
+    markup_close(markup);
+}
+
+static void write_row(struct markup *markup, const struct finding *finding, size_t index,
+                      int64_t p99_ns)
+{
+    const struct cause *cause = cause_find(finding->cause);
+    page_open_cause(markup, "tr", finding->cause);
+    markup_attribute(markup, "data-finding", "%zu", index);
+    markup_open(markup, "th");
+    markup_open(markup, "a");
+    markup_attribute(markup, "href", "#finding-%zu", index + 1);
+    page_write_cause(markup, finding->cause);
+    markup_close(markup);
+    if (finding->inferred)
+        markup_element(markup, "span.tag", "inferred");
+    if (cause)
+        markup_element(markup, "small", "%s", cause->meaning);
+    markup_close(markup);
+    write_where(markup, finding);
+    write_count(markup, finding->requests);
+    open_cell(markup, "td.number.fixed", "Each lost");
+    markup_text(markup, "%s", format_duration(finding->each_ns).text);
+    markup_close(markup);
+    write_share(markup, finding->tail_share);
+    bool gains = (double)finding->p99_without_ns < REAL_GAIN * (double)p99_ns;
+    open_cell(markup, gains ? "td.number.fixed.without.gain" : "td.number.fixed.without",
+              "Estimated p99 without it");
+    markup_text(markup, "≈ %s", format_duration(finding->p99_without_ns).text);
+    markup_element(markup, "small", "p99.9 ≈ %s", format_duration(finding->p999_without_ns).text);
+    markup_close(markup);
+    markup_close(markup);
+    markup_newline(markup);
+}
+
+static void write_unexplained(struct markup *markup, const struct verdict *verdict)
+{
+    page_open_cause(markup, "tr.rest", "unexplained");
+    markup_open(markup, "th");
+    markup_attribute(markup, "colspan", "2");
+    page_write_cause(markup, "unexplained");
+    markup_element(markup, verdict->hint ? "small.fixed" : "small", "%s",
+                   verdict->hint ? verdict->hint : "No finding accounts for this time.");
+    markup_close(markup);
+    write_count(markup, (int64_t)verdict->slow.count - verdict->explained);
+    markup_element(markup, "td.blank", "%s", "");
+    write_share(markup, verdict->unexplained_share);
+    markup_element(markup, "td.blank", "%s", "");
+    markup_close(markup);
+}
+
+static void write_table(struct page *page)
+{
+    struct markup *markup = page->markup;
+    const struct findings *findings = &page->verdict.findings;
+    int64_t p99_ns = durations_percentile(&page->requests.durations[SIDE_EITHER], P99);
+    bool any_inferred = false;
+    double omitted_share = 0;
+    markup_open(markup, "div.card.ranking");
+    markup_open(markup, "table");
+    write_head(markup);
+    markup_open(markup, "tbody");
+    for (size_t i = 0; i < findings->list.count; i++) {
+        if (i < MAX_FINDINGS)
+            write_row(markup, &findings->list.items[i], i, p99_ns);
+        else
+            omitted_share += findings->list.items[i].tail_share;
+        any_inferred |= findings->list.items[i].inferred;
+    }
+    write_unexplained(markup, &page->verdict);
+    page_close_table(markup);
+    if (findings->list.count > MAX_FINDINGS)
+        markup_element(markup, "p.note.fixed",
+                       "Smaller findings not shown: %zu, with %.1f%% of the delay. stallview "
+                       "summary --format json has all.",
+                       findings->list.count - MAX_FINDINGS, 100 * omitted_share);
+    if (any_inferred)
+        markup_element(markup, "p.note",
+                       "Inferred: it happened while the requests were under way, but they were "
+                       "not seen to wait for it.");
+}
+
+static void write_innocent(struct markup *markup, const struct verdict *verdict)
+{
+    if (!verdict->innocent.count)
+        return;
+    markup_element(markup, "dt", "Busy but innocent");
+    markup_open(markup, "dd.innocent");
+    for (size_t i = 0; i < verdict->innocent.count && i < MAX_INNOCENT; i++) {
+        const struct innocent *innocent = &verdict->innocent.items[i];
+        markup_open(markup, "span");
+        if (innocent->method)
+            page_write_method(markup, innocent->method, 0);
+        markup_element(markup, "span.dim", " %s, %s: %s. ",
+                       markup_clip(cause_title(innocent->cause)).text,
+                       format_duration(innocent->total_ns).text, innocent->reason);
+        markup_close(markup);
+    }
+    markup_close(markup);
+}
+
+static int write_trust(struct page *page)
+{
+    struct markup *markup = page->markup;
+    const struct trust *trust = &page->trust;
+    markup_element(markup, "dt", "Trust");
+    markup_open(markup, "dd.trust");
+    markup_text(markup, "%s event%s lost", format_count(trust->lost).text,
+                trust->lost == 1 ? "" : "s");
+    if (trust->stacks)
+        markup_text(markup, ", %.1f%% of stacks incomplete",
+                    100 * (double)trust->incomplete_stacks / (double)trust->stacks);
+    struct query *clocks = db_query(page->db, PAGE_QUERIES, "clock_error");
+    if (query_next(clocks) && query_int(clocks, 1))
+        markup_text(markup, ", a log's clock not checked");
+    else if (!query_is_null(clocks, 0))
+        markup_text(markup, ", clocks within %s", format_duration(query_int(clocks, 0)).text);
+    markup_text(markup, ". ");
+    markup_open(markup, "a");
+    markup_attribute(markup, "href", "#%s", trust_section.id);
+    markup_text(markup, "Details");
+    markup_close(markup);
+    markup_close(markup);
+    return query_end(clocks);
+}
+
+/* What range.js adds up. The last of a column's findings stands for all that have no row. */
+struct tally {
+    int64_t explained, tail_ns;
+    struct sum {
+        int64_t requests, ns;
+    } findings[MAX_FINDINGS + 1];
+};
+
+static int count_by_column(struct page *page, struct tally *tallies)
+{
+    const struct verdict *verdict = &page->verdict;
+    struct query *start = db_query(page->db, PAGE_QUERIES, "request_start");
+    int *columns = xcalloc(verdict->slow.count + 1, sizeof *columns);
+    for (size_t i = 0; i < verdict->slow.count; i++) {
+        const struct slow_request *slow = &verdict->slow.items[i];
+        query_rewind(start);
+        query_bind_int(start, ":id", slow->id);
+        if (!query_next(start))
+            break;
+        columns[i] = time_axis_column(&page->axis, query_int(start, 0));
+        struct tally *tally = &tallies[columns[i]];
+        tally->explained += slow->explained;
+        tally->tail_ns = add_saturating(tally->tail_ns, MAX_OF(slow->dur - verdict->normal_ns, 0));
+    }
+    for (size_t i = 0; i < verdict->delays.count; i++) {
+        const struct delay *delay = &verdict->delays.items[i];
+        struct sum *sum =
+            &tallies[columns[delay->slow]].findings[MIN_OF(delay->finding, MAX_FINDINGS)];
+        sum->requests += delay->counts;
+        sum->ns = add_saturating(sum->ns, delay->ns);
+    }
+    free(columns);
+    return query_end(start);
+}
+
+/* A line for each column: EXPLAINED TAIL_NS, then REQUESTS NS for each finding. */
+static int write_tallies(struct page *page)
+{
+    struct tally *tallies = xcalloc(MAX_COLUMNS, sizeof *tallies);
+    int error = count_by_column(page, tallies);
+    page_open_data(page->markup, "tallies");
+    for (const struct tally *tally = tallies; tally < tallies + page->axis.columns; tally++) {
+        markup_text(page->markup, "%" PRId64 " %" PRId64, tally->explained, tally->tail_ns);
+        for (size_t i = 0; i < COUNT_OF(tally->findings); i++)
+            markup_text(page->markup, " %" PRId64 " %" PRId64, tally->findings[i].requests,
+                        tally->findings[i].ns);
+        markup_newline(page->markup);
+    }
+    markup_close(page->markup);
+    free(tallies);
+    return error;
+}
+
+static int write_verdict(struct page *page)
+{
+    struct markup *markup = page->markup;
+    struct buffer outcome = {0};
+    verdict_append_outcome(&page->verdict, &outcome);
+    markup_open(markup, "div.lead");
+    markup_open(markup, "div");
+    markup_element(markup, "p.verdict", "%s", buffer_text(&outcome));
+    buffer_free(&outcome);
+    markup_open(markup, "p.dim.fixed");
+    markup_text(markup, "Slow is %s or more. The others took %s on average.",
+                format_duration(page->requests.slow_from_ns).text,
+                format_duration(page->verdict.normal_ns).text);
+    if (page->requests.failed)
+        markup_element(markup, "strong.bad", " %s failed.",
+                       format_count(page->requests.failed).text);
+    markup_close(markup);
+    markup_close(markup);
+    write_figures(page);
+    markup_close(markup);
+
+    write_table(page);
+    markup_open(markup, "dl.asides.fixed");
+    write_innocent(markup, &page->verdict);
+    int error = write_trust(page);
+    markup_close(markup);
+    page_write_warnings(page);
+    return error ? error : write_tallies(page);
+}
+
+const struct section verdict_section = {
+    .id = "verdict",
+    .link = "Verdict",
+    .title = "Why requests were slow",
+    .applies = page_has_verdict,
+    .follows_range = true,
+    .write = write_verdict,
+};
