@@ -26,3 +26,9 @@ int request_options_parse(const struct invocation *call, struct request_options 
         return fail(USAGE_ERROR, "--port: %s", error_message());
     return 0;
 }
+
+int request_options_check(const struct invocation *call)
+{
+    struct request_options options;
+    return request_options_parse(call, &options);
+}

@@ -13,3 +13,4 @@
 
 /* Fails with USAGE_ERROR. */
 int request_options_parse(const struct invocation *call, struct request_options *options);
+int request_options_check(const struct invocation *call);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "reports/times.h"
+#include "reports/verdict/split.h"
 
 static const struct {
     const char *name;
@@ -30,7 +31,7 @@ static const struct {
     [REQUEST_AMBIGUOUS] = {"ambiguous", CELL_INTEGER},
 };
 
-/* The label is last, since it can be of any length. */
+/* The main causes follow. */
 static const struct {
     enum request_column column;
     const char *title;
@@ -47,25 +48,67 @@ static const struct {
     {REQUEST_LABEL, "label"},
 };
 
-static struct cell cell_of(struct query *row, int column, enum cell_type type)
+/* CSV has no lists, so it gets the longest cause in columns, and all of them as text. */
+static const struct {
+    const char *name;
+    enum split_column column;
+} main_cause_columns[] = {
+    {"cause", SPLIT_CAUSE},   {"method", SPLIT_METHOD},     {"line", SPLIT_LINE},
+    {"cause_dur", SPLIT_DUR}, {"inferred", SPLIT_INFERRED},
+};
+
+struct listing {
+    struct db *db;
+    struct query *rows;
+    struct request_split split;
+};
+
+static bool next_request(struct listing *listing)
 {
-    if (query_is_null(row, column))
-        return NULL_CELL;
-    return type == CELL_TEXT ? TEXT_CELL(query_text(row, column))
-                             : (struct cell){.type = type, .integer = query_int(row, column)};
+    if (!query_next(listing->rows))
+        return false;
+    request_split_load(&listing->split, listing->db, query_int(listing->rows, REQUEST_ID));
+    return true;
 }
 
-static void write_raw(struct query *rows, enum format format, FILE *out)
+static void add_causes(struct table *table, const struct request_split *split, size_t most,
+                       int64_t least_ns)
 {
+    struct buffer text = {0};
+    request_split_append(split, most, least_ns, &text);
+    table_add(table, TEXT_CELL(buffer_text(&text)));
+    buffer_free(&text);
+}
+
+static void write_raw(struct listing *listing, enum format format, FILE *out)
+{
+    const struct table *causes = &listing->split.rows;
     struct table table = {0};
     size_t written = 0;
     for (int i = 0; i < REQUEST_COLUMN_COUNT; i++)
         table_add_column(&table, raw_columns[i].name, NULL);
+    for (size_t i = 0; i < COUNT_OF(main_cause_columns); i++)
+        table_add_column(&table, main_cause_columns[i].name, NULL);
+    if (format == FORMAT_CSV)
+        table_add_column(&table, "causes", NULL);
     table_write_head(&table, format, out);
-    for (; query_next(rows); written++) {
+    for (; next_request(listing); written++) {
         for (int i = 0; i < REQUEST_COLUMN_COUNT; i++)
-            table_add(&table, cell_of(rows, i, raw_columns[i].type));
-        table_write_rows(&table, format, written, out);
+            table_add(&table, query_cell(listing->rows, i, raw_columns[i].type));
+        for (size_t i = 0; i < COUNT_OF(main_cause_columns); i++)
+            table_add(&table, causes->cells.count
+                                  ? *table_cell(causes, 0, main_cause_columns[i].column)
+                                  : NULL_CELL);
+        if (format == FORMAT_CSV) {
+            add_causes(&table, &listing->split, SIZE_MAX, 0);
+            table_write_rows(&table, format, written, out);
+        } else {
+            fputs(written ? ",\n{" : "\n{", out);
+            table_write_members(&table, 0, out);
+            fputs(",\"causes\":[", out);
+            table_write_rows(causes, format, 0, out);
+            fputs("]}", out);
+        }
         table_drop_rows(&table);
     }
     table_write_tail(format, written, out);
@@ -74,13 +117,13 @@ static void write_raw(struct query *rows, enum format format, FILE *out)
 
 static void add_readable(struct table *table, struct query *row, enum request_column column)
 {
-    struct cell cell = cell_of(row, (int)column, raw_columns[column].type);
+    struct cell cell = query_cell(row, (int)column, raw_columns[column].type);
     struct buffer text = {0};
     if (column == REQUEST_THREAD)
         request_append_thread(row, REQUEST_THREAD, REQUEST_VTHREAD, &text);
     else if (column == REQUEST_LABEL && query_int(row, REQUEST_AMBIGUOUS))
         buffer_printf(&text, "%s (or another)", query_text(row, REQUEST_LABEL));
-    else if (column == REQUEST_TS)
+    else if (column == REQUEST_TS && cell.type != CELL_NULL)
         buffer_printf(&text, "%.12s", format_time(cell.integer).text + strlen("2025-03-01 "));
     else if (column == REQUEST_OK && cell.type != CELL_NULL)
         buffer_append_text(&text, cell.integer ? "yes" : "no");
@@ -88,19 +131,29 @@ static void add_readable(struct table *table, struct query *row, enum request_co
     buffer_free(&text);
 }
 
-static void write_readable(struct query *rows, enum format format, FILE *out)
+static bool says_something(const struct request_split *split)
+{
+    size_t rows = table_row_count(&split->rows);
+    return rows > 1 ||
+           (rows && strcmp(table_cell(&split->rows, 0, SPLIT_CAUSE)->text, "unexplained") != 0);
+}
+
+static void write_readable(struct listing *listing, bool with_causes, enum format format, FILE *out)
 {
     struct table all = {0}, shown = {0};
-    bool used[COUNT_OF(readable_columns)] = {0};
-    const size_t columns = COUNT_OF(readable_columns);
-    while (query_next(rows))
-        for (size_t i = 0; i < columns; i++)
-            add_readable(&all, rows, readable_columns[i].column);
-    for (size_t i = 0; i < all.cells.count; i++)
-        used[i % columns] |= all.cells.items[i].type != CELL_NULL;
+    const size_t causes = COUNT_OF(readable_columns), columns = causes + 1;
+    bool used[COUNT_OF(readable_columns) + 1] = {0};
+    while (next_request(listing)) {
+        for (size_t i = 0; i < causes; i++) {
+            add_readable(&all, listing->rows, readable_columns[i].column);
+            used[i] |= all.cells.items[all.cells.count - 1].type != CELL_NULL;
+        }
+        add_causes(&all, &listing->split, 2, query_int(listing->rows, REQUEST_DUR) / 5);
+        used[causes] |= with_causes && says_something(&listing->split);
+    }
     for (size_t i = 0; i < columns; i++)
         if (used[i])
-            table_add_column(&shown, readable_columns[i].title, NULL);
+            table_add_column(&shown, i < causes ? readable_columns[i].title : "main causes", NULL);
     for (size_t i = 0; i < all.cells.count; i++)
         if (used[i % columns])
             table_add(&shown, all.cells.items[i]);
@@ -110,12 +163,51 @@ static void write_readable(struct query *rows, enum format format, FILE *out)
     table_free(&shown);
 }
 
+static int end_listing(struct listing *listing)
+{
+    int error = query_end(listing->rows), split_error = request_split_close(&listing->split);
+    return error ? error : split_error;
+}
+
 int requests_write_slowest(struct db *db, const struct requests *requests, int64_t limit,
                            enum format format, FILE *out)
 {
-    struct query *rows = requests_slowest(db, requests, limit);
-    (format == FORMAT_CSV || format == FORMAT_JSON ? write_raw : write_readable)(rows, format, out);
-    return query_end(rows);
+    struct listing listing = {.db = db, .rows = requests_slowest(db, requests, limit)};
+    if (format == FORMAT_CSV || format == FORMAT_JSON)
+        write_raw(&listing, format, out);
+    else
+        write_readable(&listing, true, format, out);
+    return end_listing(&listing);
+}
+
+int requests_write_one(struct db *db, const struct requests *requests, int64_t id,
+                       enum format format, FILE *out)
+{
+    struct listing listing = {.db = db, .rows = requests_slowest(db, requests, requests->count)};
+    query_bind_int(listing.rows, ":only", id);
+    if (!next_request(&listing)) {
+        int error = end_listing(&listing);
+        return error ? error
+                     : fail(-ENOENT, "there is no request %" PRId64 "%s", id,
+                            filter_is_set(&db->filter) || requests->options.label ||
+                                    requests->options.port
+                                ? " that passes the filters"
+                                : "");
+    }
+    query_rewind(listing.rows);
+    if (format == FORMAT_JSON) {
+        write_raw(&listing, format, out);
+    } else if (format == FORMAT_CSV) {
+        table_write(&listing.split.rows, format, out);
+    } else {
+        struct table split = {0};
+        write_readable(&listing, false, format, out);
+        putc('\n', out);
+        request_split_table(&listing.split, &split);
+        table_write(&split, format, out);
+        table_free(&split);
+    }
+    return end_listing(&listing);
 }
 
 static const struct {
@@ -195,7 +287,7 @@ static int json_rows(struct db *db, const char *name, FILE *out)
             table_add(&table,
                       type == SQLITE_FLOAT
                           ? REAL_CELL(query_real(rows, i))
-                          : cell_of(rows, i, type == SQLITE_INTEGER ? CELL_INTEGER : CELL_TEXT));
+                          : query_cell(rows, i, type == SQLITE_INTEGER ? CELL_INTEGER : CELL_TEXT));
         }
     fprintf(out, "  \"%s\": [", name);
     table_write_rows(&table, FORMAT_JSON, 0, out);

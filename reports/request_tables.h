@@ -8,6 +8,10 @@
 int requests_write_slowest(struct db *db, const struct requests *requests, int64_t limit,
                            enum format format, FILE *out);
 
+/* One request and all of its split; as CSV, only the split. Fails with -ENOENT if there is none. */
+int requests_write_one(struct db *db, const struct requests *requests, int64_t id,
+                       enum format format, FILE *out);
+
 /* Fills an empty table with percentiles: the server's, the client's, and of their difference. */
 void requests_sides_table(const struct requests *requests, struct table *table);
 

@@ -22,7 +22,7 @@ SELECT q.id, q.ts, q.source, q.dur, iif(q.span_id IS NULL, NULL, q.dur), q.clien
        q.dur >= :slow, q.pid, q.tid, reader.name, q.vthread, writer.name, s.writer_vthread,
        q.ambiguous
 FROM (SELECT id FROM request_rows AS r
-      WHERE max(dur, 0) >= :least AND CHOSEN(r)
+      WHERE max(dur, 0) >= :least AND id = ifnull(:only, id) AND CHOSEN(r)
       ORDER BY dur DESC, id
       LIMIT :limit) AS slowest
 CROSS JOIN requests AS q ON q.id = slowest.id

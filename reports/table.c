@@ -139,21 +139,31 @@ void table_write_head(const struct table *table, enum format format, FILE *out)
     putc('\n', out);
 }
 
+static void write_row(const struct table *table, size_t row, bool json, FILE *out)
+{
+    for (size_t i = 0; i < table->columns.count; i++) {
+        fputs(i ? "," : "", out);
+        if (json) {
+            const char *name = table->columns.items[i].name;
+            escape_json(out, name, strlen(name));
+            putc(':', out);
+        }
+        write_raw(out, table_cell(table, row, i), json);
+    }
+}
+
+void table_write_members(const struct table *table, size_t row, FILE *out)
+{
+    write_row(table, row, true, out);
+}
+
 void table_write_rows(const struct table *table, enum format format, size_t written, FILE *out)
 {
     bool json = format == FORMAT_JSON;
     for (size_t row = 0; row < table_row_count(table); row++) {
         if (json)
             fputs(written + row ? ",\n{" : "\n{", out);
-        for (size_t i = 0; i < table->columns.count; i++) {
-            fputs(i ? "," : "", out);
-            if (json) {
-                const char *name = table->columns.items[i].name;
-                escape_json(out, name, strlen(name));
-                putc(':', out);
-            }
-            write_raw(out, table_cell(table, row, i), json);
-        }
+        write_row(table, row, json, out);
         putc(json ? '}' : '\n', out);
     }
 }

@@ -79,5 +79,7 @@ void table_write(const struct table *table, enum format format, FILE *out);
  */
 void table_write_head(const struct table *table, enum format format, FILE *out);
 void table_write_rows(const struct table *table, enum format format, size_t written, FILE *out);
+/* One row as JSON, without its braces. */
+void table_write_members(const struct table *table, size_t row, FILE *out);
 void table_write_tail(enum format format, size_t written, FILE *out);
 void table_drop_rows(struct table *table);

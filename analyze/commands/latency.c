@@ -142,5 +142,6 @@ const struct command latency_command = {
                 PORT_OPTION,
                 {"format", "FORMAT", "how to write it", format_names}},
     .filters = true,
+    .check = request_options_check,
     .run = run,
 };

@@ -29,5 +29,6 @@ const struct command report_command = {
             "  stallview report run --from 90s --to 95s -o spike.html\n",
     .options = {SLOW_OPTION},
     .filters = true,
+    .check = request_options_check,
     .run = run,
 };

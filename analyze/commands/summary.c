@@ -26,5 +26,6 @@ const struct command summary_command = {
                 LABEL_OPTION,
                 PORT_OPTION},
     .filters = true,
+    .check = request_options_check,
     .run = run,
 };

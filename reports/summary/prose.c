@@ -9,7 +9,7 @@
 enum {
     TEXT_WIDTH = 100,
     TOLD_FINDINGS = 10, /* JSON has them all, */
-    TOLD_INNOCENT = 4,  /* and more of these */
+    TOLD_INNOCENT = 2,  /* and more of these: this many that run, and that wait */
 };
 
 /* The same prose goes out as plain text or as Markdown. */
@@ -196,15 +196,23 @@ static void tell_percentiles(struct prose *prose, const struct requests *request
     write_table(prose, &sides);
 }
 
+/* Those that run come first, since a CPU profile would put them on top. */
 static void tell_innocent(struct prose *prose, const struct verdict *verdict)
 {
-    size_t told = MIN_OF(verdict->innocent.count, TOLD_INNOCENT);
-    for (size_t i = 0; i < told; i++) {
-        const struct innocent *innocent = &verdict->innocent.items[i];
-        buffer_printf(&prose->line, "%s (%s %s, %s)", verdict_short_name(innocent->method),
-                      innocent->cause, format_duration(innocent->total_ns).text, innocent->reason);
-        end_line(prose, i ? "                   " : "Busy but innocent: ",
-                 i ? "- " : "\nBusy but innocent:\n\n- ");
+    bool first = true;
+    for (int running = 1; running >= 0; running--) {
+        for (size_t i = 0, told = 0; i < verdict->innocent.count && told < TOLD_INNOCENT; i++) {
+            const struct innocent *innocent = &verdict->innocent.items[i];
+            if ((strcmp(innocent->cause, "on_cpu") == 0) != running)
+                continue;
+            buffer_printf(&prose->line, "%s (%s %s, %s)", verdict_short_name(innocent->method),
+                          innocent->cause, format_duration(innocent->total_ns).text,
+                          innocent->reason);
+            end_line(prose, first ? "Busy but innocent: " : "                   ",
+                     first ? "\nBusy but innocent:\n\n- " : "- ");
+            first = false;
+            told++;
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "common/text.h"
 #include "reports/verdict/ledger.h"
+#include "reports/verdict/wording.h"
 
 enum stall_column {
     DETAIL,
@@ -51,7 +52,12 @@ static void tally_requests(const struct ledger *ledger, const struct topic *topi
     FOR_EACH_CHARGE (charge, ledger, topic)
         matters_in_any |= charge_matters(ledger, charge);
     FOR_EACH_CHARGE (charge, ledger, topic) {
-        if (matters_in_any ? !charge_matters(ledger, charge) : !charge->slow || !charge->excess)
+        if (!charge->slow || !charge->excess)
+            continue;
+        bool counts = !matters_in_any || charge_matters(ledger, charge);
+        *ARRAY_PUSH(ledger->verdict->delays) =
+            (struct delay){charge->slow - 1, topic->finding, charge->excess, counts};
+        if (!counts)
             continue;
         bool behind = charge->behind_ns > charge->dur / 2;
         finding->requests++;
@@ -71,7 +77,22 @@ static void tally_requests(const struct ledger *ledger, const struct topic *topi
     finding->each_ns = durations_percentile(&tally->excesses, P50);
 }
 
-/* The line and stack with the most time. Of a topic that spans methods, one needs half of it. */
+/* Whether normal requests spend a tenth of their time in the method, as far as is known. */
+static bool is_ordinary(const struct ledger *ledger, const char *method)
+{
+    double ns = 0;
+    for (size_t i = 0; i < ledger->topics.count; i++) {
+        const struct topic *topic = &ledger->topics.items[i];
+        if (topic->method && strcmp(topic->method, method) == 0)
+            ns += MAX_OF(topic->normal_ns, topic->all.outside_ns);
+    }
+    return 10 * ns > (double)ledger->normal_count * (double)ledger->verdict->normal_ns;
+}
+
+/*
+ * The line and stack with the most time. A topic that spans methods names one that has half of its
+ * time and is not ordinary work; but a wait for a CPU is never the fault of the method that waits.
+ */
 static void name_place(struct ledger *ledger, const struct topic *topic, const struct tally *tally,
                        struct finding *finding)
 {
@@ -86,9 +107,9 @@ static void name_place(struct ledger *ledger, const struct topic *topic, const s
     }
     int64_t best = heaviest(&by_name);
     bool has_half = best && (int64_t)idmap_get(&by_name, (uint64_t)best) >= all / 2;
-    /* Any method can lack a CPU, or be the one whose allocation starts a collection. */
-    bool is_named = topic->method || (has_half && finding->requests - finding->behind > 2 &&
-                                      strcmp(topic->cause, "safepoint") != 0);
+    bool is_named =
+        topic->method || (has_half && strcmp(topic->cause, "run_queue") != 0 &&
+                          !is_ordinary(ledger, intern_get(&names, (uint32_t)best)->bytes));
     if (best && is_named)
         finding->method = xstrdup(intern_get(&names, (uint32_t)best)->bytes);
     finding->is_spread = best && !is_named;
@@ -196,16 +217,34 @@ static int append_pin(struct db *db, const struct tally *tally, const char *reas
 
 static void append_detail(const struct finding *finding, int64_t others, struct buffer *text)
 {
+    static const char *const plainer[][2] = {
+        {"anon", "off-heap memory"},         {"heap", "the Java heap"},
+        {"code", "the code cache"},          {"stack", "thread stacks"},
+        {"cgroup", "at the cgroup's limit"}, {"host", "the host ran short"},
+    };
     const char *detail = finding->detail, *slash = strrchr(detail, '/');
-    const char *reason = strstr(detail, ", ");
-    if (*detail == '/' && slash[1]) {
-        buffer_append_text(text, slash + 1);
-        if (others)
-            buffer_printf(text, " and %s more", format_count(others).text);
-    } else {
-        buffer_append_text(text,
-                           reason && !strcmp(finding->cause, "safepoint") ? reason + 2 : detail);
-    }
+    const char *reason = strcmp(finding->cause, "safepoint") == 0 ? strstr(detail, ", ") : NULL;
+    bool is_path = *detail == '/' && slash[1];
+    for (size_t i = 0; i < COUNT_OF(plainer); i++)
+        if (strcmp(plainer[i][0], finding->detail) == 0)
+            detail = plainer[i][1];
+    if (strcmp(finding->cause, "compaction") == 0)
+        return; /* its detail is the kernel's result, which says little */
+    if (reason && strstr(reason, "System.gc()"))
+        detail = reason + 2;
+    buffer_append_text(text, is_path ? slash + 1 : detail);
+    if (is_path && others)
+        buffer_printf(text, " and %s more", format_count(others).text);
+}
+
+static int append_call(struct db *db, const struct finding *finding, struct buffer *text)
+{
+    struct query *called = db_query(db, VERDICT_QUERIES, "called");
+    query_bind_int(called, ":id", finding->stack_id);
+    query_bind_text(called, ":method", finding->method);
+    if (query_next(called))
+        buffer_append_text(text, verdict_short_name(query_text(called, 0)));
+    return query_end(called);
 }
 
 static int write_evidence(struct db *db, const struct topic *topic, const struct tally *tally,
@@ -214,11 +253,14 @@ static int write_evidence(struct db *db, const struct topic *topic, const struct
     struct buffer text = {0};
     int error = 0;
     int64_t count = durations_percentile(&tally->counts, P50);
+    bool is_wait = strcmp(topic->cause, "reclaim") != 0 && strcmp(topic->cause, "compaction") != 0;
     const char *each = finding->requests > 1 ? " each" : "";
     if (finding->detail && strcmp(topic->cause, "pinned") == 0)
         error = append_pin(db, tally, finding->detail, &text);
     else if (finding->detail)
         append_detail(finding, other_details, &text);
+    else if (topic->method && !topic->is_running && strcmp(topic->cause, "monitor") != 0)
+        error = append_call(db, finding, &text);
     if (strcmp(topic->cause, "safepoint") == 0)
         append_counted(&text, (int64_t)tally->stalls.count, "pause", "");
     else if (count && text_ends_with(topic->cause, "_fault"))
@@ -226,7 +268,7 @@ static int write_evidence(struct db *db, const struct topic *topic, const struct
     else if (count && topic->is_running)
         append_counted(&text, count, "CPU sample", each);
     else if (count > 1 || (count && !text.size))
-        append_counted(&text, count, "wait", each);
+        append_counted(&text, count, is_wait ? "wait" : "time", each);
     else if (!text.size && !tally->stalls.count && !topic->is_running)
         buffer_append_text(&text, "waits under the threshold");
     if (finding->behind && strcmp(topic->cause, "safepoint") != 0)

@@ -7,7 +7,7 @@
 #define MUCH_UNEXPLAINED 0.25
 
 enum {
-    MAX_INNOCENT = 10
+    MAX_INNOCENT = 10 /* of those that run, and of those that wait */
 };
 
 /* NULL if it has a part in slow requests after all, though too small a one for a finding. */
@@ -26,16 +26,37 @@ static const char *alibi(const struct ledger *ledger, const struct topic *topic,
     return presence_exceeds(ledger, topic->all, 2) ? NULL : "as common when no request is slow";
 }
 
+static bool is_accused(const struct findings *findings, const char *method)
+{
+    for (size_t i = 0; i < findings->list.count; i++)
+        if (findings->list.items[i].method && strcmp(findings->list.items[i].method, method) == 0)
+            return true;
+    return false;
+}
+
+/* A fiftieth of the time, or more than any finding. */
+static int64_t heavy_from(const struct ledger *ledger)
+{
+    const struct findings *findings = &ledger->verdict->findings;
+    int64_t fiftieth = (ledger->to - ledger->from) / 50, largest = 0;
+    for (size_t i = 0; i < findings->list.count; i++)
+        largest = MAX_OF(largest, findings->list.items[i].total_ns);
+    return MAX_OF(LEAST_HEAVY_NS, largest ? MIN_OF(largest, fiftieth) : fiftieth);
+}
+
 int ledger_acquit(struct ledger *ledger)
 {
     struct verdict *verdict = ledger->verdict;
     struct query *heavy = db_query(ledger->db, VERDICT_QUERIES, "heavy");
-    query_bind_int(heavy, ":least", MAX_OF(LEAST_HEAVY_NS, (ledger->to - ledger->from) / 100));
-    while (verdict->innocent.count < MAX_INNOCENT && query_next(heavy)) {
+    query_bind_int(heavy, ":least", heavy_from(ledger));
+    int listed[2] = {0};
+    while (query_next(heavy)) {
         uint32_t at = ledger_topic(ledger, query_text(heavy, 0), query_int(heavy, 1), 0);
         const struct topic *topic = &ledger->topics.items[at];
-        const char *reason = topic->finding < 0 ? alibi(ledger, topic, query_real(heavy, 2)) : NULL;
-        if (reason && topic->method)
+        if (!topic->method || is_accused(&verdict->findings, topic->method))
+            continue;
+        const char *reason = alibi(ledger, topic, query_real(heavy, 2));
+        if (reason && listed[topic->is_running]++ < MAX_INNOCENT)
             *ARRAY_PUSH(verdict->innocent) = (struct innocent){
                 xstrdup(topic->cause), xstrdup(topic->method), query_int(heavy, 2), reason};
     }

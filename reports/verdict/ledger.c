@@ -23,6 +23,7 @@ enum column {
     BEHIND,
     COUNT,
     WEIGHT,
+    IS_VIRTUAL,
     CLOCK_ERROR,
 };
 
@@ -122,6 +123,7 @@ static void add_row(struct ledger *ledger, struct reading *request, struct query
         charge->longest = dur;
         charge->stack_id = stack_id;
     }
+    ledger->topics.items[topic].on_virtual_threads |= query_int(row, IS_VIRTUAL) != 0;
     request->is_unfollowed |= inferred && !behind && dur > request->dur / 4;
     if (request->slow && stall_id)
         *ARRAY_PUSH(ledger->stalls) = (struct blamed_stall){topic, stall_id, dur};
@@ -139,6 +141,7 @@ static void end_request(struct ledger *ledger, struct reading *request, bool kee
         if (request->slow) {
             topic->slow_ns += ns;
         } else {
+            topic->normal_count += request->stands_for;
             topic->normal_ns += request->stands_for * ns;
             topic->normal_by_size[size_class(charge.dur)] += request->stands_for;
         }

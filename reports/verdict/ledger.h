@@ -17,14 +17,17 @@ struct topic {
     const char *method; /* NULL where it has none, or spans methods */
     bool is_running;    /* on_cpu */
     bool is_blameless;  /* queued, unexplained, or running without a stack */
-    double normal_ns;   /* in all normal requests together; CPU samples count by their weight */
-    double slow_ns;     /* likewise in the slow ones */
+    bool on_virtual_threads;
+    double normal_count; /* of the normal requests that have any */
+    double normal_ns;    /* in all normal requests together; CPU samples count by their weight */
+    double slow_ns;      /* likewise in the slow ones */
     double normal_by_size[SIZE_CLASSES]; /* normal requests, by their time in it */
     size_t first_charge, charge_count;
     int finding; /* its index in the findings, or -1 */
 
-    /* From ledger_survey(). The long stalls are those of at least `long_ns`. */
-    int64_t long_ns;
+    /* From ledger_survey(). `seen` counts stalls or samples; the long are those of at least
+     * `long_ns`. */
+    int64_t long_ns, seen;
     struct presence {
         double inside_ns, outside_ns; /* of the times in which a request was slow */
     } all, long_stalls;

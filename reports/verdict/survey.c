@@ -66,6 +66,7 @@ int ledger_survey(struct ledger *ledger)
         struct topic *topic = &ledger->topics.items[at];
         int64_t ts = query_int(rows, 2), dur = query_int(rows, 3) + 1, amount = query_int(rows, 4);
         struct presence part = presence_of(ledger, ts, ts + dur);
+        topic->seen++;
         add_presence(&topic->all, part, (double)amount / (double)dur);
         if (topic->long_ns && !topic->is_running && amount >= topic->long_ns)
             add_presence(&topic->long_stalls, part, (double)amount / (double)dur);

@@ -7,6 +7,8 @@
 #include "reports/verdict/ledger.h"
 
 #define HARD_HIT_NS (2 * MILLISECOND)
+#define LATE_SLEEP_NS (100 * MILLISECOND)
+#define LATE_MOUNT_NS (20 * MILLISECOND)
 #define REAL_SHARE 0.05
 #define SHARE_OF_MANY_SMALL_HITS 0.01
 
@@ -128,6 +130,23 @@ static bool coincides(const struct ledger *ledger, const struct topic *topic)
     return false;
 }
 
+/*
+ * A wait that most requests have also ends late when nothing takes the thread up: a timer fires
+ * late, or a virtual thread finds no carrier. That is not the doing of the code that waited.
+ */
+static bool only_ended_late(const struct ledger *ledger, const struct indictment *indictment)
+{
+    const struct topic *topic = &ledger->topics.items[indictment->topic];
+    bool is_routine = topic->normal_count > (double)ledger->normal_count / 2 ||
+                      topic->seen > ledger->requests->count / 2;
+    int64_t lateness = strcmp(topic->cause, "sleep") == 0 ? LATE_SLEEP_NS
+                       : topic->on_virtual_threads && !topic->is_running && topic->method
+                           ? LATE_MOUNT_NS
+                           : 0;
+    return is_routine && indictment->hardest < lateness &&
+           indictment->excess < (double)ledger->verdict->tail_ns / 3;
+}
+
 static int most_excess_first(const void *left, const void *right)
 {
     const struct indictment *a = left, *b = right;
@@ -170,6 +189,7 @@ static int rank(struct ledger *ledger)
     int error = needs_rates ? ledger_survey(ledger) : 0;
     for (size_t i = 0; i < list.count && !error; i++)
         if (ledger->verdict->findings.list.count < MAX_FINDINGS &&
+            !only_ended_late(ledger, &list.items[i]) &&
             (!is_inferred(&list.items[i]) ||
              coincides(ledger, &ledger->topics.items[list.items[i].topic])))
             error = convict(ledger, &list.items[i]);
@@ -274,6 +294,7 @@ void verdict_free(struct verdict *verdict)
     }
     free(verdict->innocent.items);
     free(verdict->slow.items);
+    free(verdict->delays.items);
     free(verdict->hint);
     *verdict = (struct verdict){0};
 }

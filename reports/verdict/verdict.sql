@@ -3,7 +3,7 @@
 -- name: rows
 -- As `enum column`. Requests under :whole_from serve only as a baseline, so one in :stride will do.
 SELECT r.id, r.ts, r.dur, span_id IS NULL, cause, c.dur, stall_id, c.stack_id, inferred, behind,
-       count, weight,
+       count, weight, r.vthread NOT NULL,
        iif(span_id IS NULL AND r.dur >= :slow,
            (SELECT max(ifnull(clock_error, 0), ifnull(resolution, 0)) FROM logs WHERE id = log_id), 0)
 FROM request_rows AS r
@@ -19,6 +19,12 @@ SELECT place, place_line FROM stack_rows WHERE id = :id;
 SELECT detail, thread_id NOT NULL, recording_id, pid, iif(cause = 'starved', dur, self_dur), count
 FROM stalls
 WHERE id = :id;
+
+-- name: called
+-- The Java method that a stack's `place` called, such as Thread.sleep.
+SELECT name FROM stack_frames
+WHERE stack_id = :id AND kind NOT IN ('native', 'kernel')
+  AND depth = (SELECT min(depth) - 1 FROM stack_frames WHERE stack_id = :id AND name = :method);
 
 -- name: pinned_in
 -- What a pinned thread was waiting for.
@@ -80,11 +86,13 @@ SELECT column1 FROM (VALUES ('waits'), ('cpu'), ('faults'), ('jvm'))
 WHERE column1 NOT IN (SELECT source FROM sources WHERE state <> 'unavailable');
 
 -- name: split
--- One request's time, longest first. As `enum split_column`.
-SELECT c.cause, k.place, k.place_line, s.detail, total(c.dur), total(c.count), inferred, behind,
-       min(from_ts), max(c.dur), c.stall_id, c.stack_id
-FROM (SELECT * FROM request_causes WHERE request_id = :id) AS c
+-- One request's time, as `enum split_column`. A line, detail and ids are those of the longest row,
+-- and so is the method of a lack of CPU.
+SELECT ifnull(c.cause, 'unexplained'), k.place, k.place_line, s.detail, total(c.dur), total(c.count),
+       inferred, behind, c.stall_id, c.stack_id, max(c.dur)
+FROM request_causes AS c
 LEFT JOIN stack_rows AS k ON k.id = c.stack_id
 LEFT JOIN stalls AS s ON s.id = c.stall_id
-GROUP BY 1, 2, 3, 4, inferred, behind
-ORDER BY 5 DESC, 1, 2, 3, 4, 7, 8;
+WHERE request_id = :id
+GROUP BY 1, iif(c.cause IN ('run_queue', 'throttled'), NULL, k.place), inferred, behind
+ORDER BY 5 DESC, 1, 2, 7, 8;
