@@ -1,96 +1,47 @@
 #!/bin/sh
 # Usage: run.sh BUILD OUTPUT [SECONDS]
-# Starts the shop, records it under load, and leaves OUTPUT/recording and OUTPUT/report.html.
+# The whole story: record the shop, read the verdict, apply its advice, record again and compare.
+# Leaves the recordings OUTPUT/before and OUTPUT/after, OUTPUT/report.html and OUTPUT/diff.html.
 set -eu
 
 build=$1 output=$2 seconds=${3:-10}
-demo=$(dirname "$0")
-as_root=$demo/../scripts/as-root.sh
-ARCHIVE_MIB=256
+record=$(dirname "$0")/record.sh
+stallview=$build/stallview
+options=
 
-# Prints the first of these folders that is on a disk: pages of a tmpfs cannot be evicted.
-folder_on_disk() {
-    for folder; do
-        case $(stat -f -c %T "$folder" 2>/dev/null) in
-        tmpfs | ramfs | '') ;;
-        *) [ -w "$folder" ] && echo "$folder" && return ;;
-        esac
-    done
-    echo "The demo needs a folder on a disk, and these are not: $*" >&2
-    return 1
+step() {
+    printf '\n== %s\n\n' "$1"
 }
 
-# Usage: wait_for_line PID FILE PATTERN
-wait_for_line() {
-    until grep -qs "$3" "$2"; do
-        if [ ! -d "/proc/$1" ]; then
-            cat "$2" >&2
-            exit 1
-        fi
-        sleep 0.1
-    done
+# Usage: apply PATTERN JVM-OPTION DESCRIPTION. Takes a cure only if the verdict advises it.
+apply() {
+    if printf '%s\n' "$advice" | grep -q -e "$1"; then
+        options="$options $2"
+        printf '  %-26s%s\n' "$2" "$3"
+    fi
 }
 
-# Stands in for a host whose page cache is in demand. Read-ahead is dropped again each time.
-keep_evicting() {
-    while dd if="$archive" iflag=nocache count=0 2>/dev/null; do
-        sleep 0.1
-    done
-}
+step "1. Record"
+"$record" "$build" "$output/before" "$seconds"
 
-load() {
-    java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -cp "$work/classes" com.example.shop.Load "$port" "$1"
-}
+step "2. The verdict: stallview summary $output/before"
+"$stallview" summary "$output/before"
+"$stallview" report "$output/before" -o "$output/report.html"
 
-clean_up() {
-    [ -z "$shop" ] || kill "$shop" 2>/dev/null || true
-    rm -rf "$work" # This ends keep_evicting, as the shop's exit ends the recorder.
-    wait
-}
+step "3. Apply the advice"
+advice=$("$stallview" summary "$output/before" --format json)
+apply 'MappedByteBuffer.load' -Dshop.loadArchive=true "calls MappedByteBuffer.load() on the archive"
+apply 'Remove the call' -Dshop.noExplicitGc=true "removes the call of System.gc()"
+apply '+AlwaysPreTouch' -XX:+AlwaysPreTouch "touches the heap at startup"
+echo "  The ledger's monitor is left as it is."
 
-"$as_root" true # Any password is asked for now, not in the background.
-mkdir -p "$output"
-parent=$(folder_on_disk /var/tmp "$output" "${HOME:-/}")
-work=$(mktemp -d "$parent/shop.XXXX")
-archive=$work/invoices.dat
-shop=
-trap clean_up EXIT
-trap 'exit 1' HUP INT TERM
+step "4. Record again"
+# shellcheck disable=SC2086 # Each option is one word.
+"$record" "$build" "$output/after" "$seconds" $options
 
-echo "Starting the shop, and warming it up"
-javac --release 11 -g -d "$work/classes" "$demo"/com/example/shop/*.java
-dd if=/dev/urandom of="$archive" bs=1M count=$ARCHIVE_MIB iflag=fullblock conv=fsync 2>/dev/null
-java -XX:+UseG1GC -Xms256m -Xmx256m -Xmn16m -cp "$work/classes" com.example.shop.Shop "$archive" \
-    >"$work/shop.log" 2>&1 &
-shop=$!
-wait_for_line $shop "$work/shop.log" '^listening'
-port=$(sed -n 's/^listening on port //p' "$work/shop.log")
-load warm-up
-
-# A JVM without symbols cannot name its monitors.
-sources=default
-if "$as_root" "$build/stallrec" check -p $shop | grep -q '^ \+locks \+ok'; then
-    sources=default,locks
-fi
-set -- -p $shop -e $sources -d $((seconds + 1))s -o "$output/recording"
-
-echo "Recording it under $seconds s of load: stallrec $*"
-rm -rf "$output/recording"
-keep_evicting &
-"$as_root" "$build/stallrec" "$@" 2>"$work/stallrec.log" &
-recorder=$!
-wait_for_line $recorder "$work/stallrec.log" '^stallrec: recording'
-load "$seconds"
-if ! wait $recorder; then
-    cat "$work/stallrec.log" >&2
-    exit 1
-fi
-kill $shop
-shop=
-"$as_root" chown -R "$(id -u):$(id -g)" "$output/recording"
+step "5. Did it help? stallview diff $output/before $output/after"
+"$stallview" diff "$output/before" "$output/after"
+"$stallview" diff "$output/before" "$output/after" -o "$output/diff.html"
 
 echo
-"$build/stallview" report "$output/recording" -o "$output/report.html"
-"$build/stallview" summary "$output/recording"
-echo
-echo "The report is in $output/report.html"
+echo "The report is in $output/report.html, and the comparison in $output/diff.html"

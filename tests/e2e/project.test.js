@@ -4,22 +4,24 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { recorderTest } from '../lib/record.js';
-import { build, output, root, run, scratch, sql, view } from '../lib/run.js';
+import { build, full, output, root, run, scratch, sql, view } from '../lib/run.js';
 
 const PLANTED = 'com.example.shop.InvoiceArchive.readInvoice';
 
-recorderTest('the demo finds its planted method and file', () => {
+const diff = (old, current) => JSON.parse(view('diff', old, current, '--format', 'json'));
+
+recorderTest('the demo finds its planted stalls, applies the advice and shows that it helped', () => {
   const folder = scratch();
-  const printed = output(path.join(root, 'demo/run.sh'), [build, folder, 4]);
+  const printed = output(path.join(root, 'demo/run.sh'), [build, folder, 5]);
   for (const text of [printed, fs.readFileSync(path.join(folder, 'report.html'), 'utf8')]) {
     assert.ok(text.includes(PLANTED), printed);
     assert.ok(text.includes('/invoices.dat'), printed);
   }
 
-  const recording = path.join(folder, 'recording');
+  const recording = path.join(folder, 'before');
   const { findings } = JSON.parse(view('summary', recording, '--format', 'json'));
-  const finding = findings.find((each) => each.method === PLANTED);
-  assert.equal(finding?.cause, 'major_fault');
+  const finding = findings.find((each) => each.method === PLANTED && each.cause === 'major_fault');
+  assert.ok(finding, printed);
   assert.match(finding.detail, /\/invoices\.dat/);
 
   // Beside a slow disk, the fresh heap is too small a share to be a finding.
@@ -27,7 +29,25 @@ recorderTest('the demo finds its planted method and file', () => {
     SELECT DISTINCT detail FROM stalls JOIN stacks ON stacks.id = stack_id
     WHERE cause IN ('minor_fault', 'thp_fault') AND method GLOB '*.OrderExports.buildExport'`);
   assert.ok(exports.some((row) => row.detail === 'heap'), JSON.stringify(exports));
+
+  const { settings, changes } = diff(recording, path.join(folder, 'after'));
+  assert.ok(settings.some(({ key }) => key === 'jvm.property.shop.loadArchive'), printed);
+  const faults = changes.find(({ cause, method }) => cause === 'major_fault' && method === PLANTED);
+  assert.equal(faults.verdict, 'better', printed);
+  assert.match(printed, /Better: .*major_fault/);
+  assert.ok(fs.readFileSync(path.join(folder, 'diff.html'), 'utf8').includes(PLANTED));
 });
+
+// Each recording is compared with every other. Other work on the host is a real change.
+recorderTest('two runs of the demo with nothing changed show no change in nine tries of ten', (t) => {
+  const recordings = Array.from({ length: 8 }, () => path.join(scratch(), 'run'));
+  for (const recording of recordings) output(path.join(root, 'demo/record.sh'), [build, recording, 10]);
+  const tries = recordings.flatMap((old, i) => recordings.slice(i + 1).map((current) =>
+    diff(old, current).changes.filter(({ verdict }) => verdict === 'better' || verdict === 'worse')));
+  const alarms = tries.filter((changes) => changes.length);
+  t.diagnostic(`no change in ${tries.length - alarms.length} of ${tries.length} pairs`);
+  assert.ok(alarms.length <= tries.length / 10, JSON.stringify(alarms));
+}, !full && 'only in make test-full');
 
 test('make names the packages that are missing', () => {
   const options = { cwd: root, env: { MAKEFLAGS: undefined } };

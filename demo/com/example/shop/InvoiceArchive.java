@@ -8,7 +8,7 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** Old invoices in a mapped file. A read looks like a memory access, and waits for the disk. */
 final class InvoiceArchive {
-    private static final int LINES_PER_INVOICE = 64;
+    private static final int LINES_PER_INVOICE = 32;
     /** The kernel maps this much around a fault, so nearer lines would come for free. */
     private static final int LINE_SPACING = 64 * 1024;
     /** A prime: the lines are scattered, and none is read twice before all have been. */
@@ -20,6 +20,9 @@ final class InvoiceArchive {
     InvoiceArchive(Path file) throws IOException {
         try (FileChannel channel = FileChannel.open(file)) {
             archive = channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size());
+        }
+        if (Boolean.getBoolean("shop.loadArchive")) {
+            archive.load();
         }
     }
 

@@ -10,7 +10,9 @@ final class PriceCache {
 
     String reload() {
         prices = new Random().ints(PRICES).toArray();
-        System.gc();
+        if (!Boolean.getBoolean("shop.noExplicitGc")) {
+            System.gc();
+        }
         return Integer.toString(prices.length);
     }
 }

@@ -3,11 +3,11 @@ package com.example.shop;
 /** What the shop serves, and how often the load asks for it. A planted stall is one more row. */
 enum Route {
     /** Planted: major faults in a mapped file that is not in the page cache. */
-    INVOICE("/invoice", 100),
+    INVOICE("/invoice", 33),
     /** Planted: minor faults in heap that has never been touched. */
     EXPORT("/export", 401),
     /** Planted: a call of System.gc(), which stops every thread. */
-    RELOAD("/reload", 503),
+    RELOAD("/reload", 251),
     /** Planted: a contended monitor. Orders come in bursts, and queue for it. */
     ORDER("/order", 467, 3),
     /** Harmless, though it uses the most CPU. It takes every request that the others leave. */
