@@ -98,6 +98,8 @@ int bins_write(struct db *db, const struct profile *profile, const struct tree *
         lightest = add_saturating(lightest, lightest);
 
     markup_open(markup, "metadata.bins");
+    if (profile->lost)
+        markup_attribute(markup, "data-lost", "%" PRId64, profile->lost);
     if (lightest > 1)
         markup_attribute(markup, "data-thinned", "%" PRId64, lightest);
     for (size_t i = 0; i < cells; i++) {

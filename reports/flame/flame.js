@@ -177,7 +177,8 @@
 
       const total = `In the chosen range: ${formatAmount(this.root.weight, this.svg.dataset.unit)}.`;
       const lack = exact ? '' : ' Light frames are counted in their callers, so a frame may have more than is drawn.';
-      caption.textContent = !range ? this.caption : this.root.weight ? total + lack : 'No such event in the chosen range.';
+      const lost = bins.dataset.lost ? ` Lost events in the whole recording, not drawn: ${bins.dataset.lost}.` : '';
+      caption.textContent = range ? (this.root.weight ? total + lack : 'No such event in the chosen range.') + lost : this.caption;
       this.ranged = Boolean(range);
       this.zoom(this.root);
       this.search();

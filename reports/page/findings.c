@@ -6,7 +6,8 @@
 #include "reports/scope.h"
 
 enum {
-    MAX_OPEN_FINDINGS = 3
+    MAX_FINDINGS = 12, /* of stalls; a verdict bounds its own */
+    MAX_OPEN_FINDINGS = 3,
 };
 
 /* After the first, a finding with less of the stalled time starts folded. */
@@ -224,7 +225,7 @@ static int write_list(struct page *page, const struct findings *findings)
         const struct finding *finding = &findings->list.items[i];
         bool open =
             i == 0 || (!finding->requests && i < MAX_OPEN_FINDINGS && finding->share >= OPEN_SHARE);
-        if (i < MAX_FINDINGS)
+        if (i < MAX_FINDINGS || page_has_verdict(page))
             error = write_finding(page, finding, i + 1, open);
         else
             omitted_ns = add_saturating(omitted_ns, finding->self_ns);

@@ -184,6 +184,9 @@ int request_data_write(struct page *page)
         .frames = db_query(page->db, PAGE_QUERIES, "frames"),
     };
     struct openable *list = page->openable.items;
+    /* Causes get their words before labels can use up the room. */
+    for (size_t i = 0; list && i < cause_count; i++)
+        add_cause(&data, causes[i].name);
     if (list)
         qsort(list, page->openable.count, sizeof *list, openable_slowest_first);
     for (size_t i = 0; i < page->openable.count; i++)

@@ -14,10 +14,6 @@
 
 #define PAGE_QUERIES "reports/page/page.sql"
 
-enum {
-    MAX_FINDINGS = 12
-};
-
 /* A request that has a dot or a row. */
 struct openable {
     int64_t id, ts, dur;

@@ -6,7 +6,7 @@
 #include "reports/page/section.h"
 
 enum {
-    MAX_INNOCENT = 4
+    MAX_INNOCENT = 2 /* of those that run, and of those that wait */
 };
 
 /* An estimate under this share of the p99 is picked out. */
@@ -144,25 +144,16 @@ static void write_table(struct page *page)
     const struct findings *findings = &page->verdict.findings;
     int64_t p99_ns = durations_percentile(&page->requests.durations[SIDE_EITHER], P99);
     bool any_inferred = false;
-    double omitted_share = 0;
     markup_open(markup, "div.card.ranking");
     markup_open(markup, "table");
     write_head(markup);
     markup_open(markup, "tbody");
     for (size_t i = 0; i < findings->list.count; i++) {
-        if (i < MAX_FINDINGS)
-            write_row(markup, &findings->list.items[i], i, p99_ns);
-        else
-            omitted_share += findings->list.items[i].tail_share;
+        write_row(markup, &findings->list.items[i], i, p99_ns);
         any_inferred |= findings->list.items[i].inferred;
     }
     write_unexplained(markup, &page->verdict);
     page_close_table(markup);
-    if (findings->list.count > MAX_FINDINGS)
-        markup_element(markup, "p.note.fixed",
-                       "Smaller findings not shown: %zu, with %.1f%% of the delay. stallview "
-                       "summary --format json has all.",
-                       findings->list.count - MAX_FINDINGS, 100 * omitted_share);
     if (any_inferred)
         markup_element(markup, "p.note",
                        "Inferred: it happened while the requests were under way, but they were "
@@ -175,8 +166,13 @@ static void write_innocent(struct markup *markup, const struct verdict *verdict)
         return;
     markup_element(markup, "dt", "Busy but innocent");
     markup_open(markup, "dd.innocent");
-    for (size_t i = 0; i < verdict->innocent.count && i < MAX_INNOCENT; i++) {
+    size_t seen[2] = {0}, omitted = 0;
+    for (size_t i = 0; i < verdict->innocent.count; i++) {
         const struct innocent *innocent = &verdict->innocent.items[i];
+        if (seen[strcmp(innocent->cause, "on_cpu") == 0]++ >= MAX_INNOCENT) {
+            omitted++;
+            continue;
+        }
         markup_open(markup, "span");
         if (innocent->method)
             page_write_method(markup, innocent->method, 0);
@@ -185,6 +181,8 @@ static void write_innocent(struct markup *markup, const struct verdict *verdict)
                        format_duration(innocent->total_ns).text, innocent->reason);
         markup_close(markup);
     }
+    if (omitted)
+        markup_element(markup, "span.dim", "And %zu more.", omitted);
     markup_close(markup);
 }
 
@@ -213,56 +211,55 @@ static int write_trust(struct page *page)
     return query_end(clocks);
 }
 
-/* What range.js adds up. The last of a column's findings stands for all that have no row. */
-struct tally {
-    int64_t explained, tail_ns;
-    struct sum {
-        int64_t requests, ns;
-    } findings[MAX_FINDINGS + 1];
+struct sum {
+    int64_t requests, ns;
 };
 
-static int count_by_column(struct page *page, struct tally *tallies)
+static void add_to(struct sum *sum, bool counts, int64_t ns)
+{
+    sum->requests += counts;
+    sum->ns = add_saturating(sum->ns, ns);
+}
+
+/* Each column has `width` sums: its explained requests and whole delay, then each finding's. */
+static int sum_by_column(struct page *page, struct sum *sums, size_t width)
 {
     const struct verdict *verdict = &page->verdict;
     struct query *start = db_query(page->db, PAGE_QUERIES, "request_start");
-    int *columns = xcalloc(verdict->slow.count + 1, sizeof *columns);
+    size_t *rows = xcalloc(verdict->slow.count + 1, sizeof *rows);
     for (size_t i = 0; i < verdict->slow.count; i++) {
         const struct slow_request *slow = &verdict->slow.items[i];
         query_rewind(start);
         query_bind_int(start, ":id", slow->id);
         if (!query_next(start))
             break;
-        columns[i] = time_axis_column(&page->axis, query_int(start, 0));
-        struct tally *tally = &tallies[columns[i]];
-        tally->explained += slow->explained;
-        tally->tail_ns = add_saturating(tally->tail_ns, MAX_OF(slow->dur - verdict->normal_ns, 0));
+        rows[i] = width * (size_t)time_axis_column(&page->axis, query_int(start, 0));
+        add_to(&sums[rows[i]], slow->explained, MAX_OF(slow->dur - verdict->normal_ns, 0));
     }
     for (size_t i = 0; i < verdict->delays.count; i++) {
         const struct delay *delay = &verdict->delays.items[i];
-        struct sum *sum =
-            &tallies[columns[delay->slow]].findings[MIN_OF(delay->finding, MAX_FINDINGS)];
-        sum->requests += delay->counts;
-        sum->ns = add_saturating(sum->ns, delay->ns);
+        add_to(&sums[rows[delay->slow] + 1 + (size_t)delay->finding], delay->counts, delay->ns);
     }
-    free(columns);
+    free(rows);
     return query_end(start);
 }
 
-/* A line for each column: EXPLAINED TAIL_NS, then REQUESTS NS for each finding. */
+/* For range.js, a line for each column: EXPLAINED DELAY_NS, then REQUESTS NS for each finding. */
 static int write_tallies(struct page *page)
 {
-    struct tally *tallies = xcalloc(MAX_COLUMNS, sizeof *tallies);
-    int error = count_by_column(page, tallies);
+    size_t width = 1 + page->verdict.findings.list.count,
+           count = width * (size_t)page->axis.columns;
+    struct sum *sums = xcalloc(count, sizeof *sums);
+    int error = sum_by_column(page, sums, width);
     page_open_data(page->markup, "tallies");
-    for (const struct tally *tally = tallies; tally < tallies + page->axis.columns; tally++) {
-        markup_text(page->markup, "%" PRId64 " %" PRId64, tally->explained, tally->tail_ns);
-        for (size_t i = 0; i < COUNT_OF(tally->findings); i++)
-            markup_text(page->markup, " %" PRId64 " %" PRId64, tally->findings[i].requests,
-                        tally->findings[i].ns);
-        markup_newline(page->markup);
+    for (size_t i = 0; i < count; i++) {
+        markup_text(page->markup, "%s%" PRId64 " %" PRId64, i % width ? " " : "", sums[i].requests,
+                    sums[i].ns);
+        if ((i + 1) % width == 0)
+            markup_newline(page->markup);
     }
     markup_close(page->markup);
-    free(tallies);
+    free(sums);
     return error;
 }
 

@@ -210,7 +210,7 @@ test('any name stays text', async () => {
   });
   const file = report(recording.write());
   output('xmllint', ['--noout', '--nonet', '-'], {
-    input: `<all>${fs.readFileSync(file, 'latin1').match(/<main>.*<\/main>/s)[0]}</all>`,
+    input: `<all>${fs.readFileSync(file, 'latin1').match(/<main .*<\/main>/s)[0]}</all>`,
     encoding: 'latin1',
   });
   await inBrowser(file, { viewport: { width: 360, height: 740 } }, async (page) => {
@@ -247,7 +247,7 @@ test('what was lost or not recorded is said, and never shown as zero', async () 
 
 test('an empty recording, or an empty part of one, gives a page that says so', async () => {
   for (const file of [report(new Recording().write()), report(input, '--from', '500ms', '--to', '600ms')]) {
-    assert.doesNotMatch(fs.readFileSync(file, 'utf8').match(/<main>.*<\/main>/s)[0], /\b(nan|inf|null)\b/i);
+    assert.doesNotMatch(fs.readFileSync(file, 'utf8').match(/<main .*<\/main>/s)[0], /\b(nan|inf|null)\b/i);
     await inBrowser(file, {}, async (page) => {
       assert.match(await text(page, '.verdict'), /^No stalls were seen/);
       assert.match(await text(page, '#heat-map'), /No page faults were seen/);
