@@ -107,6 +107,3 @@ WHERE IN_FILTER(s)
 GROUP BY 1, 2, 3
 ORDER BY 6 DESC, 1, 2, 3
 LIMIT 2;
-
--- name: facts
-SELECT key, value FROM facts WHERE recording_id = :recording AND ifnull(pid, :process) = :process;

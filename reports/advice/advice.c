@@ -71,6 +71,9 @@ static int advise(struct adviser *adviser, struct finding *finding)
     int error = turn_to(adviser, finding);
     if (!error)
         error = subject_values(adviser->db, finding, &values);
+    /* Queueing is no finding of its own, so the worst one carries its advice. */
+    if (finding == adviser->all->list.items)
+        values_set(&values, "is_worst", "yes");
     advice_free(&finding->advice);
     apply_all(&values, &finding->advice);
     values_free(&values);

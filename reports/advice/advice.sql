@@ -110,10 +110,16 @@ WITH stalled AS MATERIALIZED (
     CROSS JOIN fault_rows AS f
     WHERE major AND path_id NOT NULL AND recording_id = :recording AND pid = :process
       AND IN_FILTER(f)
+), queued AS MATERIALIZED (
+    SELECT 100 * total(c.dur) FILTER (WHERE cause = 'queued') / total(c.dur) AS percent
+    FROM request_rows AS r
+    CROSS JOIN request_cause_rows AS c ON c.request_id = r.id
+    WHERE slow AND recording_id = :recording AND pid = :process AND IN_FILTER(r)
 )
 SELECT 'huge_stall_ns', CAST(huge AS INTEGER) FROM stalled
 UNION ALL SELECT 'alloc_stall_ns', CAST(alloc AS INTEGER) FROM stalled
 UNION ALL SELECT 'throttled_ns', CAST(throttled AS INTEGER) FROM stalled
 UNION ALL SELECT 'cgroup_reclaims', nullif(reclaims, 0) FROM stalled
+UNION ALL SELECT 'queued_percent', CAST(percent AS INTEGER) FROM queued
 UNION ALL SELECT 'file_bytes', count * size FROM pages
 UNION ALL SELECT 'refaults', nullif(faults - count, 0) FROM pages;

@@ -55,20 +55,21 @@ const struct rule memory_rules[] = {
     {"perf_data", "cause=minor_fault|major_fault, path~/hsperfdata_, PerfDisableSharedMem=false",
      "Start the JVM with -XX:+PerfDisableSharedMem, so that its counters are in no file.",
      "{total} of faults on {path}[ ({times})].", "jps and jstat no longer see this JVM."},
-    {"keep_mapping", "cause=minor_fault|thp_fault, region=file, !path~/hsperfdata_",
+    {"keep_mapping",
+     "cause=minor_fault|thp_fault, region=file, !path~/hsperfdata_, !cgroup_reclaims",
      "Map the file once, keep the mapping, and touch its pages ahead of use "
      "(MappedByteBuffer.load()).",
-     "{total} of faults on cached pages[ of {path}][ in {place}][ ({times})], which were not "
-     "mapped yet or were written anew.",
+     "{total} of faults on cached pages that were not mapped yet or were written anew[, in "
+     "{place}][ ({times})][, most of all in {path}].",
      "Time when it is opened. A page that is written still faults once after each writeback."},
-    {"memory_limit", "cause=major_fault, region=file, evicted",
+    {"memory_limit", "cause=major_fault|minor_fault, region=file, evicted, !path~/hsperfdata_",
      "Raise the memory limit to {higher_limit:size} as a first step "
      "([{?cgroup.version=1}memory.limit_in_bytes][{?!cgroup.version=1}memory.max, or memory.high "
      "if that is lower]; resources.limits.memory in Kubernetes). It must cover the files in use as "
      "well as the process.",
-     "{total} of major faults[ on {path}] under a limit of {cgroup.memory_limit_bytes:size}, which "
-     "the page cache counts against[; threads had to reclaim at that limit (times: "
-     "{cgroup_reclaims})][; pages were evicted and read again (times: {refaults})].",
+     "{total} of faults on files[, most of all {path},] under a limit of "
+     "{cgroup.memory_limit_bytes:size}, which the page cache counts against[; reclaims at that "
+     "limit: {cgroup_reclaims}][; pages evicted and read again: {refaults}].",
      "That much more memory for each instance."},
     {"memory_limit", "cause=reclaim, detail=cgroup",
      "Raise the memory limit to {higher_limit:size} as a first step "
@@ -93,10 +94,10 @@ const struct rule memory_rules[] = {
      "More frequent collections, or OutOfMemoryError if the live data does not fit."},
     {"keep_resident", "cause=major_fault, region=file",
      "Keep the file in memory: read it before it is needed (MappedByteBuffer.load(), or "
-     "MMapDirectory.setPreload in Lucene), and if it is evicted again, lock it there with mlock[ "
-     "or vmtouch -dl on {path}].",
-     "{total} waiting for the disk[ to read {path}][ in {place}][ ({times})][; major faults hit "
-     "{file_size} of file pages in all].",
+     "MMapDirectory.setPreload in Lucene), and if it is evicted again, lock it there with mlock or "
+     "vmtouch -dl.",
+     "{total} waiting for the disk[ in {place}][ ({times})][, most of all to read {path}][; major "
+     "faults hit {file_size} of file pages in all].",
      "As much memory as the file is large, within any limit, and time to read it.[ To lock it, the "
      "process needs more than its memlock limit of {process.memlock_limit_bytes:size} "
      "(LimitMEMLOCK, ulimit -l) if the file is larger.]"},

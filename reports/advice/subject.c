@@ -59,7 +59,7 @@ static int read_event_loop(struct db *db, const struct finding *finding, struct 
         int64_t requests = query_int(query, 1);
         values_set(values, "loop", "%s", query_text(query, 0));
         if (requests > 0)
-            values_set(values, "behind", "%s other request%s waited %s behind it",
+            values_set(values, "behind", "in all, %s other request%s waited %s behind it",
                        format_count(requests).text, requests == 1 ? "" : "s",
                        format_duration(query_int(query, 2)).text);
     }

@@ -6,8 +6,8 @@ const struct rule loop_rules[] = {
      "Read the mapped file on a worker thread, not on the event loop: in Netty, add the handler "
      "with a DefaultEventExecutorGroup; in Vert.x, use executeBlocking; in Undertow, "
      "exchange.dispatch.",
-     "{total} of faults[ on {path}][ in {place}][ ({times})] stopped event loop {loop}[; "
-     "{behind}].",
+     "{total} of faults[ in {place}][ ({times})][, most of all on {path},] stopped event loop "
+     "{loop}[; {behind}].",
      "A hand-off between threads for each read, some tens of microseconds."},
     {"off_loop",
      "loop, cause=file_io|net_wait|sleep|park|monitor|on_cpu|dns|sql|native_lock|other_wait",
@@ -28,7 +28,7 @@ const struct rule wait_rules[] = {
      "on CPU weights.",
      "[{?cause=throttled}{total} of throttling][{?cause=safepoint}Pauses of {total} were "
      "throttled][ ({times})][ under a quota of {quota} CPUs][, renewed every "
-     "{cgroup.cpu_period_us} µs][, on a host with {host.cpus}].",
+     "{cgroup.cpu_period_us} µs][, with {host.cpus} CPUs on the host].",
      "Neighbours on the host get less CPU when this service is busy."},
     {"cpu_quota", "throttled, !cgroup.cpu_quota=max",
      "Remove the CPU quota "
@@ -36,7 +36,7 @@ const struct rule wait_rules[] = {
      "resources.limits.cpu in Kubernetes), and rely on CPU weights.",
      "[{?cause=throttled}{total} of throttling][{?cause=safepoint}Pauses of {total} were "
      "throttled][ ({times})][ under a quota of {quota} CPUs][, renewed every "
-     "{cgroup.cpu_period_us} µs][, on a host with {host.cpus}].",
+     "{cgroup.cpu_period_us} µs][, with {host.cpus} CPUs on the host].",
      "Neighbours on the host get less CPU when this service is busy."},
     {"cpu_quota", "throttled",
      "Find the CPU quota and raise it: it is in a cgroup above those that the recorder saw, or was "
@@ -58,8 +58,8 @@ const struct rule wait_rules[] = {
     {"more_cpus", "cause=run_queue, !detail~carrier",
      "Use fewer busy threads, move other work off these CPUs (a cpuset, or a higher cpu.weight for "
      "this service), or add CPUs.",
-     "Threads were ready to run but waited {total} for a CPU[ ({times})][, on a host with "
-     "{host.cpus}].",
+     "Threads were ready to run but waited {total} for a CPU[ ({times})][, with {host.cpus} CPUs "
+     "on the host].",
      "Less throughput for the other work, or more CPUs."},
     {"less_work", "cause=on_cpu",
      "Make this code[ ({place})] cheaper for the inputs that slow requests have: cache its result, "
@@ -67,11 +67,11 @@ const struct rule wait_rules[] = {
      "goes.",
      "Slow requests ran for {total}[ in {place}], which normal ones spend less time in.",
      "Memory and staleness for a cache, or a limit that callers see."},
-    {"more_workers", "cause=queued",
+    {"more_workers", "is_worst, queued_percent>24",
      "Cure first whatever keeps the threads busy. If all are at useful work, add threads "
      "(maxThreads in Tomcat, io.netty.eventLoopThreads in Netty) or instances, or refuse requests "
      "early.",
-     "Requests waited {total} between their arrival and the first read.",
+     "Slow requests spent {queued_percent}% of their time waiting to be read, behind no stall.",
      "Memory for each thread, and more load on what they call. Without idle CPUs, threads do not "
      "help."},
     {"shorter_lock", "cause=monitor, via=Object.wait",

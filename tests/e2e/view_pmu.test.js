@@ -131,11 +131,11 @@ test('advice leaves out what is set, and has one answer to TLB misses with compa
   const usual = advice({});
   assert.match(usual, /flat[^]*false sharing[^]*\+UseTransparentHugePages/);
   assert.doesNotMatch(usual, /NUMA|Alignment|UseLargePages/);
-  const facts = { 'host.numa_nodes': 2, 'thp.enabled': 'never' };
-  assert.match(advice({ facts, flags: { ObjectAlignmentInBytes: 32 } }), /\+UseNUMA[^]*ObjectAlignment[^]*\+UseLargePages/);
+  const facts = { 'host.numa_nodes': 2, 'thp.enabled': 'never', 'jvm.collector': 'G1' };
+  assert.match(advice({ facts, flags: { ObjectAlignmentInBytes: 32, MaxHeapSize: 2 ** 30 } }), /\+UseNUMA[^]*ObjectAlignment[^]*\+UseLargePages/);
   assert.doesNotMatch(advice({ facts, flags: { UseNUMA: true, UseLargePages: true } }), /NUMA|Pages/);
   const both = advice({ flags: { UseTransparentHugePages: true } }, true);
-  assert.match(both, /both TLB misses and compaction.*AlwaysPreTouch/);
+  assert.match(both, /AlwaysPreTouch.*both TLB misses and compaction/);
   assert.doesNotMatch(both, /defer|UseTransparentHugePages/);
 });
 

@@ -1,0 +1,101 @@
+// Each rule of advice fires with its evidence, and is silent where it would not help.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { test } from 'node:test';
+import { adviceOf, CASES, compact, heap, Jvm, NETTY, settingsOfJdk, tlb, UNKNOWN } from '../lib/advice.js';
+import { findJdk, RELEASES } from '../lib/jdks.js';
+import { full, run } from '../lib/run.js';
+import { MS, native } from '../lib/synthetic.js';
+
+const read = (file) => fs.readFileSync(new URL(`../../${file}`, import.meta.url), 'utf8');
+const rulesOf = (advice) => [...new Set(advice.map(({ rule }) => rule))].sort();
+
+for (const rule of new Set(CASES.map(([name]) => name)))
+  test(`rule ${rule}`, () => {
+    for (const [, happen, settings, says, ...silencers] of CASES.filter(([name]) => name === rule)) {
+      const advice = adviceOf(happen, settings);
+      const piece = advice.find((each) => each.rule === rule);
+      assert.ok(piece, `only ${rulesOf(advice)} for ${says}`);
+      assert.match(piece.text, says);
+      assert.equal(piece.text, `${piece.change} Evidence: ${piece.evidence} Price: ${piece.price}`);
+      for (const part of [piece.change, piece.evidence, piece.price]) assert.match(part, /^[^\s{}[\]][^{}[\]]+\.$/);
+      for (const change of silencers)
+        assert.ok(!rulesOf(adviceOf(happen, { ...settings, ...change })).includes(rule), JSON.stringify(change));
+    }
+  });
+
+test('every rule has a case and is in the manual', () => {
+  const source = ['memory', 'hardware', 'jvm', 'wait'].map((area) => read(`reports/advice/${area}_rules.c`)).join('');
+  const names = (text, pattern) => rulesOf([...text.matchAll(pattern)].map(([, rule]) => ({ rule })));
+  const rules = names(source, /^ {4}\{"(\w+)"/gm);
+  assert.deepEqual(rulesOf(CASES.map(([rule]) => ({ rule }))), rules);
+  assert.deepEqual(names(read('docs/advice.md'), /^\| `(\w+)` \|/gm), rules);
+});
+
+test('huge pages get one answer, by what costs more', () => {
+  const answer = (ms, settings) => rulesOf(adviceOf((jvm) => compact(ms)(tlb(jvm)), settings)).filter((rule) => /^(huge|thp)_/.test(rule));
+  assert.deepEqual(answer(20, {}), ['huge_transparent']);
+  assert.deepEqual(answer(20, { 'thp.enabled': 'always' }), ['huge_pretouch']);
+  assert.deepEqual(answer(500, {}), ['huge_no_more', 'thp_defrag']);
+  assert.deepEqual(answer(500, { 'thp.enabled': 'always' }), ['huge_no_more', 'thp_defrag', 'thp_enabled']);
+});
+
+test('all findings ask for the same size of heap', () => {
+  const advice = adviceOf((jvm) => tlb(heap(jvm)).wait('alloc_stall'), {});
+  assert.deepEqual([...new Set(advice.flatMap(({ change }) => change.match(/-Xm[sx]\w+/g) ?? []))].sort(), ['-Xms3g', '-Xmx3g']);
+});
+
+test('absurd or missing facts are not quoted', () => {
+  for (const value of [null, '9223372036854775807', '-5', 'nan']) {
+    const settings = Object.fromEntries([...Object.keys(UNKNOWN), 'cgroup.cpu_period_us'].map((name) => [name, value]));
+    const advice = adviceOf((jvm) => tlb(heap(jvm)).wait('throttled').wait('alloc_stall'), settings);
+    assert.ok(advice.length > 0);
+    for (const { change } of advice) assert.doesNotMatch(change, /-X|nr_hugepages/);
+  }
+});
+
+test('a fault of over 100 µs on an event loop is a warning, whatever the thread is called', () => {
+  const jvm = new Jvm();
+  const [selects, polls, takesTurns, named] = ['a', 'b', 'c', 'nioEventLoopGroup-1-1'].map((name) => jvm.thread(name));
+  const idle = (thread, cause, frame) => jvm.add('wait', 5, { ...thread, cause, idle: 1, stack: [frame] });
+  for (const thread of [selects, takesTurns]) idle(thread, 'net_wait', 'sun.nio.ch.EPollSelectorImpl.doSelect');
+  idle(polls, 'net_wait', native('epoll_wait', 'libc.so.6'));
+  idle(takesTurns, 'park', 'java.util.concurrent.ThreadPoolExecutor.getTask');
+  for (const thread of [selects, selects, takesTurns, named]) jvm.touch({ ...thread, path: '/data/index' }, 0.125);
+  jvm.touch({ ...selects, path: '/data/index' }, 0.0625).touch({ under: NETTY }, 0.25).touch({ ...polls, region: 'anon' }, 0.125);
+  const { findings, warnings } = jvm.summary();
+  assert.deepEqual(findings, []);
+  const told = warnings.filter((warning) => warning.startsWith('Event loop'));
+  assert.equal(told.length, 3);
+  assert.match(told[0], /^Event loop a took 2 page faults of over 100 µs.* in app\.A\.work:7, on \/data\/index.*on a worker thread/);
+  assert.match(told[1], /^Event loop worker-1 took 1 page fault .*on heap memory.*-XX:\+AlwaysPreTouch/);
+  assert.match(told[2], /^Event loop b .*reuse it/);
+});
+
+test('those that waited behind a stall on an event loop are evidence', () => {
+  const stalls = (jvm, { ts, stack }) => {
+    jvm.row('wait', { ...jvm.worker, ts: ts + MS, dur: 58 * MS, cause: 'file_io', stack: [...stack, ...NETTY] });
+    jvm.span(jvm.worker, { ts: ts + 10 * MS, dur: 50.5 * MS, read_after: 50.25 * MS, undivided: 1 });
+  };
+  const [first] = adviceOf((jvm) => jvm.serve(stalls), {});
+  assert.match(first.text, /off the event loop.*10 other requests waited \d+ ms behind it/);
+});
+
+for (const release of RELEASES) {
+  const jdk = findJdk(release);
+  test(`JDK ${release} accepts each flag that it is advised`, { skip: !full ? 'only in test-full' : !jdk && `needs JDK ${release}` }, () => {
+    const lines = new Set();
+    for (const [rule, happen, settings] of CASES) {
+      if (release < 21 && /pin_|_carriers/.test(rule)) continue;
+      for (const { change } of adviceOf(happen, { ...settings, ...settingsOfJdk(release) }))
+        lines.add((change.match(/-XX:[+-]\w+|-XX:\w+=\w+|-Xlog:\w+/g) ?? []).join(' '));
+    }
+    assert.ok(lines.size > 12);
+    for (const line of lines) {
+      // A host without huge pages gets a warning about them, which is no fault of the flag.
+      const { status, stdout, stderr } = run(jdk.java, ['-Xmx32m', '-XX:ParallelGCThreads=8', ...line.split(' ').filter(Boolean), '-version']);
+      assert.equal(status, 0, `${line}: ${stderr}`);
+      if (!line.includes('LockingMode')) assert.doesNotMatch(stdout + stderr, /deprecated|Ignoring option/, line);
+    }
+  });
+}

@@ -1,0 +1,205 @@
+// A case for each rule of advice: a made-up recording in which it fires, and settings that silence it.
+import { view } from './run.js';
+import { MS, PID, Recording, SECOND } from './synthetic.js';
+
+export const MB = 2 ** 20;
+export const GB = 2 ** 30;
+export const NETTY = ['io.netty.channel.nio.NioEventLoop.run', 'java.lang.Thread.run'];
+
+/** An untuned JVM. A name without a dot is a flag. */
+const USUAL = {
+  'jvm.version': '21.0.4+7', 'jvm.collector': 'G1', 'jvm.carriers': 1,
+  AlwaysPreTouch: false, InitialHeapSize: 256 * MB, MaxHeapSize: 2 * GB, ReservedCodeCacheSize: 240 * MB,
+  UseLargePages: false, UseTransparentHugePages: false, UseNUMA: false, UseCompressedOops: true,
+  ObjectAlignmentInBytes: 8, DisableExplicitGC: false, ExplicitGCInvokesConcurrent: false,
+  ParallelGCThreads: 8, ConcGCThreads: 2, UseCountedLoopSafepoints: true, PerfDisableSharedMem: false,
+  'host.cpus': 8, 'host.numa_nodes': 1, 'host.memory_bytes': 128 * GB, 'host.swap_bytes': 0,
+  'host.huge_page_bytes': 2 * MB, 'host.free_huge_pages': 0, 'vm.nr_hugepages': 0,
+  'thp.enabled': 'madvise', 'thp.defrag': 'madvise', 'thp.shmem_enabled': 'never',
+  'vm.swappiness': 60, 'vm.watermark_scale_factor': 10,
+  'cgroup.version': 2, 'cgroup.memory_limit_bytes': 'max', 'cgroup.cpu_quota': 'max',
+  'process.locked_bytes': 0, 'process.memlock_limit_bytes': 8 * MB,
+};
+export const UNKNOWN = Object.fromEntries(Object.keys(USUAL).map((name) => [name, null]));
+
+/** Each event follows the last. Times are milliseconds. */
+export class Jvm extends Recording {
+  #now = 0;
+
+  constructor(settings = {}) {
+    super({ sources: ['faults', 'cpu', 'waits', 'pmu'] });
+    [this.worker, this.vm] = ['worker-1', 'VM Thread'].map((name) => this.thread(name));
+    for (const [name, value] of Object.entries({ ...USUAL, ...settings }))
+      if (value !== null) this.fact(name.includes('.') ? name : `jvm.flag.${name}`, value, /^(host|thp|vm|kernel)\./.test(name) ? null : PID);
+  }
+
+  next(ms, { through = [], under = [], ...columns } = {}) {
+    const ts = this.#now;
+    this.#now += ms * MS + MS;
+    return { ...this.worker, ts, dur: ms * MS, stack: [...through, 'app.A.work:7', ...under], ...columns };
+  }
+
+  add(type, ms, columns) {
+    return this.row(type, this.next(ms, columns));
+  }
+
+  touch(columns, ms = 20) {
+    return this.fault({}, this.next(ms, columns));
+  }
+
+  wait(cause, columns) {
+    return this.add('wait', 200, { cause, ...columns });
+  }
+
+  /** `late` fills the time that the worker takes to stop. */
+  pause(operation, { role = 'asked', reason, late, through } = {}) {
+    const { ts, dur, stack } = this.next(50, { through });
+    this.row('safepoint_thread', { ...this.worker, ts, role, operation, stack });
+    if (reason) this.row('collection', { ...this.vm, ts: ts + 2000, dur: dur - 3000, name: 'Full', reason });
+    const sync = late && { sync_dur: dur - MS, last_tid: this.worker.tid };
+    this.row('safepoint', { ...this.vm, ts: ts + 1000, dur, operation, ...sync });
+    late?.(this, { ...this.worker, ts: ts + MS, dur: dur - 3 * MS, stack });
+    return this;
+  }
+
+  count(under, over, ratio) {
+    const span = { ...this.worker, ts: 0, dur: SECOND, enabled_ns: SECOND, running_ns: SECOND, estimated: 0 };
+    return this.row('counter', { ...span, event: under, value: 1e9 }).row('counter', { ...span, event: over, value: 1e9 * ratio });
+  }
+
+  /** Requests of 1 ms, and ten of 60 ms that `slow` fills. */
+  serve(slow) {
+    for (let i = 0; i < 300; i++) {
+      const { ts, dur, stack } = this.next(i % 30 ? 1 : 60);
+      this.span(this.worker, { ts, dur, read_after: 0, undivided: 1, ...(i % 30 ? {} : slow(this, { ts, stack })) });
+    }
+    return this;
+  }
+
+  summary() {
+    return JSON.parse(view('summary', this.write(), '--format', 'json'));
+  }
+}
+
+export const heap = (jvm) => jvm.touch();
+export const tlb = (jvm) => jvm.count('dTLB-loads', 'dTLB-load-misses', 0.02);
+export const compact = (ms) => (jvm) => jvm.add('compaction', ms, { result: 'success' });
+const torn = (ms) => (jvm) => compact(ms)(tlb(jvm));
+const cache = (jvm) => jvm.count('LLC-loads', 'LLC-load-misses', 0.2);
+const region = (name) => (jvm) => jvm.touch({ region: name });
+const disk = (jvm) => jvm.touch({ major: 1, path: '/data/index', address: 8192 });
+const swapIn = (jvm) => jvm.touch({ major: 1 });
+const reclaim = (scope) => (jvm) => jvm.add('reclaim', 20, { scope, result: 32 });
+const wait = (cause, ...through) => (jvm) => jvm.wait(cause, { through });
+const pin = (pinned) => (jvm) => jvm.wait('sleep', { pinned, vthread: 7 });
+const systemGc = (jvm, through) => jvm.pause('G1CollectFull', { role: 'System.gc()', reason: 'System.gc()', through });
+const young = (jvm) => jvm.pause('G1CollectForAllocation');
+const lateIn = (late) => (jvm) => jvm.pause('ThreadDump', { late });
+const loops = lateIn((jvm, { ts, stack }) => [1, 11, 21, 31].forEach((ms) => jvm.sample(jvm.worker, { ts: ts + ms * MS, stack })));
+const mounted = (pinned) => (jvm) => {
+  jvm.row('source', { pid: PID, source: 'mounts', state: 'on', from_ts: 0 });
+  const span = jvm.next(200, { vthread: 7 });
+  if (pinned) jvm.row('wait', { ...span, cause: 'sleep', pinned });
+  return jvm.row('mount', { ...span, exact: 1 }).row('mount', { ...span, ts: span.dur + 1000, dur: MS, vthread: 8, exact: 1 });
+};
+const computes = (jvm, { ts, stack }) => [5, 15, 25, 35, 45, 55].forEach((ms) => jvm.sample(jvm.worker, { ts: ts + ms * MS, stack }));
+const queues = (jvm, { ts, stack }) => {
+  jvm.row('wait', { ...jvm.worker, ts: ts + 31 * MS, dur: 28 * MS, cause: 'sleep', stack });
+  return { read_after: 30 * MS };
+};
+
+const PREPARED = { AlwaysPreTouch: true, InitialHeapSize: 2 * GB };
+const THP = { UseTransparentHugePages: true, UseLargePages: true };
+const SWAP = { 'host.swap_bytes': 4 * GB };
+const QUOTA = { 'cgroup.cpu_quota': 1.5, 'cgroup.cpu_period_us': 100_000, 'cgroup.cpu_burst_us': 0 };
+const limit = (gb) => ({ 'cgroup.memory_limit_bytes': gb * GB });
+const jdk = (release) => ({ 'jvm.version': release === 8 ? '1.8.0_472-b08' : `${release}.0.1+9` });
+const gc = (name) => ({ 'jvm.collector': name });
+const JUC = 'java.util.concurrent';
+
+/** The rule, what happens, under which settings, what it then says, and each change that silences it. */
+export const CASES = [
+  ['off_loop', (jvm) => jvm.touch({ major: 1, path: '/data/index', under: NETTY }), {}, /worker thread.*20\.0 ms of faults in app\.A\.work:7, most of all on \/data\/index, stopped event loop worker-1/],
+  ['off_loop', (jvm) => jvm.wait('sleep', { under: NETTY }), {}, /off the event loop.*schedule.*200 ms held event loop worker-1/],
+  ['pretouch', heap, {}, /with -XX:\+AlwaysPreTouch -Xms2g,.*20\.0 ms of first touches of the heap; AlwaysPreTouch is off, -Xms is 256m and -Xmx 2g/, PREPARED, UNKNOWN],
+  ['pretouch', heap, { AlwaysPreTouch: true }, /^(?!.*AlwaysPreTouch).*with -Xms2g,/],
+  ['pretouch', heap, { InitialHeapSize: 2 * GB }, /^(?!.*-Xms).*with -XX:\+AlwaysPreTouch,/],
+  ['pretouch', heap, limit(2), /-Xms1536m -Xmx1536m,.*a quarter of the 2g/],
+  ['numa_balancing', heap, { ...PREPARED, 'host.numa_nodes': 2, 'kernel.numa_balancing': 1 }, /numa_balancing=0.*2 nodes/, { 'kernel.numa_balancing': 0 }, { 'host.numa_nodes': 1 }],
+  ['after_startup', heap, PREPARED, /--from.*already touched/, { AlwaysPreTouch: false }],
+  ['reuse_memory', region('anon'), {}, /allocateDirect.*20\.0 ms.*outside the heap/],
+  ['pool_threads', region('stack'), {}, /prestart.*20\.0 ms/],
+  ['warm_up', region('metaspace'), {}, /20\.0 ms of first touches of metaspace/],
+  ['perf_data', (jvm) => jvm.touch({ path: '/tmp/hsperfdata_app/1' }), {}, /\+PerfDisableSharedMem.*hsperfdata_app/, { PerfDisableSharedMem: true }],
+  ['keep_mapping', (jvm) => jvm.touch({ path: '/data/log' }), {}, /cached pages.*\/data\/log/],
+  ['memory_limit', (jvm) => disk(disk(jvm)), limit(4), /to 6g .*memory\.max.*limit of 4g.*read again: 1/, { 'cgroup.memory_limit_bytes': 'max' }],
+  ['memory_limit', reclaim('cgroup'), { ...limit(4), 'cgroup.version': 1 }, /to 6g .*memory\.limit_in_bytes.*20\.0 ms of reclaim/],
+  ['smaller_heap', reclaim('cgroup'), { ...limit(2), ...PREPARED }, /-Xmx1536m -Xms1536m.*2g of 2g/, limit(4)],
+  ['keep_resident', disk, {}, /load\(\).*mlock.*20\.0 ms waiting for the disk.*to read \/data\/index.*memlock limit of 8m/],
+  ['no_swap', swapIn, SWAP, /memory\.swap\.max=0.*4\.00 GB of swap/, { 'cgroup.swap_limit_bytes': 0 }, { 'host.swap_bytes': 0 }],
+  ['no_swap', swapIn, { ...SWAP, 'cgroup.version': 1 }, /memory\.swappiness=0/, { 'cgroup.swappiness': 0 }],
+  ['swappiness', swapIn, SWAP, /vm\.swappiness=1.*is 60/, { 'vm.swappiness': 1 }, { 'cgroup.version': 1 }],
+  ['lock_memory', swapIn, SWAP, /mlockall.*LimitMEMLOCK=infinity.*limit is 8m/, { 'process.locked_bytes': GB }],
+  ['host_memory', reclaim('host'), {}, /20\.0 ms of reclaim.*128 GB/],
+  ['watermarks', reclaim('host'), {}, /watermark_scale_factor=100.*is 10\./, { 'vm.watermark_scale_factor': 100 }],
+  ['huge_pretouch', torn(20), THP, /Keep huge.*\+AlwaysPreTouch -Xms2g.*estimated 200 ms.*measured 20\.0 ms/, PREPARED],
+  ['huge_transparent', tlb, {}, /\+UseTransparentHugePages -XX:\+AlwaysPreTouch -Xms2g.*dTLB misses 2\.00%/, THP, { 'thp.enabled': 'always' }, { 'thp.enabled': 'never' }, gc('ZGC'), UNKNOWN],
+  ['huge_reserved', tlb, { 'thp.enabled': 'never' }, /vm\.nr_hugepages=1208,.*with -XX:\+UseLargePages.*1208 pages of 2m; 0 are free/, { UseLargePages: true }],
+  ['huge_reserved', tlb, { 'thp.enabled': 'never', 'vm.nr_hugepages': 2000, 'host.free_huge_pages': 2000 }, /compaction: start the JVM with -XX:\+UseLargePages/],
+  ['huge_reserved', torn(20), { ...THP, ...PREPARED }, /replace -XX:\+UseTransparentHugePages by -XX:\+UseLargePages/],
+  ['huge_reserved', tlb, { UseLargePages: true, 'process.hugetlb_bytes': 0 }, /nr_hugepages=1208.*restart the JVM.*got none/, { 'process.hugetlb_bytes': GB }],
+  ['huge_native', torn(20), { UseLargePages: true }, /native buffers.*estimated 200 ms/],
+  ['huge_no_more', torn(500), THP, /no more huge pages.*estimated 200 ms.*measured 500 ms/],
+  ['thp_defrag', compact(20), {}, /echo defer > .*20\.0 ms of compaction; defrag is madvise/, { 'thp.defrag': 'defer' }, { 'thp.defrag': 'never' }, UNKNOWN],
+  ['thp_enabled', (jvm) => jvm.touch({ region: 'anon', huge: 1 }), { 'thp.enabled': 'always' }, /echo madvise > .*enabled is always/, { 'thp.enabled': 'madvise' }],
+  ['flat_data', cache, {}, /arrays of primitives.*LLC misses 20/],
+  ['false_sharing', cache, {}, /@Contended and -XX:-RestrictContended.*cannot tell/],
+  ['numa', cache, { 'host.numa_nodes': 2 }, /\+UseNUMA.*2 NUMA nodes/, { UseNUMA: true }, { 'host.numa_nodes': 1 }, jdk(11), gc('Serial')],
+  ['alignment', cache, { ObjectAlignmentInBytes: 32 }, /InBytes=8.*aligned to 32/, { ObjectAlignmentInBytes: 8 }, { MaxHeapSize: 90 * GB }],
+  ['alignment', cache, { UseCompressedOops: false, MaxHeapSize: 40 * GB }, /InBytes=16.*40g/, { ObjectAlignmentInBytes: 16 }, gc('ZGC')],
+  ['compact_headers', cache, { ...jdk(25), UseCompactObjectHeaders: false }, /\+UseCompactObjectHeaders/, { UseCompactObjectHeaders: true }, jdk(24)],
+  ['pin_monitor', pin('monitor'), {}, /ReentrantLock in place of synchronized.*JDK 24.*200 ms pinned.*sleep in synchronized, on JDK 21/],
+  ['pin_monitor', pin('monitor'), { ...jdk(25), LockingMode: 1 }, /Remove -XX:LockingMode=1/],
+  ['pin_monitor', pin('monitor'), jdk(25), /^(?!.*(JDK 24|LockingMode)).*native frame/],
+  ['pin_initializer', pin('class initializer'), {}, /Class\.forName.*200 ms pinned/],
+  ['pin_native', pin('native frame'), {}, /platform threads.*200 ms pinned/],
+  ['unpin_carriers', mounted('monitor'), {}, /parallelism=2 .*the only carrier pinned/],
+  ['unhog_carriers', mounted(), {}, /Thread\.yield.*the only carrier hogged/],
+  ['explicit_gc', systemGc, {}, /Remove the call in app\.A\.work:7.*50\.0 ms of pauses/],
+  ['explicit_gc', (jvm) => systemGc(jvm, ['java.nio.Bits.reserveMemory']), {}, /MaxDirectMemorySize/],
+  ['concurrent_gc', systemGc, {}, /\+ExplicitGCInvokesConcurrent.*is G1/, { ExplicitGCInvokesConcurrent: true }, gc('Parallel'), gc('ZGC')],
+  ['disable_gc', systemGc, gc('Serial'), /\+DisableExplicitGC.*Serial/, { DisableExplicitGC: true }, gc('G1')],
+  ['allocate_less', young, {}, /50\.0 ms of pauses.*under G1/],
+  ['short_pauses', young, {}, /\+UseZGC -XX:\+ZGenerational.*up to 50 ms/, gc('ZGC'), jdk(11), jdk(8)],
+  ['fewer_dumps', (jvm) => jvm.pause('ThreadDump'), {}, /50\.0 ms of pauses for dumps/],
+  ['late_fault', lateIn((jvm, span) => jvm.fault({}, { ...span, major: 1, path: '/data/index' })), {}, /FileChannel\.read.*50\.0 ms/],
+  ['late_loop', loops, {}, /Split the loop.*50\.0 ms/],
+  ['loop_polls', loops, { UseCountedLoopSafepoints: false }, /\+UseCountedLoopSafepoints -XX:LoopStripMiningIter=1000/, { UseCountedLoopSafepoints: true }],
+  ['async_log', lateIn((jvm, span) => jvm.row('wait', { ...span, cause: 'file_io' })), {}, /tmpfs.*-Xlog:async/],
+  ['larger_heap', wait('alloc_stall'), gc('ZGC'), /-Xmx3g.*200 ms/, limit(2)],
+  ['gc_threads', wait('alloc_stall'), gc('ZGC'), /ConcGCThreads=4.*has 2 for 8 CPUs/, { ConcGCThreads: 8 }],
+  ['allocate_slower', wait('alloc_stall'), gc('ZGC'), /Allocate less.*200 ms/],
+  ['cpu_quota', wait('throttled'), QUOTA, /to 3 CPUs \(cpu\.max="300000 100000".*200 ms of throttling under a quota of 1\.5 CPUs/],
+  ['cpu_quota', wait('throttled'), { ...QUOTA, 'host.cpus': 2, 'cgroup.version': 1 }, /Remove the CPU quota \(cpu\.cfs_quota_us=-1/],
+  ['cpu_burst', wait('throttled'), QUOTA, /cpu\.max\.burst=150000/, { 'cgroup.cpu_burst_us': 1000 }, { 'cgroup.cpu_burst_us': null }],
+  ['quota_gc_threads', wait('throttled'), QUOTA, /ParallelGCThreads=2.*8 threads/, { ParallelGCThreads: 2 }, gc('Serial')],
+  ['more_cpus', wait('run_queue'), {}, /waited 200 ms for a CPU, with 8 CPUs on the host/],
+  ['less_work', (jvm) => jvm.serve(computes), {}, /app\.A\.work:7\) cheaper.*ran for \d+ ms/],
+  ['more_workers', (jvm) => jvm.serve(queues), {}, /maxThreads.*spent 50% of their time waiting to be read/],
+  ['shorter_lock', wait('monitor'), {}, /owner.*200 ms waiting for a monitor/],
+  ['shorter_lock', wait('park', `${JUC}.locks.ReentrantLock.lock`), {}, /unlock\(\).*200 ms waiting for a ReentrantLock/],
+  ['larger_pool', wait('park', `${JUC}.locks.ReentrantLock.lock`, 'com.zaxxer.hikari.pool.HikariPool.getConnection'), {}, /\(maximumPoolSize\).*200 ms waiting for HikariCP/],
+  ['await_less', wait('park', `${JUC}.CompletableFuture.join`), {}, /executor.*200 ms waiting for another thread's result/],
+  ['park_less', wait('park'), {}, /200 ms parked/],
+  ['no_sleep', wait('sleep'), {}, /polls.*200 ms asleep in app\.A\.work:7/],
+  ['file_later', wait('file_io'), {}, /background thread.*200 ms waiting for files/],
+  ['file_later', wait('file_io', 'sun.nio.ch.FileChannelImpl.force'), {}, /Sync less often/],
+  ['remote_call', wait('net_wait'), {}, /timeout.*200 ms waiting for the network/],
+  ['remote_call', wait('net_wait', 'java.net.Socket.connect'), {}, /Keep connections open/],
+];
+
+/** The pieces of advice of all findings, each with its whole `text`. */
+export const adviceOf = (happen, settings) =>
+  happen(new Jvm(settings)).summary().findings.flatMap((finding) => finding.advice_parts.map((part, i) => ({ ...part, text: finding.advice[i] })));
+
+export { jdk as settingsOfJdk };
