@@ -174,10 +174,21 @@ static bool exceeds_floor(const struct tally *tally, const struct change *change
            fmax(noise + least, tally->diff->floor);
 }
 
-/* Work that runs by the clock costs each request less under more load, and has not changed. */
+static double mean_request(const struct tally *tally, enum diff_side side)
+{
+    return tally->request_ns[side] / diff_exposure(tally->diff, side);
+}
+
+/*
+ * Work that runs by the clock costs each request less under more load, and has not changed. But
+ * clients that wait for their replies send less when a cause grows, and then requests show it.
+ */
 static bool only_load_changed(const struct tally *tally, const struct row *row, double growth)
 {
     if (tally->diff->basis != BASIS_PER_REQUEST)
+        return false;
+    double felt = (mean_request(tally, AFTER) - mean_request(tally, BEFORE)) / growth;
+    if (felt > 0.5 && felt < 2)
         return false;
     struct estimate timed = estimate(tally, row, true);
     return copysign(1, growth) * (timed.values[AFTER] - timed.values[BEFORE]) <= timed.noise;
@@ -222,8 +233,7 @@ static void measure_rows(struct tally *tally)
     tally->diff->floor = FLOOR_OF_SECOND * SECOND;
     if (!per_second)
         tally->diff->floor =
-            FLOOR_OF_REQUEST * fmin(tally->request_ns[BEFORE] / diff_exposure(tally->diff, BEFORE),
-                                    tally->request_ns[AFTER] / diff_exposure(tally->diff, AFTER));
+            FLOOR_OF_REQUEST * fmin(mean_request(tally, BEFORE), mean_request(tally, AFTER));
 
     /* A row under the floor in both runs can raise no alarm, and so is no comparison. */
     size_t comparisons = 0;
@@ -338,6 +348,7 @@ static void list_rows(struct tally *tally)
 int diff_add_causes(struct diff *diff)
 {
     struct tally tally = {.diff = diff};
+    ARRAY_RESERVE(tally.rows, cause_count);
     for (size_t i = 0; i < cause_count; i++)
         *ARRAY_PUSH(tally.rows) = (struct row){.cause = &causes[i]};
     const char *unequal;

@@ -4,6 +4,7 @@
 
 #include "reports/scope.h"
 
+#define MIN_FOLLOWED_SHARE 0.75
 #define UNEQUAL_LOAD 1.25
 #define NOTABLE_FAILED_SHARE 0.001
 
@@ -52,14 +53,14 @@ static int describe_run(struct diff *diff, struct diff_run *run)
     return query_end(query);
 }
 
-/* Only a request that kept to one thread has all of its time split into causes. */
+/* Across a hand-off, or with only a log, normal requests are unexplained and would hide causes. */
 static enum diff_basis choose_basis(const struct diff_run *runs)
 {
     enum diff_basis basis = BASIS_IN_REQUESTS;
     for (int side = 0; side < DIFF_SIDES; side++) {
         if (!runs[side].requests)
             return BASIS_PER_SECOND;
-        if (2 * runs[side].followed <= runs[side].requests)
+        if ((double)runs[side].followed < MIN_FOLLOWED_SHARE * (double)runs[side].requests)
             basis = BASIS_PER_REQUEST;
     }
     return basis;
@@ -88,6 +89,15 @@ static void add_notes(struct diff *diff)
             100 * failed[BEFORE], 100 * failed[AFTER]);
 }
 
+/* A row that halved or doubled, and is still "same", would otherwise look like a mistake. */
+static void remark_on_noise(const struct diff *diff, struct change *change)
+{
+    double low = MIN_OF(change->values[BEFORE], change->values[AFTER]);
+    double high = MAX_OF(change->values[BEFORE], change->values[AFTER]);
+    if (change->verdict == CHANGE_SAME && !change->reason && high >= 2 * low)
+        change->reason = high - low > diff->floor ? "too noisy to tell" : NULL;
+}
+
 int diff_compute(struct diff *diff)
 {
     int error = 0;
@@ -103,7 +113,11 @@ int diff_compute(struct diff *diff)
         error = diff_add_settings(diff);
     if (!error)
         error = diff_add_percentiles(diff);
-    return error ? error : diff_add_causes(diff);
+    if (!error)
+        error = diff_add_causes(diff);
+    for (size_t i = 0; i < diff->changes.count; i++)
+        remark_on_noise(diff, &diff->changes.items[i]);
+    return error;
 }
 
 void diff_free(struct diff *diff)

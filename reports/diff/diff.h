@@ -25,7 +25,8 @@ struct diff_run {
     const char *scope;
     int64_t from, to; /* the time that is cut into slices: that of its requests, if they count */
     int64_t requests, failed;
-    int64_t served, followed; /* requests with a span, and those of them that kept to one thread */
+    int64_t served,
+        followed; /* requests with a span, and those with most of their time explained */
     int64_t logged;
 };
 

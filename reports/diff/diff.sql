@@ -1,9 +1,10 @@
 -- name: requests
 SELECT count(*), total(ok = 0), count(span_id),
-       total(iif(s.vthread > 0, s.writer_vthread = s.vthread, s.writer_tid = s.tid)),
+       total(span_id NOT NULL
+             AND dur < 2 * (SELECT total(c.dur) FROM request_cause_rows AS c
+                            WHERE request_id = r.id AND NOT inferred AND cause <> 'unexplained')),
        count(client_dur), min(r.ts), max(r.ts)
 FROM request_rows AS r
-LEFT JOIN server_spans AS s ON s.rowid = r.span_id
 WHERE IN_FILTER(r);
 
 -- name: server_times

@@ -70,9 +70,9 @@ function batch({ seconds = 10, rate = 10, methods = [LOAD], threshold = MS, more
   return recording.write({ dur: seconds * SECOND });
 }
 
-function log(count, msOf) {
+function log(count, msOf, gapMs = 10) {
   const file = path.join(scratch(), 'results.jtl');
-  const rows = Array.from({ length: count }, (_, i) => `${Number(EPOCH / BigInt(MS)) + 10 * i},${msOf(i)},home,true\n`);
+  const rows = Array.from({ length: count }, (_, i) => `${Number(EPOCH / BigInt(MS)) + gapMs * i},${msOf(i)},home,true\n`);
   fs.writeFileSync(file, `timeStamp,elapsed,label,success\n${rows.join('')}`);
   return file;
 }
@@ -200,6 +200,21 @@ test('each run takes its own log, and work by the clock does not improve with lo
   fs.appendFileSync(busier, fs.readFileSync(quick, 'utf8').replace(/.*\n/, ''));
   const faults = row(diff(old, current, '--requests', quick, '--requests', busier), 'major_fault');
   assert.deepEqual([faults.before / faults.after, faults.verdict], [2, 'same']);
+
+  const halved = log(500, () => 22, 20);
+  const waiting = diff(batch({ rate: 100 }), batch({ rate: 100 }), '--requests', log(1000, () => 20), '--requests', halved);
+  assert.equal(row(waiting, 'major_fault').verdict, 'worse', 'slower requests, and so fewer');
+});
+
+test('requests that were handed off are compared by the time of all threads', () => {
+  const recording = new Recording({ sources: ['faults', 'cpu', 'waits', 'jvm', 'requests'] });
+  const loop = recording.thread('loop');
+  for (let i = 0; i < 300; i++) {
+    recording.span(loop, { ts: i * 50 * MS, dur: 5 * MS, read_after: 0, undivided: 0 });
+    recording.row('wait', { ...loop, ts: i * 50 * MS + 100 * US, dur: 4800 * US, cause: 'net_wait', idle: 1 });
+  }
+  const result = diff(usual, recording.write());
+  assert.deepEqual([result.basis, row(result, 'unexplained')], ['per_request', undefined]);
 });
 
 test('a broken rule exits with 3 and its figures', () => {
