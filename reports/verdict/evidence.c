@@ -244,6 +244,8 @@ static int append_call(struct db *db, const struct finding *finding, struct buff
     query_bind_text(called, ":method", finding->method);
     if (query_next(called))
         buffer_append_text(text, verdict_short_name(query_text(called, 0)));
+    else if (strcmp(finding->cause, "monitor") == 0)
+        buffer_append_text(text, "entering synchronized");
     return query_end(called);
 }
 
@@ -259,7 +261,7 @@ static int write_evidence(struct db *db, const struct topic *topic, const struct
         error = append_pin(db, tally, finding->detail, &text);
     else if (finding->detail)
         append_detail(finding, other_details, &text);
-    else if (topic->method && !topic->is_running && strcmp(topic->cause, "monitor") != 0)
+    else if (topic->method && !topic->is_running)
         error = append_call(db, finding, &text);
     if (strcmp(topic->cause, "safepoint") == 0)
         append_counted(&text, (int64_t)tally->stalls.count, "pause", "");

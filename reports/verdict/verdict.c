@@ -48,7 +48,9 @@ static struct indictment indict(const struct ledger *ledger, uint32_t at)
             continue;
         found.hits++;
         found.inferred_hits += charge->inferred_ns > charge->dur / 2;
-        found.most_samples = MAX_OF(found.most_samples, charge->count);
+        /* A long queue of ordinary requests has many samples of their ordinary work. */
+        if (!charge->behind_ns || topic->normal_ns <= 0)
+            found.most_samples = MAX_OF(found.most_samples, charge->count);
         durations_add(&times, charge->dur);
         if (charge->excess >= charge_beyond(ledger, charge) / 3) {
             found.main_excess += (double)charge->excess;

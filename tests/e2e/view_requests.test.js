@@ -64,8 +64,8 @@ test('requests lists the slowest, with both sides and what only the client saw',
     ...{ server_dur: 70 * MS, client_dur: 71 * MS, outside_dur: MS, read_after: 69 * MS, pid: PID, thread: 'web-1' },
   });
   const table = view('requests', both, '--limit', 2);
-  assert.match(table, /^ id +began \(UTC\) +server +unread +client +client only +ok +port +thread +label\n/);
-  assert.match(table, /\n151 +14:00:15\.\d+ +60.0 ms +59.0 ms +61.0 ms +1.00 ms +yes +8080 +virtual thread #42 +POST \/pay\n/);
+  assert.match(table, /^ id +began \(UTC\) +server +unread +client +client only +ok +port +thread +label +main causes\n/);
+  assert.match(table, /\n151 +14:00:15\.\d+ +60.0 ms +59.0 ms +61.0 ms +1.00 ms +yes +8080 +virtual thread #42 +POST \/pay +queued 59.0 ms\n/);
   assert.doesNotMatch(view('requests', server), /client|label/);
   assert.doesNotMatch(view('requests', client), /server|thread/);
 });
@@ -128,10 +128,10 @@ test('percentiles of many durations, of every size, are those of a plain sort', 
 
 test('the summary leads with requests, and tells of the log and its clock', () => {
   const text = view('summary', both);
-  assert.match(text, /^300 requests, p50 3.00 ms, p99 6.00 ms; 3 slow, 1 failed\n/);
+  assert.match(text, /^300 requests, p50 3.00 ms, p99 6.00 ms, 1 failed. 3 slow requests: 1 explained, 2 not.\n/);
   assert.match(text, /\nclient +300 +4.00 ms .* 71.0 ms\nclient only +300 +1.00 ms/);
   assert.match(text.replace(/\s+/g, ' '), /results.jtl \(JMeter CSV\) has 300 requests; 300 \(100.0%\) were matched.*the clock .*to within/);
-  assert.match(view('summary', both, '--format', 'markdown', '--slow', '55ms'), /^# 300 requests.*; 2 slow/);
+  assert.match(view('summary', both, '--format', 'markdown', '--slow', '55ms'), /^# 300 requests.* 2 slow requests/);
   const { requests, logs, findings } = json('summary', both);
   assert.deepEqual([requests.count, requests.slow, requests.failed, requests.client.max_ns], [300, 3, 1, 71 * MS]);
   assert.deepEqual([logs[0].matched, logs[0].stamp, findings[0].cause], [300, 'start', 'major_fault']);
