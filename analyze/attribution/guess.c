@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/text.h"
+
 enum {
     MAX_CLUES = 20000, /* around one request; beyond that, only the latest are weighed */
 };
@@ -28,6 +30,13 @@ static double amount_before(const struct clue *clue, int64_t ts)
     return clue->ts >= ts
                ? 0
                : (double)clue->amount * (double)(ts - clue->ts) / (double)(clue->end - clue->ts);
+}
+
+static bool waits_for_lock(const struct clue *clue)
+{
+    const char *kind =
+        strcmp(clue->cause, "pinned") == 0 && clue->detail ? clue->detail : clue->cause;
+    return text_starts_with(kind, "park") || strstr(kind, "monitor");
 }
 
 struct best {
@@ -59,7 +68,7 @@ static void weigh(const struct clue *const *clues, size_t count, const struct qu
                        OVERHANG_PENALTY * MIN_OF(overhang, filled);
         if (actor_compare(clues[0]->actor, question->favourite) == 0)
             score *= FAVOURITE_BONUS;
-        if (strcmp(clues[last]->cause, "park") == 0 || strcmp(clues[last]->cause, "monitor") == 0)
+        if (waits_for_lock(clues[last]))
             score *= WAITER_BONUS;
         if (filled >= (double)question->least && score > best->score)
             *best = (struct best){score, {clues[0]->actor, end - question->to}};
