@@ -185,9 +185,9 @@ int request_data_write(struct page *page)
     };
     struct openable *list = page->openable.items;
     /* Causes get their words before labels can use up the room. */
-    for (size_t i = 0; list && i < cause_count; i++)
+    for (size_t i = 0; page->openable.count && i < cause_count; i++)
         add_cause(&data, causes[i].name);
-    if (list)
+    if (page->openable.count)
         qsort(list, page->openable.count, sizeof *list, openable_slowest_first);
     for (size_t i = 0; i < page->openable.count; i++)
         if (!i || list[i].id != list[i - 1].id)

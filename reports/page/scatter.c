@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/intern.h"
 #include "reports/causes.h"
 #include "reports/page/scale.h"
 #include "reports/page/section.h"
@@ -278,40 +277,6 @@ static void write_rate_lane(const struct scatter *scatter)
     chart_close_lane(page->markup);
 }
 
-static void write_key(struct markup *markup, const char *cause)
-{
-    page_open_cause(markup, "button.swatch.dot", cause);
-    markup_text(markup, "%s", markup_clip(cause_title(cause)).text);
-    markup_close(markup);
-}
-
-/* The causes that have dots, in the order of the findings. */
-static void write_cause_legend(const struct page *page)
-{
-    const struct verdict *verdict = &page->verdict;
-    struct intern seen = {0}, written = {0};
-    bool any_inferred = false;
-    for (size_t i = 0; i < verdict->slow.count; i++) {
-        struct main_cause cause = page_main_cause(page, verdict->slow.items[i].id);
-        intern_add_text(&seen, cause.name);
-        any_inferred |= cause.inferred;
-    }
-    markup_open(page->markup, "p.legend");
-    markup_element(page->markup, "strong", "Slow requests, by main cause:");
-    for (size_t i = 0; i <= verdict->findings.list.count; i++) {
-        const char *cause = i < verdict->findings.list.count ? verdict->findings.list.items[i].cause
-                                                             : "unexplained";
-        size_t before = intern_count(&written);
-        if (intern_find(&seen, cause, strlen(cause)) && intern_add_text(&written, cause) > before)
-            write_key(page->markup, cause);
-    }
-    if (any_inferred)
-        markup_element(page->markup, "span.swatch.dot.hollow", "Hollow: only inferred");
-    markup_close(page->markup);
-    intern_free(&seen);
-    intern_free(&written);
-}
-
 static void write_legend(const struct scatter *scatter)
 {
     struct markup *markup = scatter->page->markup;
@@ -424,7 +389,7 @@ static int write_scatter(struct page *page)
         markup_attribute(page->markup, "data-slow-from", "%" PRId64, page->requests.slow_from_ns);
         markup_attribute(page->markup, "data-dots-each", "%zu", scatter->share);
         if (page_has_verdict(page))
-            write_cause_legend(page);
+            page_write_cause_legend(page);
         write_legend(scatter);
         chart_open(page->markup, "Requests, by time and duration");
         error = write_durations_lane(scatter);

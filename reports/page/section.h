@@ -69,6 +69,9 @@ struct main_cause {
 
 struct main_cause page_main_cause(const struct page *page, int64_t request_id);
 
+/* The main causes that slow requests have, as keys to their dots. */
+void page_write_cause_legend(const struct page *page);
+
 /* Opens a table for the scripts (data.js): lines of text, which are never shown as they are. */
 void page_open_data(struct markup *markup, const char *name);
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/intern.h"
 #include "reports/causes.h"
 #include "reports/page/section.h"
 
@@ -209,6 +210,39 @@ static int write_trust(struct page *page)
     markup_close(markup);
     markup_close(markup);
     return query_end(clocks);
+}
+
+static void write_key(struct markup *markup, const char *cause)
+{
+    page_open_cause(markup, "button.swatch.dot", cause);
+    markup_text(markup, "%s", markup_clip(cause_title(cause)).text);
+    markup_close(markup);
+}
+
+void page_write_cause_legend(const struct page *page)
+{
+    const struct verdict *verdict = &page->verdict;
+    struct intern seen = {0}, written = {0};
+    bool any_inferred = false;
+    for (size_t i = 0; i < verdict->slow.count; i++) {
+        struct main_cause cause = page_main_cause(page, verdict->slow.items[i].id);
+        intern_add_text(&seen, cause.name);
+        any_inferred |= cause.inferred;
+    }
+    markup_open(page->markup, "p.legend");
+    markup_element(page->markup, "strong", "Slow requests, by main cause:");
+    for (size_t i = 0; i <= verdict->findings.list.count; i++) {
+        const char *cause = i < verdict->findings.list.count ? verdict->findings.list.items[i].cause
+                                                             : "unexplained";
+        size_t before = intern_count(&written);
+        if (intern_find(&seen, cause, strlen(cause)) && intern_add_text(&written, cause) > before)
+            write_key(page->markup, cause);
+    }
+    if (any_inferred)
+        markup_element(page->markup, "span.swatch.dot.hollow", "Hollow: only inferred");
+    markup_close(page->markup);
+    intern_free(&seen);
+    intern_free(&written);
 }
 
 struct sum {

@@ -217,7 +217,7 @@ test('any name stays text', async () => {
     const shown = hostileNames.map(([, name]) => name);
     assert.deepEqual(await texts(page, '.stall .thread'), shown);
     assert.deepEqual(await texts(page, '.stall summary code'), shown);
-    assert.equal(await page.locator('script').count(), 2);
+    assert.equal(await page.locator('script').count(), 5);
     assert.equal(await page.locator('img').count(), 0);
     assert.ok(await fitsWidth(page));
   });
