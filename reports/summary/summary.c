@@ -18,6 +18,10 @@ static int describe_subject(struct db *db, struct buffer *out)
     int error = db_span(db, &from, &to);
     if (error)
         return error;
+    if (!to) {
+        buffer_append_text(out, "At an unknown time");
+        return 0;
+    }
     buffer_append_text(out, format_duration(to - from).text);
     struct query *query = db_query(db, SQL, "subject");
     if (query_next(query)) {

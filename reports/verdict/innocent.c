@@ -21,6 +21,9 @@ static const char *alibi(const struct ledger *ledger, const struct topic *topic,
         (topic->slow_ns * (double)ledger->normal_count < 2 * topic->normal_ns * slow_count ||
          (topic->is_running && topic->slow_ns < topic->normal_ns / 4)))
         return "as common in fast requests";
+    /* Many connections that wait at once, and outside requests, are idle rather than busy. */
+    if (strcmp(topic->cause, "net_wait") == 0 && total_ns > 4 * (double)(ledger->to - ledger->from))
+        return NULL;
     if (knows_threads)
         return in_requests ? NULL : "on threads that no request waited for";
     return presence_exceeds(ledger, topic->all, 2) ? NULL : "as common when no request is slow";

@@ -30,7 +30,9 @@ struct indictment {
     int64_t hits, inferred_hits; /* slow requests in which it matters */
     int64_t hardest;             /* its largest excess as a main cause */
     int64_t typical;             /* the median of its time in the hits */
-    int64_t samples, most_samples;
+    double samples, sampled_ns;  /* the slow requests' own */
+    double samples_in_hits;
+    int64_t most_samples; /* in one request */
 };
 
 static struct indictment indict(const struct ledger *ledger, uint32_t at)
@@ -43,9 +45,12 @@ static struct indictment indict(const struct ledger *ledger, uint32_t at)
             continue;
         found.excess += (double)charge->excess;
         /* Those behind it would count the same sample again. */
-        found.samples = add_saturating(found.samples, charge->behind_ns ? 0 : charge->count);
+        double samples = charge->behind_ns ? 0 : (double)charge->count;
+        found.samples += samples;
+        found.sampled_ns += charge->behind_ns ? 0 : (double)charge->weight;
         if (!charge_matters(ledger, charge))
             continue;
+        found.samples_in_hits += samples;
         found.hits++;
         found.inferred_hits += charge->inferred_ns > charge->dur / 2;
         /* A long queue of ordinary requests has many samples of their ordinary work. */
@@ -92,15 +97,16 @@ static bool is_rare_at(const struct ledger *ledger, const struct topic *topic, i
 static bool has_enough_samples(const struct ledger *ledger, const struct topic *topic,
                                const struct indictment *indictment)
 {
-    double lift = topic->slow_ns / MAX_OF(expected_ns(ledger, topic), 1);
-    double samples = (double)MAX_OF(indictment->samples, indictment->most_samples);
-    double expected = samples / MAX_OF(lift, 1);
+    double lift = indictment->sampled_ns / MAX_OF(expected_ns(ledger, topic), 1);
+    double samples = MAX_OF(indictment->samples, (double)indictment->most_samples);
+    double expected = topic->normal_ns > 0 ? samples / MAX_OF(lift, 1) : 0;
     if (indictment->most_samples >= 2 && expected < 0.05)
         return true;
     if (indictment->most_samples >= LEAST_SAMPLES && is_rare_at(ledger, topic, indictment->hardest))
         return true;
-    return samples >= LEAST_SAMPLES && lift >= LIFT_OF_SAMPLES &&
-           samples - expected >= DEVIATIONS * sqrt(expected);
+    bool has_share = indictment->excess >= REAL_SHARE * (double)ledger->verdict->tail_ns;
+    return (has_share ? samples : indictment->samples_in_hits) >= LEAST_SAMPLES &&
+           lift >= LIFT_OF_SAMPLES && samples - expected >= DEVIATIONS * sqrt(expected);
 }
 
 static bool stands_out(const struct ledger *ledger, const struct indictment *indictment)

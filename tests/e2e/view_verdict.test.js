@@ -195,6 +195,16 @@ test('a stall counts once, however many requests queued behind it', () => {
   assert.match(finding.evidence, /3 queued behind it/);
 });
 
+test('one sample names no method, however many requests queued behind it', () => {
+  const service = new Service().traffic(200);
+  const [loop] = service.pool;
+  service.span(loop, { ts: ns(service.at), dur: ns(20), undivided: 1, brief_blocked: 0 });
+  service.sample(loop, { ts: ns(service.at + 15), period: 10 * MS, stack: ['app.Rare.seen'] });
+  for (let i = 1; i <= 5; i++) service.span(loop, { ts: ns(service.at + i), read_after: ns(20), dur: ns(21), undivided: 1 });
+  assert.match(view('requests', service.done()), /on_cpu .* in Rare.seen \(behind\)/);
+  assert.deepEqual(names(verdictOf(service).findings), []);
+});
+
 test('--slow and the filters choose the requests', () => {
   assert.deepEqual(names(verdictOf(shop, '--slow', '60ms').findings), PLANTED.slice(1, 3));
   assert.deepEqual(names(verdictOf(shop, '--from', '30s', '--to', '40s').findings), [PLANTED[0], PLANTED[2]]);
