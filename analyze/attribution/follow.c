@@ -218,6 +218,17 @@ static void charge_late_mounts(struct follower *follower, const struct journey *
     }
 }
 
+/* A sample, or a sum of faults, is one instant that stands for the time around it. */
+static void widen(struct part *part, const struct journey *request)
+{
+    int64_t missing = part->dur - (part->to_ts - part->from_ts);
+    if (missing <= 0)
+        return;
+    part->from_ts =
+        MAX_OF(MIN_OF(part->from_ts - missing / 2, request->end - part->dur), request->ts);
+    part->to_ts = part->from_ts + part->dur;
+}
+
 void follow(struct follower *follower, const struct journey *request)
 {
     follower->split.parts.count = 0;
@@ -233,4 +244,6 @@ void follow(struct follower *follower, const struct journey *request)
     }
     if (request->is_delayed)
         charge_late_mounts(follower, request);
+    for (size_t i = 0; i < follower->split.parts.count; i++)
+        widen(&follower->split.parts.items[i], request);
 }

@@ -48,6 +48,7 @@ class Server extends Recording {
       input = database;
     }
     assert.deepEqual(sql(input, 'SELECT id FROM requests r WHERE dur IS NOT (SELECT sum(dur) FROM request_causes WHERE request_id = r.id)'), []);
+    assert.deepEqual(sql(input, 'SELECT * FROM request_causes WHERE to_ts - from_ts < dur'), []);
     const rows = sql(input, `
       SELECT request_id, cause || ifnull(' ' || place, '') || ' ' || round(sum(c.dur) / 1e6) || iif(inferred, '?', '') || iif(behind, '<', '') AS text
       FROM request_causes c LEFT JOIN stacks s ON s.id = c.stack_id
