@@ -119,9 +119,10 @@ void suspects_judge(const void *context, struct clue *clue)
         return;
     const struct topic *topic = &suspects->topics.items[clue->topic];
     double mean = (topic->inside + topic->outside) / MAX_OF(topic->count, 1);
-    if (clue->kind == CLUE_STALL && topic->calm_count >= LEAST_ROUTINE &&
+    if (clue->kind == CLUE_STALL && topic->count >= LEAST_ROUTINE &&
         topic->count * ROUTINE_PART >= (double)suspects->requests) {
-        mean = topic->calm_time / topic->calm_count;
+        /* Of long waits, only the shortest fit between the delays. */
+        mean = 2 * topic->calm_count >= topic->count ? topic->calm_time / topic->calm_count : mean;
         clue->usual = (int64_t)mean;
     }
     bool is_long = clue->kind == CLUE_STALL && clue->amount >= suspects->long_stall &&
