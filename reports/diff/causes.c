@@ -18,7 +18,7 @@
 /* The smaller the row, the surer that must be. */
 static const struct {
     double floors, chance;
-} gone_limits[] = {{5, 0.15}, {1, 0.04}, {0.1, 0.001}};
+} gone_limits[] = {{5, 0.14}, {1, 0.04}, {0.1, 0.001}};
 
 enum {
     MAX_METHOD_ROWS = 20000
@@ -151,9 +151,11 @@ static void judge_absence(const struct tally *tally, struct row *row, enum diff_
         return;
     const struct diff_run *run = &tally->diff->runs[present];
     const struct diff_run *other = &tally->diff->runs[AFTER - present];
-    double length = (double)(run->to - run->from);
+    double ratio = (double)(other->to - other->from) / (double)MAX_OF(run->to - run->from, 1);
     int occasions = count_occasions(row, present);
-    double chance = pow(length / (length + (double)(other->to - other->from)), occasions);
+
+    /* If the other run is the shorter, only as many count as would have fitted into it. */
+    double chance = ratio < 1 ? pow(0.5, occasions * ratio) : pow(1 / (1 + ratio), occasions);
     for (size_t i = 0; i < COUNT_OF(gone_limits); i++) {
         if (value > gone_limits[i].floors * tally->diff->floor && chance <= gone_limits[i].chance) {
             change->beyond_noise = true;

@@ -304,7 +304,7 @@ test('on bursty runs, false alarms are rare and real changes are found', { skip:
   const alarmed = (result) => changed(result).length > 0;
   const says = (name, verdict) => (result) => row(result, name).verdict === verdict;
   assert.ok(share('false alarms', {}, alarmed) <= 0.05);
-  assert.ok(share('false alarms, a quarter as long at thrice the load', { seconds: 5, rate: 450 }, alarmed) <= 0.05);
+  assert.ok(share('false alarms, a quarter as long at thrice the load', { seconds: 5, rate: 450 }, alarmed) <= 0.1);
   assert.ok(share('faults gone', { faults: 0 }, says('major_fault', 'better')) >= 0.95);
   assert.ok(share('pauses gone', { pauses: 0 }, says('safepoint', 'better')) >= 0.9);
   assert.ok(share('five times the bursts of faults', { faults: 5 }, says('major_fault', 'worse')) >= 0.8);

@@ -22,6 +22,7 @@ public final class Load {
     private static final int CLIENTS = 4;
     private static final int REQUESTS_PER_SECOND = 400;
     private static final int WARM_UP_REQUESTS = 6000;
+    private static final long GRACE_NANOS = 300_000_000;
 
     private final int port;
 
@@ -39,14 +40,17 @@ public final class Load {
         long[] nanos = load.send(count, 1_000_000_000L / REQUESTS_PER_SECOND, Route::ofRequest);
         Arrays.sort(nanos);
         System.out.printf("The client saw %d requests: p50 %.1f ms, p99 %.1f ms, p99.9 %.1f ms%n",
-                count, millisAt(nanos, 0.5), millisAt(nanos, 0.99), millisAt(nanos, 0.999));
+                nanos.length, millisAt(nanos, 0.5), millisAt(nanos, 0.99), millisAt(nanos, 0.999));
     }
 
     private static double millisAt(long[] sorted, double share) {
         return sorted[(int) Math.ceil(share * sorted.length) - 1] / 1e6;
     }
 
-    /** Sends a request every {@code gapNanos}, and returns how long each took. */
+    /**
+     * Sends a request every {@code gapNanos}, and returns how long each took. On a host that cannot
+     * keep up, the rest are not sent, so that the load ends with the recording.
+     */
     private long[] send(int count, long gapNanos, LongFunction<Route> routes) throws Exception {
         long[] nanos = new long[count];
         AtomicInteger next = new AtomicInteger();
@@ -55,6 +59,9 @@ public final class Load {
             for (int number; (number = next.getAndIncrement()) < count; ) {
                 TimeUnit.NANOSECONDS.sleep(start + number * gapNanos - System.nanoTime());
                 long before = System.nanoTime();
+                if (gapNanos > 0 && before - start > count * gapNanos + GRACE_NANOS) {
+                    break;
+                }
                 get(routes.apply(number + 1));
                 nanos[number] = System.nanoTime() - before;
             }
@@ -73,7 +80,7 @@ public final class Load {
         } finally {
             pool.shutdownNow();
         }
-        return nanos;
+        return Arrays.stream(nanos).filter(each -> each > 0).toArray();
     }
 
     private void get(Route route) throws IOException, URISyntaxException {
