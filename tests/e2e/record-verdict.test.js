@@ -63,9 +63,9 @@ function assertFindings(input, { causes, decoys, requests }) {
   for (const decoy of ['rollUpMetrics', 'pollConfig', 'awaitLease', 'checkQuota']) assertAtLeast(decoys[decoy], heaviest, `the time of ${decoy}`);
 
   const findings = findingsOf(input);
-  // A wait for a CPU or a page inside a decoy is the machine's doing, and a true finding.
+  // A wait for a CPU inside a decoy is the machine's doing, and a true finding.
   const blamed = findings.filter(({ cause, method }) =>
-    ['on_cpu', 'sleep', 'park'].includes(cause) && Object.keys(decoys).some((decoy) => method === `workloads.Planted.${decoy}`));
+    cause !== 'run_queue' && Object.keys(decoys).some((decoy) => method === `workloads.Planted.${decoy}`));
   assert.equal(listed(blamed), '', 'decoys among the findings');
   return Object.entries(causes).map(([method, cause]) =>
     findings.find((each) => each.cause === cause && each.method === fullName(method)) ??
@@ -95,6 +95,10 @@ verdictTest('planted causes are found among decoys', {
   });
   await t.test('every cause is a finding, and no decoy is', () => {
     assert.equal(listed(assertFindings(input, truth).filter(({ inferred }) => inferred)), '', 'marked inferred');
+    assert.equal(listed(findingsOf(input).filter(({ method }) => method === fullName('hold'))), '', "the sleep of the locks' holder");
+    const text = view('summary', input);
+    for (const method of Object.keys(truth.causes)) assert.ok(text.includes(`Causes.${method}`), `${method} is not in:\n${text}`);
+    assert.match(text, /Busy but innocent:[^]*Planted\.rollUpMetrics/);
   });
   await t.test('with only a log, the same causes are findings, marked inferred', () => {
     const logged = database(recordings[1], log);

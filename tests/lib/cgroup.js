@@ -49,6 +49,9 @@ function limited(controller, files, property, command) {
   return run('env', [...scope, 'true']).status === 0 ? [...scope, ...command] : undefined;
 }
 
+const groups = [];
+process.on('exit', () => groups.forEach((group) => run('rmdir', [group])));
+
 function belowV1(parent, files, command) {
   const group = path.join(parent, `stallrec-test-${process.pid}-${Date.now()}`);
   try {
@@ -56,7 +59,7 @@ function belowV1(parent, files, command) {
   } catch {
     return undefined;
   }
-  process.on('exit', () => run('rmdir', [group]));
+  groups.push(group);
   if (!Object.keys(files).every((name) => fs.existsSync(path.join(group, name)))) return undefined;
   for (const [name, value] of Object.entries(files)) fs.writeFileSync(path.join(group, name), String(value));
   return ['sh', '-c', 'echo $$ >"$0" && exec "$@"', path.join(group, 'cgroup.procs'), ...command];

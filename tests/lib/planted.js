@@ -1,15 +1,14 @@
 // Records tests/workloads/service/Planted.java under load, and gives the truth about each request.
 import { once } from 'node:events';
 import net from 'node:net';
-import path from 'node:path';
 import { withCpuPriority } from './cgroup.js';
 import { attach, evictedFile } from './record.js';
-import { output, scratch } from './run.js';
+import { full, output, scratch } from './run.js';
 import { startClient, startService, writeLog } from './service.js';
 import { seeded } from './traffic.js';
 
 const CARRIERS = 3;
-const CATALOG_MEBIBYTES = 512;
+const CATALOG_MEBIBYTES = full ? 512 : 256;
 const FLAGS = ['-XX:+UseSerialGC', '-Xms384m', '-Xmx384m', '-XX:+AlwaysPreTouch', `-Djdk.virtualThreadScheduler.parallelism=${CARRIERS}`];
 
 /** The methods of Causes.java that this setup can run, each with the cause that it must be given. */
@@ -36,7 +35,7 @@ function planOf(methods, { seed, rounds, rate }) {
   const random = seeded(seed);
   const order = Array(rounds).fill(methods).flat().map((method) => [random(), method]).sort(([a], [b]) => a - b);
   let seconds = 0.2;
-  const strikes = order.map(([, method]) => `${Math.round((seconds += 0.2 + 0.2 * random()) * rate)}:${method}:${30 + Math.round(50 * random())}`);
+  const strikes = order.map(([, method]) => `${Math.round((seconds += 0.18 + 0.14 * random()) * rate)}:${method}:${30 + Math.round(50 * random())}`);
   return { strikes, count: Math.round((seconds + 0.4) * rate) };
 }
 
@@ -66,7 +65,7 @@ function evictedCatalog() {
 export async function recordPlanted(t, jdk, server, { seed = 1, rounds = 3, rate = 200, loops = 2, recorders = [[]], tls, keepAlive, flags = [] } = {}) {
   // The priority keeps most of a busy host's noise out of the requests.
   const service = await startService(t, jdk, server, { application: 'Planted', launcher: withCpuPriority([]), flags: [...FLAGS, ...flags], loops, tls });
-  await service.step(`open ${evictedCatalog()} ${path.join(scratch(), 'journal.dat')} ${await startBank(t)}`);
+  await service.step(`open ${evictedCatalog()} ${scratch()} ${await startBank(t)}`);
   const client = await startClient(t, { ...service.address, keepAlive, connections: 64 });
   const causes = causesFor(server, jdk);
   const methods = Object.keys(causes);

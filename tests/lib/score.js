@@ -5,6 +5,8 @@ const MS = 1e6;
 /** A shorter wait behind a stall is not told from the noise. */
 const LEAST_WAIT_US = 15_000;
 const STOPS_EVERY_THREAD = ['trimCache', 'rotateKeys'];
+/** These last until a pause, a fault or a write is done. The others end on time, unless the machine is late. */
+const MAY_OVERRUN = ['trimCache', 'readCatalog', 'growBuffers', 'syncJournal'];
 
 export const fullName = (method) => `workloads.Causes.${method}`;
 const endOf = ({ start_us, dur }) => start_us + dur / 1000;
@@ -26,14 +28,14 @@ export function attributed(input) {
 export function slowed({ server, requests }) {
   return requests.filter((request) => request.method).flatMap((strike) => {
     const blocks = (request) => STOPS_EVERY_THREAD.includes(strike.method) || (server === 'Netty' && request.thread === strike.thread);
-    // A pause lasts as long as it lasts. Any other cause ends on time, unless the machine is late.
-    const open = ['trimCache', 'readCatalog', 'growBuffers', 'syncJournal'].includes(strike.method);
-    const to = open ? strike.to_us : Math.min(strike.to_us, strike.from_us + 1000 * strike.millis);
+    const to = MAY_OVERRUN.includes(strike.method) ? strike.to_us : Math.min(strike.to_us, strike.from_us + 1000 * strike.millis);
+    // A hypervisor can hold the CPU that starts a write, which the kernel counts as running.
+    const lost = strike.delay + (strike.method === 'syncJournal' ? strike.ran : 0);
     return requests.flatMap((request) => {
       const behind = request !== strike;
       const waited = Math.min(to, behind ? request.began_us : to) - Math.max(strike.from_us, request.start_us);
       if (behind && !(blocks(request) && waited >= LEAST_WAIT_US)) return [];
-      return [{ request, strike, behind, disturbed: 2 * (1000 * waited - strike.delay) <= request.dur }];
+      return [{ request, strike, behind, disturbed: 2 * (1000 * waited - lost) <= request.dur }];
     });
   });
 }

@@ -6,6 +6,7 @@ import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
+import java.nio.file.OpenOption;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
@@ -28,7 +29,7 @@ final class Causes {
     private static final long MILLISECOND = 1_000_000;
     private static final long LEAST_PAUSE = 35 * MILLISECOND;
     private static final int PAGE_BYTES = 4096;
-    private static final int JOURNAL_BYTES = 8 << 20;
+    private static final int FILE_BYTES = 8 << 20;
     private static final int CATALOG_STRIDE = 64 << 10;
 
     /** By the name of the method. */
@@ -37,8 +38,9 @@ final class Causes {
     private final List<Object[]> live = new ArrayList<>();
     private final ByteBuffer catalog;
     private int catalogPosition;
+    private final FileChannel template;
     private final FileChannel journal;
-    private final ByteBuffer entry = ByteBuffer.allocateDirect(JOURNAL_BYTES);
+    private final ByteBuffer entry = ByteBuffer.allocate(FILE_BYTES);
     private final Socket bank;
     private final Object stock = new Object();
     private final ReentrantLock ledger = new ReentrantLock();
@@ -47,13 +49,15 @@ final class Causes {
     private volatile long sink;
 
     /** `evicted` is a file that is not in memory. The server at `bankPort` answers a byte after so many milliseconds. */
-    Causes(Path evicted, Path journalFile, int bankPort) throws IOException {
+    Causes(Path evicted, Path folder, int bankPort) throws Exception {
         try (FileChannel file = FileChannel.open(evicted)) {
             catalog = file.map(FileChannel.MapMode.READ_ONLY, 0, file.size());
         }
         catalogPosition = catalog.capacity();
-        Files.write(journalFile, new byte[JOURNAL_BYTES]);
-        journal = FileChannel.open(journalFile, StandardOpenOption.READ, StandardOpenOption.WRITE, StandardOpenOption.DSYNC);
+        template = FileChannel.open(Files.write(folder.resolve("template.dat"), entry.array()), StandardOpenOption.READ, StandardOpenOption.WRITE);
+        // Past the page cache, so that the disk takes longer than the copying even where it is fast.
+        OpenOption direct = (OpenOption) Class.forName("com.sun.nio.file.ExtendedOpenOption").getField("DIRECT").get(null);
+        journal = FileChannel.open(folder.resolve("journal.dat"), StandardOpenOption.CREATE, StandardOpenOption.WRITE, StandardOpenOption.DSYNC, direct);
         bank = new Socket(InetAddress.getLoopbackAddress(), bankPort);
         bank.setTcpNoDelay(true);
         growHeap();
@@ -104,8 +108,8 @@ final class Causes {
     /** The first write to each page of a private mapping is a minor fault, and nothing else costs time. */
     private void growBuffers(int millis) throws IOException {
         for (long end = after(millis); System.nanoTime() < end; ) {
-            ByteBuffer copy = journal.map(FileChannel.MapMode.PRIVATE, 0, JOURNAL_BYTES);
-            for (int at = 0; at < JOURNAL_BYTES; at += PAGE_BYTES) copy.put(at, (byte) 1);
+            ByteBuffer copy = template.map(FileChannel.MapMode.PRIVATE, 0, FILE_BYTES);
+            for (int at = 0; at < FILE_BYTES; at += PAGE_BYTES) copy.put(at, (byte) 1);
         }
     }
 

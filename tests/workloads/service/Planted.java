@@ -18,7 +18,7 @@ import java.util.concurrent.locks.LockSupport;
  * more CPU and waits longer. A path ends in the request's number. Steps:
  *
  * <pre>
- * open EVICTED JOURNAL PORT      see Causes; starts the background threads
+ * open EVICTED FOLDER PORT       see Causes; starts the background threads
  * plant NUMBER:METHOD:MILLIS...  replaces the plan, and forgets the truth so far
  * truth                          each request's thread and times, and what the decoys took
  * </pre>
@@ -29,6 +29,8 @@ final class Planted implements Application {
     }
 
     private static final long MICROSECOND = 1000;
+    private static final long TICK = 10_000 * MICROSECOND;
+    private static final int STEAL_FIELD = 8;
 
     private final Map<Integer, String[]> plan = new ConcurrentHashMap<>();
     private final Queue<String> handled = new ConcurrentLinkedQueue<>();
@@ -50,22 +52,28 @@ final class Planted implements Application {
         exchange.reply("ok\n");
     }
 
-    /** `delay` is how long the kernel kept the thread from a CPU meanwhile. */
+    /** `ran` is the thread's time on a CPU, and `delay` how long the kernel or a hypervisor kept one from it. */
     private void strike(String method, int millis, StringBuilder truth) throws Exception {
         // By its id, since a virtual thread may come back on another carrier.
         String task = Files.readSymbolicLink(Paths.get("/proc/thread-self")).toString();
-        long delay = runDelay(task);
+        long[] before = cpuTimes(task);
         long from = now();
         causes.all.get(method).strike(millis);
         long to = now();
+        long[] after = cpuTimes(task);
         truth.append(", \"method\": \"").append(method).append("\", \"millis\": ").append(millis)
                 .append(", \"from_us\": ").append(from).append(", \"to_us\": ").append(to)
-                .append(", \"delay\": ").append(runDelay(task) - delay);
+                .append(", \"ran\": ").append(after[0] - before[0]).append(", \"delay\": ").append(after[1] - before[1]);
     }
 
-    private static long runDelay(String task) throws IOException {
-        byte[] bytes = Files.readAllBytes(Paths.get("/proc", task, "schedstat"));
-        return Long.parseLong(new String(bytes, StandardCharsets.US_ASCII).split(" ")[1]);
+    private static long[] cpuTimes(String task) throws IOException {
+        String[] own = wordsOf("/proc/" + task + "/schedstat");
+        long stolen = Long.parseLong(wordsOf("/proc/stat")[STEAL_FIELD]) * TICK;
+        return new long[] {Long.parseLong(own[0]), Long.parseLong(own[1]) + stolen};
+    }
+
+    private static String[] wordsOf(String file) throws IOException {
+        return new String(Files.readAllBytes(Paths.get(file)), StandardCharsets.US_ASCII).split(" +", STEAL_FIELD + 2);
     }
 
     private static long now() {
