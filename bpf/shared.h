@@ -36,6 +36,7 @@ enum event_kind {
     EVENT_LOCK,
     EVENT_REQUEST, /* a struct ring_request */
     EVENT_OVERLAP,
+    EVENT_TRACE, /* a struct ring_text, as far as its text goes */
 };
 
 enum {
@@ -148,6 +149,12 @@ struct ring_event {
             __u32 connection;
             __u16 port, flags; /* of an overlap, the flags are its reason */
         } request;
+        struct {
+            __u64 dur, value; /* its source says what `value` and `probe` mean */
+            __s64 result;
+            __u32 probe;
+            __u32 text_size;
+        } trace;
     };
 };
 _Static_assert(SOURCE_COUNT <= 16, "a source's id fits struct ring_event");
@@ -161,10 +168,27 @@ struct ring_request {
     __u64 brief_blocked, brief_runnable;
 };
 
+enum {
+    MAX_RING_TEXT = 2048
+};
+
+struct ring_text {
+    struct ring_event event;
+    char bytes[MAX_RING_TEXT];
+};
+
+/* The room that an event's text takes, which keeps the next record aligned. */
+static inline __u64 ring_text_room(const struct ring_event *event)
+{
+    __u64 size = event->kind == EVENT_TRACE ? event->trace.text_size : 0;
+    return size < MAX_RING_TEXT ? (size + 7) & ~7ULL : MAX_RING_TEXT;
+}
+
 /* Of a record in a ring of events. */
 static inline __u64 ring_event_size(const struct ring_event *event)
 {
-    return event->kind == EVENT_REQUEST ? sizeof(struct ring_request) : sizeof *event;
+    return event->kind == EVENT_REQUEST ? sizeof(struct ring_request)
+                                        : sizeof *event + ring_text_room(event);
 }
 
 enum {
@@ -209,6 +233,7 @@ struct ring_stack {
     __u32 epoch;                           /* see `epoch_address` */
     __u32 flags;
     __u32 kernel_count, page_count;
+    __u64 text_page; /* which page holds the text of an EVENT_TRACE */
     struct frozen_chunks chunks;
     __u64 kernel[MAX_KERNEL_FRAMES];
     struct ring_page pages[];

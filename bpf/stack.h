@@ -100,7 +100,11 @@ static __always_inline bool spend_budget(const struct probe *probe, __u64 now, _
     return true;
 }
 
-#define STACK_RECORD_SIZE(pages) (sizeof(struct ring_stack) + (pages) * sizeof(struct ring_page))
+#ifndef TEXT_PAGES /* see text.h */
+#define TEXT_PAGES 0
+#endif
+#define STACK_RECORD_SIZE(pages) \
+    (sizeof(struct ring_stack) + ((pages) + TEXT_PAGES) * sizeof(struct ring_page))
 
 #ifdef READS_OTHER_TASKS
 /* Here copy_page() cannot be global. A callback also spares the verifier a walk for each page. */
@@ -147,23 +151,32 @@ static __always_inline void copy_pages(memory_of from, struct ring_stack *stack,
 }
 #endif
 
-static __always_inline struct ring_stack *
-copy_into_record(void *ring, memory_of from, struct copy_plan *plan, const int capacity)
+static __always_inline struct ring_stack *copy_into_record(void *ring, memory_of from,
+                                                           struct copy_plan *plan,
+                                                           const struct ring_event *event,
+                                                           const int capacity)
 {
     struct ring_stack *stack = bpf_ringbuf_reserve(ring, STACK_RECORD_SIZE(capacity), 0);
-    if (stack)
-        copy_pages(from, stack, plan, capacity);
+    if (!stack)
+        return NULL;
+    copy_pages(from, stack, plan, capacity);
+    if (TEXT_PAGES && event->kind == EVENT_TRACE) {
+        bpf_probe_read_kernel(stack->pages[capacity].bytes, MAX_RING_TEXT, event + 1);
+        stack->text_page = capacity;
+    }
     return stack;
 }
 
 /* A reservation needs a constant size, so records come in a few. */
-static __always_inline struct ring_stack *
-copy_stack(void *ring, memory_of from, struct copy_plan *plan, __u64 pages, __u64 *capacity)
+static __always_inline struct ring_stack *copy_stack(void *ring, memory_of from,
+                                                     struct copy_plan *plan,
+                                                     const struct ring_event *event, __u64 pages,
+                                                     __u64 *capacity)
 {
 #define COPY_IF_FITS(limit) \
     if (pages <= (limit)) { \
         *capacity = (limit); \
-        return copy_into_record(ring, from, plan, limit); \
+        return copy_into_record(ring, from, plan, event, limit); \
     }
     COPY_IF_FITS(4)
     COPY_IF_FITS(8)
@@ -231,7 +244,7 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
     void *ring = probe_ring(probe, true);
     bool affordable = spend_budget(probe, now, pages, need);
     struct ring_stack *stack =
-        ring && affordable ? copy_stack(ring, MEMORY_OF(probe->task), plan, pages, &capacity)
+        ring && affordable ? copy_stack(ring, MEMORY_OF(probe->task), plan, event, pages, &capacity)
                            : NULL;
     if (!stack) {
         if (need != STACK_OPTIONAL)

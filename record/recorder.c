@@ -108,7 +108,8 @@ static void record_event(struct recorder *recorder, const struct ring_event *raw
                           processes_find(recorder->processes, (pid_t)raw->pid),
                           threads_id_of(recorder->threads, raw),
                           0,
-                          NULL};
+                          NULL,
+                          stack ? stack_record_text(stack) : (const char *)(raw + 1)};
     /* The notice of a fork can be dropped, while the kernel programs still follow the child. */
     if (!event.process && probes_is_followed(recorder->probes, (pid_t)raw->pid) &&
         processes_follow(recorder->processes, (pid_t)raw->pid) == 0)

@@ -85,6 +85,14 @@ enum column_kind {
     C(brief_blocked, NUMBER) C(brief_runnable, NUMBER)
 #define OVERLAP_COLUMNS(C) \
     C(ts, TIME) C(pid, DELTA) C(port, NUMBER) C(connection, DELTA) C(reason, TEXT)
+#define TRACE_COLUMNS(C) \
+    EVENT_COLUMNS(C) C(dur, OPTIONAL) C(source, LABEL) C(name, LABEL) C(text, LABEL) \
+    C(result, TEXT) C(count, NUMBER)
+#define TRACE_TOTAL_COLUMNS(C) \
+    C(ts, TIME) C(dur, NUMBER) C(source, TEXT) C(name, TEXT) C(min_ns, NUMBER) C(max_ns, NUMBER) \
+    C(count, NUMBER) C(total_ns, NUMBER)
+#define ALLOC_COLUMNS(C) EVENT_COLUMNS(C) C(class, LABEL) C(bytes, NUMBER) C(size, OPTIONAL)
+#define CLASS_CHANGE_COLUMNS(C) EVENT_COLUMNS(C) C(class, TEXT) C(loaded, NUMBER)
 
 /* Block id, name, columns, and the table that takes its rows as they are, if any. */
 #define ROW_TYPES(T) \
@@ -114,7 +122,11 @@ enum column_kind {
     T(24, collection, COLLECTION_COLUMNS, "collections") \
     T(25, lock, LOCK_COLUMNS, "locks") \
     T(26, span, SPAN_COLUMNS, "server_spans") \
-    T(27, overlap, OVERLAP_COLUMNS, "overlaps")
+    T(27, overlap, OVERLAP_COLUMNS, "overlaps") \
+    T(28, trace, TRACE_COLUMNS, "trace_rows") \
+    T(29, trace_total, TRACE_TOTAL_COLUMNS, "trace_totals") \
+    T(30, alloc, ALLOC_COLUMNS, "alloc_rows") \
+    T(31, class_change, CLASS_CHANGE_COLUMNS, "classes")
 
 /* clang-format on */
 

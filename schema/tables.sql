@@ -319,6 +319,63 @@ CREATE TABLE locks (
     owner_tid INTEGER  -- NULL for a virtual thread, or where the JVM had not yet named the owner
 );
 
+CREATE TABLE trace_rows (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    dur       INTEGER,  -- NULL where only the entry is seen
+    source_id INTEGER,
+    name_id   INTEGER,
+    text_id   INTEGER,
+    result    INTEGER,  -- a number where it is one, and else text; NULL if it is not known
+    count     INTEGER   -- 1, or under `count` the hits since the row before
+);
+
+--   source  name                   text               result
+--   trace   the probe, as in SPEC  what `show` kept   a system call's own, so -2 for ENOENT
+--   files   open, read, write, ..  the path           likewise
+--   dns     lookup or reverse      the name           0, or the resolver's error: EAI_NONAME
+--   sql     mysql or postgresql    the statement      0, or the server's error code
+CREATE VIEW traces AS
+SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, dur,
+       (SELECT text FROM labels WHERE id = source_id) AS source,
+       (SELECT text FROM labels WHERE id = name_id) AS name,
+       (SELECT text FROM labels WHERE id = text_id) AS text, result, count
+FROM trace_rows;
+
+-- The kernel's own count of all queries in each second, by duration, for all recorded processes.
+CREATE TABLE trace_totals (
+    recording_id INTEGER,
+    ts           INTEGER,
+    dur          INTEGER,
+    source       TEXT,     -- as in `traces`
+    name         TEXT,
+    min_ns       INTEGER,
+    max_ns       INTEGER,
+    count        INTEGER,
+    total_ns     INTEGER
+);
+
+CREATE TABLE alloc_rows (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    class_id INTEGER,
+    bytes    INTEGER,  -- all that this sample stands for
+    size     INTEGER   -- of the sampled object itself
+);
+
+-- Sampled allocations. Sum `bytes`.
+CREATE VIEW allocs AS
+SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread,
+       (SELECT text FROM labels WHERE id = class_id) AS class, bytes, size
+FROM alloc_rows;
+
+CREATE TABLE classes (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    class  TEXT,
+    loaded INTEGER  -- 1 for a load, 0 for an unload
+);
+
 -- Everything that stopped a thread, counted once. Spans nest, and `self_dur` is what is left of
 -- `dur` after the spans inside it. Fast faults enter as one row for each stack that was taken,
 -- at the `ts` of the last of them; those that no stack stands for, as rows without one.

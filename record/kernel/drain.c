@@ -44,8 +44,11 @@ static int keep_event(void *context, void *record, size_t size)
 
 static int keep_stack(void *context, void *record, size_t size)
 {
-    return keep(&((struct drain *)context)->filling.stacks, record,
-                MIN_OF(size, stack_record_size(record)));
+    const struct ring_stack *stack = record;
+    struct buffer *stacks = &((struct drain *)context)->filling.stacks;
+    size_t text_size = ring_text_room(&stack->event);
+    int status = keep(stacks, record, MIN_OF(size, stack_record_size(stack) - text_size));
+    return text_size ? keep(stacks, stack->pages[stack->text_page].bytes, text_size) : status;
 }
 
 static void empty_rings(struct drain *drain)

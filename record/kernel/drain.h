@@ -9,14 +9,20 @@
 #include "record/kernel/probes.h"
 
 struct batch {
-    struct buffer events;  /* struct ring_event, back to back */
+    struct buffer events;  /* struct ring_event, each as long as ring_event_size() */
     struct buffer stacks;  /* struct ring_stack, each as long as stack_record_size() */
     struct buffer notices; /* for sideband_replay(); they cover all the events above */
 };
 
+/* In a batch, the text of an event follows the pages that are in use. */
+static inline const char *stack_record_text(const struct ring_stack *stack)
+{
+    return (const char *)&stack->pages[stack->page_count];
+}
+
 static inline size_t stack_record_size(const struct ring_stack *stack)
 {
-    return sizeof *stack + stack->page_count * sizeof *stack->pages;
+    return sizeof *stack + stack->page_count * sizeof *stack->pages + ring_text_room(&stack->event);
 }
 
 struct drain;

@@ -27,11 +27,17 @@ struct attachment {
     int perf_fd; /* owned by the link; -1 for a tracepoint */
 };
 
+struct mapped {
+    void *memory;
+    size_t size;
+};
+
 struct probe_set {
     struct probes *probes;
     const char *name;
     struct bpf_object *object;
     ARRAY(struct attachment) attachments;
+    ARRAY(struct mapped) mapped;
 };
 
 struct probes {
@@ -134,6 +140,17 @@ int probe_set_map_fd(const struct probe_set *set, const char *map)
     return bpf_object__find_map_fd_by_name(set->object, map);
 }
 
+void *probe_set_map_memory(struct probe_set *set, const char *name)
+{
+    const struct bpf_map *map = bpf_object__find_map_by_name(set->object, name);
+    size_t size = (size_t)(bpf_map__value_size(map) + 7) / 8 * 8 * bpf_map__max_entries(map);
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    *ARRAY_PUSH(set->mapped) = (struct mapped){memory, size};
+    return memory;
+}
+
 static int attach_tracing_programs(struct probe_set *set)
 {
     struct bpf_program *program;
@@ -225,6 +242,9 @@ void probe_set_close(struct probe_set *set)
     for (size_t i = 0; i < set->attachments.count; i++)
         bpf_link__destroy(set->attachments.items[i].link);
     free(set->attachments.items);
+    for (size_t i = 0; i < set->mapped.count; i++)
+        munmap(set->mapped.items[i].memory, set->mapped.items[i].size);
+    free(set->mapped.items);
     bpf_object__close(set->object);
     free(set);
 }
@@ -232,13 +252,6 @@ void probe_set_close(struct probe_set *set)
 static struct bpf_map *shared_map(const struct probes *probes, const char *name)
 {
     return bpf_object__find_map_by_name(probes->threads->object, name);
-}
-
-static void *map_memory(const struct probes *probes, const char *name, size_t size)
-{
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
-                        bpf_map__fd(shared_map(probes, name)), 0);
-    return memory == MAP_FAILED ? NULL : memory;
 }
 
 /* A power of two. Small hosts get room for long delays of the recorder; large ones save memory. */
@@ -317,9 +330,8 @@ int probes_open(size_t ring_size, struct probes **result)
     if ((err = probe_set_load(probes->threads)))
         return err;
 
-    probes->settings = map_memory(probes, "shared_settings", sizeof *probes->settings);
-    probes->counters =
-        map_memory(probes, "shared_counters", (size_t)probes->cpu_count * sizeof *probes->counters);
+    probes->settings = probe_set_map_memory(probes->threads, "shared_settings");
+    probes->counters = probe_set_map_memory(probes->threads, "shared_counters");
     if (!probes->settings || !probes->counters)
         return fail_errno("cannot map the settings of the BPF programs");
     err = create_rings(probes, ring_count, choose_ring_size(ring_size, ring_count));
@@ -330,10 +342,6 @@ void probes_close(struct probes *probes)
 {
     if (!probes)
         return;
-    if (probes->settings)
-        munmap(probes->settings, sizeof *probes->settings);
-    if (probes->counters)
-        munmap(probes->counters, (size_t)probes->cpu_count * sizeof *probes->counters);
     for (size_t i = 0; i < probes->ring_fds.count; i++)
         close(probes->ring_fds.items[i]);
     free(probes->ring_fds.items);

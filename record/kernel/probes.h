@@ -49,6 +49,9 @@ void probe_set_leave_out(struct probe_set *set, const char *program);
 void probe_set_resize_map(struct probe_set *set, const char *map, __u32 entries);
 int probe_set_map_fd(const struct probe_set *set, const char *map);
 
+/* The memory of a loaded array with BPF_F_MMAPABLE, until the set is closed. NULL on failure. */
+void *probe_set_map_memory(struct probe_set *set, const char *map);
+
 /* Loads the programs, and attaches those on tracepoints. */
 int probe_set_load(struct probe_set *set);
 
