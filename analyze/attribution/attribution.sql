@@ -24,11 +24,29 @@ SELECT id, 0, 9e18 FROM recordings
 WHERE id NOT IN (SELECT recording_id FROM sources WHERE source = 'waits' AND state <> 'unavailable');
 CREATE INDEX temp.gaps_in_waits_key ON gaps_in_waits (recording_id, ts);
 
-CREATE TEMP TABLE pinned_stalls AS
-SELECT id, stack_id, recording_id << 32 | pid AS process, ts, ts + dur AS end_ts
+-- A starvation is charged to the main stall of its longest holder, if that was pinned or mostly stalled.
+CREATE TEMP TABLE carrier_stalls AS
+SELECT id, thread_id, ts, ts + dur AS end_ts, self_dur, cause
 FROM stalls
-WHERE EXISTS (SELECT 1 FROM starvations) AND cause = 'pinned';
-CREATE INDEX temp.pinned_stalls_key ON pinned_stalls (stack_id, process, end_ts);
+WHERE EXISTS (SELECT 1 FROM starvations) AND count = 1 AND vthread > 0 AND NOT unmounted;
+CREATE INDEX temp.carrier_stalls_key ON carrier_stalls (thread_id, end_ts);
+
+CREATE TEMP TABLE holders_stalls (starvation INTEGER PRIMARY KEY, stall_id INTEGER);
+INSERT INTO holders_stalls
+WITH by_cause AS (
+    SELECT s.id AS starvation, s.dur, c.cause, c.id AS stall_id, max(c.self_dur),
+           total(min(min(end_ts, s.ts + s.dur) - max(c.ts, s.ts), c.self_dur)) AS held
+    FROM (SELECT stall_id, thread_id, min(rowid) FROM starvation_holders GROUP BY 1) AS h
+    CROSS JOIN stalls AS s ON s.id = h.stall_id
+    CROSS JOIN carrier_stalls AS c ON c.thread_id = h.thread_id
+    WHERE end_ts > s.ts AND c.ts < s.ts + s.dur
+      AND end_ts <= ifnull((SELECT min(end_ts) FROM carrier_stalls
+                            WHERE thread_id = h.thread_id AND end_ts >= s.ts + s.dur), s.ts + s.dur)
+    GROUP BY s.id, c.cause
+)
+SELECT starvation, stall_id
+FROM (SELECT *, max(held), total(held) AS stalled FROM by_cause GROUP BY starvation)
+WHERE 2 * stalled >= dur OR cause = 'pinned';
 
 -- A fault costs more than the part that is timed: the way into the kernel and back.
 CREATE TEMP TABLE faulting_stacks (id INTEGER PRIMARY KEY);
@@ -44,7 +62,8 @@ WHERE EXISTS (SELECT 1 FROM request_rows) AND EXISTS (SELECT 1 FROM fault_rows)
 DROP VIEW sound_requests;
 DROP TABLE gaps_in_waits;
 DROP TABLE faulting_stacks;
-DROP TABLE pinned_stalls;
+DROP TABLE carrier_stalls;
+DROP TABLE holders_stalls;
 DROP TABLE IF EXISTS temp.clues;
 
 -- name: median
@@ -70,15 +89,12 @@ SELECT * FROM (
     WHERE self_dur > 0 AND (thread_id NOT NULL AND thread_id NOT IN internal OR unmounted
                             OR tid IS NULL AND cause = 'safepoint')
     UNION ALL
-    SELECT s.ts, s.dur, 0, s.recording_id << 32 | s.pid, NULL, NULL, s.dur, 1, ifnull(pin.id, s.id),
-           s.stack_id, ifnull(pin.cause, s.cause), ifnull(pin.detail, s.detail), 1
+    SELECT s.ts, s.dur, 0, s.recording_id << 32 | s.pid, NULL, NULL, s.dur, 1, blamed.id,
+           ifnull(blamed.stack_id, s.stack_id), blamed.cause, blamed.detail, 1
     FROM starvations
-    CROSS JOIN stalls AS s ON s.id = stall_id
-    LEFT JOIN stalls AS pin
-        ON pin.id = (SELECT id FROM pinned_stalls
-                     WHERE stack_id = s.stack_id AND process = (s.recording_id << 32 | s.pid)
-                       AND end_ts > s.ts AND ts < s.ts + s.dur
-                     ORDER BY end_ts)
+    CROSS JOIN stalls AS s ON s.id = starvations.stall_id
+    CROSS JOIN stalls AS blamed
+        ON blamed.id = ifnull((SELECT stall_id FROM holders_stalls WHERE starvation = s.id), s.id)
     WHERE NOT harmless
     UNION ALL
     SELECT ts, 0, 2, recording_id << 32 | pid, thread_id, vthread, period, 1, NULL, stack_id,

@@ -78,7 +78,7 @@ static inline bool is_process(struct actor actor)
     return !actor.thread_id && !actor.vthread;
 }
 
-/* Its cause is that of the longest holder's stall, if that was pinned. */
+/* Its cause may be that of a holder's stall. */
 static inline bool is_starvation(const struct clue *clue)
 {
     return is_process(clue->actor) && clue->is_unmounted;

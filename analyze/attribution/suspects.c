@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/search.h"
+#include "common/text.h"
 
 enum {
     /* A topic's rate while requests are delayed, against that at other times. */
@@ -112,6 +113,18 @@ static bool has_lift(const struct suspects *suspects, const struct topic *topic,
     return topic->inside * calm > lift * topic->outside * delayed;
 }
 
+/* Faults come by the hundred in one request, and so can other stalls that are absent when calm. */
+static bool is_routine(const struct suspects *suspects, const struct topic *topic,
+                       const struct clue *clue)
+{
+    double all = (double)(suspects->to - suspects->from),
+           calm = all - (double)delayed_time_until(suspects, suspects->to);
+    return clue->kind == CLUE_STALL && !text_ends_with(clue->cause, "_fault") &&
+           topic->count >= LEAST_ROUTINE &&
+           topic->count * ROUTINE_PART >= (double)suspects->requests &&
+           LIFT_ALONE * topic->outside * all >= (topic->inside + topic->outside) * calm;
+}
+
 void suspects_judge(const void *context, struct clue *clue)
 {
     const struct suspects *suspects = context;
@@ -119,8 +132,7 @@ void suspects_judge(const void *context, struct clue *clue)
         return;
     const struct topic *topic = &suspects->topics.items[clue->topic];
     double mean = (topic->inside + topic->outside) / MAX_OF(topic->count, 1);
-    if (clue->kind == CLUE_STALL && topic->count >= LEAST_ROUTINE &&
-        topic->count * ROUTINE_PART >= (double)suspects->requests) {
+    if (is_routine(suspects, topic, clue)) {
         /* Of long waits, only the shortest fit between the delays. */
         mean = 2 * topic->calm_count >= topic->count ? topic->calm_time / topic->calm_count : mean;
         clue->usual = (int64_t)mean;
