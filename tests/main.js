@@ -1,12 +1,14 @@
-// Runs the unit and end-to-end tests, one file at a time since many of them measure, and prints
-// one total. Arguments pick the files whose path holds one of them.
+// Runs the unit and end-to-end tests, and prints one total. A file that records on this machine
+// has it to itself; the others share its CPUs. Arguments pick the files whose path holds one of them.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
 import readline from 'node:readline';
 import { build, root } from './lib/run.js';
 
+const MAX_AT_ONCE = 4;
 const FILE_TIMEOUT_MS = 30 * 60_000;
 /** Skips that a CI machine has no excuse for. */
 const REQUIRED_IN_CI = / -- .*\b(JDK|root|privilege)/i;
@@ -40,8 +42,11 @@ function filesBelow(folder) {
   });
 }
 
-/** Runs one file, echoing its lines, and gives its results: { outcome, text }. */
-async function runFile(file, kind) {
+/** Runs one file, passing its lines to `print`, and gives its results: { outcome, text }. */
+async function runFile(file, print) {
+  const kind = KINDS.find(({ suffix }) => file.endsWith(suffix));
+  const started = Date.now();
+  print(file);
   const [program, ...args] = kind.command(file);
   const child = spawn(program, args, {
     cwd: root,
@@ -52,7 +57,7 @@ async function runFile(file, kind) {
   const results = [];
   const take = (line) => {
     if (line === null) return;
-    console.log(line);
+    print(line);
     const [, outcome, text] = line.match(/^ {2}(ok|FAIL|skip) +(.*)/) ?? [];
     if (!outcome) return;
     const refused = outcome === 'skip' && process.env.CI === 'true' && REQUIRED_IN_CI.test(text);
@@ -64,20 +69,28 @@ async function runFile(file, kind) {
   const failed = results.some((result) => result.outcome === 'FAIL');
   if (status !== 0 && !failed) take(`  FAIL  ended with ${signal ?? status}`);
   else if (results.length === 0) take('  FAIL  ran no test');
+  print(`  ${((Date.now() - started) / 1000).toFixed(1)} s for ${file}`);
   return results;
 }
 
 const wanted = process.argv.slice(2);
 const files = filesBelow('tests')
   .filter((file) => wanted.length === 0 || wanted.some((word) => file.includes(word)))
+  .filter((file) => KINDS.some(({ suffix }) => file.endsWith(suffix)))
   .sort();
+const records = (file) => /\brecorderTest\b|^tests\/e2e\/record-/.test(file + fs.readFileSync(path.join(root, file), 'utf8'));
 const results = [];
-for (const kind of KINDS) {
-  for (const file of files.filter((each) => each.endsWith(kind.suffix))) {
-    console.log(file);
-    results.push(...(await runFile(file, kind)));
+
+// The guests take longest, so they start first.
+const sharing = files.filter((file) => !records(file)).sort((a, b) => b.includes('/guest/') - a.includes('/guest/'));
+await Promise.all(Array.from({ length: Math.min(os.availableParallelism(), MAX_AT_ONCE) }, async () => {
+  for (let file; (file = sharing.shift()); ) {
+    const lines = [];
+    results.push(...(await runFile(file, (line) => lines.push(line))));
+    console.log(lines.join('\n'));
   }
-}
+}));
+for (const file of files.filter(records)) results.push(...(await runFile(file, console.log)));
 
 const [passed, failed, skipped] = ['ok', 'FAIL', 'skip'].map((outcome) =>
   results.filter((result) => result.outcome === outcome),
