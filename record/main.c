@@ -31,7 +31,7 @@ int main(int argc, char **argv)
     static int (*const commands[])(const struct options *) = {
         [ACTION_RECORD] = command_record,   [ACTION_LIST] = command_list,
         [ACTION_CHECK] = command_check,     [ACTION_HELP] = command_help,
-        [ACTION_VERSION] = command_version,
+        [ACTION_VERSION] = command_version, [ACTION_PROBES] = command_probes,
     };
     error_set_program("stallrec");
     struct options options;

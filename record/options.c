@@ -212,7 +212,8 @@ static int take_flags(struct options *options, int argc, char **argv)
 {
     struct option longs[COUNT_OF(flags) + 1] = {{0}};
     struct buffer letters = {0};
-    buffer_append_text(&letters, "+:");
+    /* Options may follow the pattern of `probes`, but those after a command are its own. */
+    buffer_append_text(&letters, options->action == ACTION_PROBES ? ":" : "+:");
     for (size_t i = 0; i < COUNT_OF(flags); i++) {
         longs[i] = (struct option){flags[i].name, !flags[i].has_no_value, NULL, code_of(i)};
         if (flags[i].letter)
@@ -225,6 +226,10 @@ static int take_flags(struct options *options, int argc, char **argv)
     buffer_free(&letters);
     if (err || optind == argc)
         return err;
+    if (options->action == ACTION_PROBES) {
+        options->pattern = argv[optind];
+        return optind + 1 == argc ? 0 : fail(-EINVAL, "probes takes one pattern; put it in quotes");
+    }
     if (strcmp(argv[optind - 1], "--") != 0)
         return fail(-EINVAL, "unexpected '%s'; write -p PID to attach, or -- COMMAND to launch",
                     argv[optind]);
@@ -240,6 +245,8 @@ static int check_target(const struct options *options)
         return fail(-EINVAL, "list takes no target");
     if (options->action == ACTION_CHECK && (options->command || options->cgroup))
         return fail(-EINVAL, "check takes only -p PID as a target");
+    if (options->action == ACTION_PROBES && (options->pids.count != 1 || targets != 1))
+        return fail(-EINVAL, "probes takes one process, as -p PID; 'stallrec list' shows the JVMs");
     if (options->action == ACTION_RECORD && targets != 1)
         return fail(-EINVAL,
                     "give %s of -p PID, --cgroup PATH and -- COMMAND; see 'stallrec --help'",
@@ -249,8 +256,10 @@ static int check_target(const struct options *options)
 
 int options_parse(struct options *options, int argc, char **argv)
 {
-    static const char *const subcommands[] = {
-        [ACTION_LIST] = "list", [ACTION_CHECK] = "check", [ACTION_HELP] = "help"};
+    static const char *const subcommands[] = {[ACTION_LIST] = "list",
+                                              [ACTION_CHECK] = "check",
+                                              [ACTION_PROBES] = "probes",
+                                              [ACTION_HELP] = "help"};
     *options = (struct options){.sample_hz = 99,
                                 .fault_threshold = 100 * MICROSECOND,
                                 .wait_threshold = MILLISECOND,

@@ -13,6 +13,7 @@ enum action {
     ACTION_RECORD,
     ACTION_LIST,
     ACTION_CHECK,
+    ACTION_PROBES,
     ACTION_HELP,
     ACTION_VERSION,
 };
@@ -29,6 +30,7 @@ struct options {
     ARRAY(pid_t) pids;
     char **command;
     const char *cgroup;
+    const char *pattern; /* of `probes` */
     const char *output;
     enum source_choice sources[SOURCE_COUNT];
     int64_t duration; /* 0 for no limit */

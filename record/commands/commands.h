@@ -6,3 +6,4 @@
 int command_record(const struct options *options);
 int command_list(const struct options *options);
 int command_check(const struct options *options);
+int command_probes(const struct options *options);

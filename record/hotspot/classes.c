@@ -111,6 +111,49 @@ bool class_name_append(struct vm vm, uint64_t klass, struct buffer *out)
     return true;
 }
 
+static const char *primitive_name(char letter)
+{
+    static const char *const names[] = {
+        ['B'] = "byte", ['C'] = "char", ['D'] = "double", ['F'] = "float",
+        ['I'] = "int",  ['J'] = "long", ['S'] = "short",  ['Z'] = "boolean"};
+    return (uint8_t)letter < COUNT_OF(names) ? names[(uint8_t)letter] : NULL;
+}
+
+static void append_dotted(struct buffer *out, const char *symbol, size_t size, enum name_form form)
+{
+    size_t start = out->size;
+    append_modified_utf8(out, (const uint8_t *)symbol, size);
+    char *name = buffer_text(out) + start;
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '.';
+    if (form == NAME_STABLE)
+        out->size = start + class_name_normalize(name);
+    else if ((name = strstr(name, "+0x"))) /* a hidden class */
+        *name = '/';
+}
+
+bool type_name_append(const char *symbol, size_t size, enum name_form form, struct buffer *out)
+{
+    size_t dimensions = 0;
+    while (dimensions < size && symbol[dimensions] == '[')
+        dimensions++;
+    const char *element = symbol + dimensions;
+    size -= dimensions;
+    if (!size || memchr(element, 0, size))
+        return false;
+    if (!dimensions)
+        append_dotted(out, element, size, form);
+    else if (size > 2 && *element == 'L')
+        append_dotted(out, element + 1, size - 1 - (element[size - 1] == ';'), form);
+    else if (size == 1 && primitive_name(*element))
+        buffer_append_text(out, primitive_name(*element));
+    else
+        return false;
+    while (dimensions--)
+        buffer_append_text(out, "[]");
+    return true;
+}
+
 static bool is_named(struct vm vm, uint64_t pool, uint64_t index, const char *name)
 {
     struct buffer text = {0};

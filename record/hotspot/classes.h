@@ -16,6 +16,14 @@ bool class_name_append(struct vm vm, uint64_t klass, struct buffer *out);
 /* The same, in place, for a name with dots. Returns its new length. */
 size_t class_name_normalize(char *name);
 
+enum name_form {
+    NAME_EXACT,  /* as Class.getTypeName() has it */
+    NAME_STABLE, /* without what differs from run to run */
+};
+
+/* Appends the type that a Symbol's bytes name, an array as `byte[]`. False if they name none. */
+bool type_name_append(const char *symbol, size_t size, enum name_form form, struct buffer *out);
+
 /* The offset of a field that the class itself declares, or 0. */
 uint32_t class_field_offset(struct vm vm, uint64_t klass, const char *field);
 

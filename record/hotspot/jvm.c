@@ -108,6 +108,20 @@ static void open_unwinder(struct jvm *jvm, pid_t pid, struct output *output)
                            (struct blob_listener){use_blob, jvm->snapshots});
 }
 
+/* For the sources `allocs` and `classes`. */
+static void describe_allocations(const struct layout *at, struct jvm_config *config)
+{
+    config->class_name = (uint32_t)at->class_name;
+    config->symbol_length = (uint32_t)at->symbol_length;
+    config->symbol_body = (uint32_t)at->symbol_body;
+    if (at->thread_allocated_bytes == ABSENT || at->thread_tlab == ABSENT ||
+        at->tlab_start == ABSENT || at->tlab_top == ABSENT)
+        return;
+    config->allocated_bytes = (uint32_t)at->thread_allocated_bytes;
+    config->tlab_start = (uint32_t)(at->thread_tlab + at->tlab_start);
+    config->tlab_top = (uint32_t)(at->thread_tlab + at->tlab_top);
+}
+
 int jvm_open(pid_t pid, struct symbol_finder symbols, struct output *output, struct jvm **result)
 {
     struct jvm *jvm = xcalloc(1, sizeof *jvm);
@@ -131,6 +145,7 @@ int jvm_open(pid_t pid, struct symbol_finder symbols, struct output *output, str
         jvm->shortcoming = "cannot find where this C library keeps the current thread, so new "
                            "threads may lack their Java names";
     jvm->config.heap = heap_kernel_config(&jvm->heap);
+    describe_allocations(vm.at, &jvm->config);
     if (vthreads_open(&jvm->vthreads, &jvm->heap, &jvm->config.vthreads)) {
         snprintf(jvm->vthread_trouble, sizeof jvm->vthread_trouble, "%s", error_message());
         jvm->shortcoming = jvm->vthread_trouble;

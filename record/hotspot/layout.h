@@ -88,6 +88,10 @@
                                "Thread::_current_waiting_monitor") \
     E(OPTIONAL, thread_stack_end, "JavaThread::_stack_base") \
     E(OPTIONAL, thread_stack_size, "JavaThread::_stack_size") \
+    E(OPTIONAL, thread_allocated_bytes, "Thread::_allocated_bytes") \
+    E(OPTIONAL, thread_tlab, "Thread::_tlab") \
+    E(OPTIONAL, tlab_start, "ThreadLocalAllocBuffer::_start") \
+    E(OPTIONAL, tlab_top, "ThreadLocalAllocBuffer::_top") \
     E(OPTIONAL, monitor_object, "ObjectMonitor::_object") \
     E(OPTIONAL, monitor_owner, "ObjectMonitor::_owner") \
     E(NEEDED, os_thread, "JavaThread::_osthread|Thread::_osthread") \

@@ -7,6 +7,7 @@ const struct source *const all_sources[SOURCE_COUNT] = {
     [SOURCE_WAITS] = &waits_source,   [SOURCE_MOUNTS] = &mounts_source,
     [SOURCE_JVM] = &jvm_source,       [SOURCE_LOCKS] = &locks_source,
     [SOURCE_PMU] = &pmu_source,       [SOURCE_REQUESTS] = &requests_source,
+    [SOURCE_ALLOCS] = &allocs_source, [SOURCE_CLASSES] = &classes_source,
 };
 
 static const struct {
