@@ -53,8 +53,8 @@ static __always_inline __u64 weigh(struct account *account, __u64 vm_thread, __u
         account->settled = before > tlab_size ? before - tlab_size : 0;
     }
     __u64 unseen = before > account->settled ? before - account->settled : 0;
-    /* None like it can be among fewer bytes than its size. Those wait for a smaller object. */
-    __u64 weight = size <= unseen ? size + unseen : size;
+    /* It stands for whole objects like it. The rest waits for a smaller one. */
+    __u64 weight = size ? size + unseen / size * size : unseen;
     account->settled += weight;
     return weight;
 }

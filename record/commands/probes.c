@@ -34,7 +34,7 @@ static bool matches(const char *pattern, const struct usdt_probe *probe)
 static void print_argument(size_t index, struct usdt_argument argument,
                            const struct argument_guide *guide)
 {
-    char name[16], type[16] = "unknown";
+    char name[32], type[16] = "unknown";
     bool is_text = guide && guide->is_text;
     snprintf(name, sizeof name, is_text ? "str(arg%zu)" : "arg%zu", index + 1);
     const char *kind = argument.is_signed ? "int" : "uint";
