@@ -429,14 +429,6 @@ int BPF_PROG(on_write, struct sock *socket, int count)
     return after_write(socket, count);
 }
 
-/* Before Linux 6.3 those two tracepoints are missing. */
-static __always_inline int result_of(void *context)
-{
-    __u64 result = 0;
-    bpf_get_func_ret(context, &result);
-    return (int)result;
-}
-
 SEC("fexit/tcp_recvmsg")
 int BPF_PROG(on_read_return, struct sock *socket, void *message, __u64 size, int flags)
 {

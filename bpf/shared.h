@@ -16,6 +16,7 @@ enum source_id {
     SOURCE_REQUESTS,
     SOURCE_ALLOCS,
     SOURCE_CLASSES,
+    SOURCE_SQL,
     SOURCE_COUNT,
 };
 
@@ -355,6 +356,7 @@ enum loss_reason {
     LOSS_START_MISSED,
     LOSS_STACK_MISSED,
     LOSS_NO_SOCKET_STATE,
+    LOSS_UNREADABLE_QUERY,
     LOSS_REASON_COUNT,
 };
 

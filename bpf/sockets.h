@@ -17,7 +17,8 @@ struct sock {
 };
 
 struct tcp_sock {
-    __u32 rcv_nxt, copied_seq, write_seq;
+    __u32 rcv_nxt, copied_seq, write_seq, snd_nxt;
+    __u64 first_tx_mstamp;
 };
 
 struct sk_buff {
@@ -57,6 +58,14 @@ static __always_inline struct user_bytes transferred_bytes(struct task_struct *t
     bpf_probe_read_user(&bytes, sizeof bytes, (const void *)bytes.address);
     bytes.size = bytes.size < count ? bytes.size : count;
     return bytes;
+}
+
+/* For fexit, which stands in for sock_recv_length and sock_send_length before Linux 6.3. */
+static __always_inline int result_of(void *context)
+{
+    __u64 result = 0;
+    bpf_get_func_ret(context, &result);
+    return (int)result;
 }
 
 /* Up to 8 characters, as read_u64() gives them. */

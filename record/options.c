@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/error.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "record/sources/source.h"
 
@@ -118,6 +119,25 @@ static int take_ports(struct options *options, const struct flag *flag, const ch
     return each_item(options, value, take_port);
 }
 
+static int take_sql_port(struct options *options, const char *text)
+{
+    enum sql_protocol protocol = text_starts_with(text, "mysql:")        ? SQL_MYSQL
+                                 : text_starts_with(text, "postgresql:") ? SQL_POSTGRESQL
+                                                                         : SQL_UNNAMED;
+    const char *number = protocol == SQL_UNNAMED ? text : strchr(text, ':') + 1;
+    int64_t port;
+    if (parse_integer(number, 1, MAX_PORTS - 1, &port))
+        return fail(-EINVAL, "'%s' is not a port number, mysql:PORT or postgresql:PORT", text);
+    *ARRAY_PUSH(options->sql_ports) = (struct sql_port){(unsigned)port, protocol};
+    return 0;
+}
+
+static int take_sql_ports(struct options *options, const struct flag *flag, const char *value)
+{
+    (void)flag;
+    return each_item(options, value, take_sql_port);
+}
+
 static int take_source(struct options *options, const char *name)
 {
     bool defaults = strcmp(name, "default") == 0;
@@ -174,6 +194,9 @@ static const struct flag flags[] = {
     {"pmu", 0, take_pmu_event, FIELD(pmu_events)},
     {"agent", 0, take_switch, FIELD(agent), .has_no_value = true},
     {"port", 0, take_ports, FIELD(ports)},
+    {"sql-threshold", 0, take_time, FIELD(sql_threshold)},
+    {"sql-literals", 0, take_switch, FIELD(sql_literals), .has_no_value = true},
+    {"sql-port", 0, take_sql_ports, FIELD(sql_ports)},
     {"ring-size", 0, take_size, FIELD(ring_size), .min = 4 * KIB, .max = 1024 * MIB},
     {"stack-budget", 0, take_size, FIELD(stack_budget), .min = 4 * KIB, .max = 4096 * MIB},
     {"segment-time", 0, take_time, FIELD(segment_time), .min = 100 * MILLISECOND},
@@ -263,6 +286,7 @@ int options_parse(struct options *options, int argc, char **argv)
     *options = (struct options){.sample_hz = 99,
                                 .fault_threshold = 100 * MICROSECOND,
                                 .wait_threshold = MILLISECOND,
+                                .sql_threshold = -1,
                                 .stack_budget = 32 * MIB,
                                 .segment_time = 60 * SECOND};
     for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
@@ -283,6 +307,8 @@ int options_parse(struct options *options, int argc, char **argv)
         options->sources[SOURCE_PMU] = SOURCE_BY_NAME;
     if (options->ports.count)
         options->sources[SOURCE_REQUESTS] = SOURCE_BY_NAME;
+    if (options->sql_threshold >= 0 || options->sql_literals || options->sql_ports.count)
+        options->sources[SOURCE_SQL] = SOURCE_BY_NAME;
     if (options->agent)
         options->sources[SOURCE_MOUNTS] = SOURCE_BY_NAME;
     return check_target(options);
@@ -292,5 +318,6 @@ void options_free(struct options *options)
 {
     free(options->pids.items);
     free(options->ports.items);
+    free(options->sql_ports.items);
     free(options->pmu_events.items);
 }

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "bpf/shared.h"
+#include "bpf/sql.h"
 #include "common/alloc.h"
 #include "record/pmu/events.h"
 
@@ -25,6 +26,12 @@ enum source_choice {
     SOURCE_BY_NAME,
 };
 
+/* A database server's port, for TLS connections that are older than the recording. */
+struct sql_port {
+    unsigned port;
+    enum sql_protocol protocol;
+};
+
 struct options {
     enum action action;
     ARRAY(pid_t) pids;
@@ -38,6 +45,9 @@ struct options {
     int64_t fault_threshold, wait_threshold;
     bool agent;
     ARRAY(unsigned) ports;
+    int64_t sql_threshold; /* negative for the wait threshold */
+    bool sql_literals;
+    ARRAY(struct sql_port) sql_ports;
     ARRAY(struct pmu_event) pmu_events;
     bool pmu_is_exact;
     int64_t ring_size; /* 0 to choose by the number of CPUs */

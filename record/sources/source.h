@@ -105,4 +105,4 @@ enum {
 
 extern const struct source *const all_sources[SOURCE_COUNT];
 extern const struct source faults_source, cpu_source, waits_source, mounts_source, jvm_source,
-    locks_source, pmu_source, requests_source, allocs_source, classes_source;
+    locks_source, pmu_source, requests_source, sql_source, allocs_source, classes_source;

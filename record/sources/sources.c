@@ -3,11 +3,12 @@
 #include "common/units.h"
 
 const struct source *const all_sources[SOURCE_COUNT] = {
-    [SOURCE_FAULTS] = &faults_source, [SOURCE_CPU] = &cpu_source,
-    [SOURCE_WAITS] = &waits_source,   [SOURCE_MOUNTS] = &mounts_source,
-    [SOURCE_JVM] = &jvm_source,       [SOURCE_LOCKS] = &locks_source,
-    [SOURCE_PMU] = &pmu_source,       [SOURCE_REQUESTS] = &requests_source,
-    [SOURCE_ALLOCS] = &allocs_source, [SOURCE_CLASSES] = &classes_source,
+    [SOURCE_FAULTS] = &faults_source,   [SOURCE_CPU] = &cpu_source,
+    [SOURCE_WAITS] = &waits_source,     [SOURCE_MOUNTS] = &mounts_source,
+    [SOURCE_JVM] = &jvm_source,         [SOURCE_LOCKS] = &locks_source,
+    [SOURCE_PMU] = &pmu_source,         [SOURCE_REQUESTS] = &requests_source,
+    [SOURCE_SQL] = &sql_source,         [SOURCE_ALLOCS] = &allocs_source,
+    [SOURCE_CLASSES] = &classes_source,
 };
 
 static const struct {
@@ -17,6 +18,7 @@ static const struct {
     [LOSS_RING_FULL] = {false, "the ring was full; raise --ring-size"},
     [LOSS_NO_THREAD_STATE] = {false, "the kernel had no room for the thread's state"},
     [LOSS_NO_SOCKET_STATE] = {false, "the kernel had no room for the connection's state"},
+    [LOSS_UNREADABLE_QUERY] = {false, "the bytes of a query or of its reply could not be read"},
     [LOSS_STACK_RING_FULL] = {true, "the ring for stacks was full; raise --ring-size"},
     [LOSS_STACK_BUDGET] = {true, "the budget for stacks was spent; raise --stack-budget"},
     [LOSS_STACK_MISSED] = {true, "the thread left the CPU again before its stack could be taken"},
