@@ -25,6 +25,7 @@ static const struct {
     {"other_wait", 50 * MILLISECOND, 10}, {"monitor", 10 * MILLISECOND, 1},
     {"park", 10 * MILLISECOND, 1},        {"sleep", 10 * MILLISECOND, 1},
     {"file_io", 10 * MILLISECOND, 1},     {"net_wait", 10 * MILLISECOND, 1},
+    {"sql", 10 * MILLISECOND, 1},         {"dns", 10 * MILLISECOND, 1},
 };
 
 /* How a row of `safepoint_delays` is said. Advice goes by these words. */

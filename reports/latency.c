@@ -169,9 +169,9 @@ static int collect_faults(struct db *db, const struct fault_times *times, enum l
     return query_end(naming);
 }
 
-static int collect_other_causes(struct db *db, struct collection *collection)
+static int collect_causes(struct db *db, const char *name, struct collection *collection)
 {
-    struct query *query = db_query(db, SQL, "other_causes");
+    struct query *query = db_query(db, SQL, name);
     while (query_next(query))
         collect(collection, group_of(collection, query_text(query, 1)), query_int(query, 0));
     return query_end(query);
@@ -242,7 +242,10 @@ static int count_lost(struct db *db, struct latency *latency)
         const char *source = latency_is_of_requests(latency, group) ? "requests" : "faults";
         query_rewind(query);
         query_bind_text(query, ":source", cause ? cause->source : source);
-        query_bind_text(query, ":other", has_both ? "waits" : NULL);
+        query_bind_text(query, ":other",
+                        has_both                                       ? "waits"
+                        : cause && strcmp(cause->name, "file_io") == 0 ? "files"
+                                                                       : NULL);
         group->lost = query_next(query) ? query_int(query, 0) : 0;
     }
     return query_end(query);
@@ -267,6 +270,40 @@ static int find_thresholds(struct db *db, struct latency *latency)
             group->threshold_ns = query_int(query, 0);
     }
     return query_end(query);
+}
+
+/* Puts the group of all queries after that of the slow ones, or else last. */
+static int add_all_queries(struct db *db, struct latency *latency)
+{
+    struct latency_group all = {.is_binned = true};
+    struct query *bins = db_query(db, SQL, "all_queries");
+    while (query_next(bins)) {
+        int64_t from = query_int(bins, 0), count = query_int(bins, 1);
+        int64_t *bucket = &all.buckets[latency_bucket(from)];
+        *bucket = add_saturating(*bucket, count);
+        all.count = add_saturating(all.count, count);
+        all.total_ns = add_saturating(all.total_ns, query_int(bins, 2));
+        all.max_ns = MAX_OF(all.max_ns, from);
+    }
+    if (all.count) {
+        all.key = xstrdup("sql_all");
+        *ARRAY_PUSH(latency->groups) = all;
+        struct latency_group *groups = latency->groups.items;
+        size_t at = 0, last = latency->groups.count - 1;
+        while (at < last && strcmp(groups[at++].key, "sql") != 0)
+            continue;
+        memmove(groups + at + 1, groups + at, (last - at) * sizeof *groups);
+        groups[at] = all;
+    }
+    return query_end(bins);
+}
+
+bool latency_has_binned(const struct latency *latency)
+{
+    for (size_t i = 0; i < latency->groups.count; i++)
+        if (latency->groups.items[i].is_binned)
+            return true;
+    return false;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -294,7 +331,9 @@ static int finish(struct db *db, struct collection *collection, int error, size_
     idmap_free(&collection->groups_by_id);
     if (!error)
         error = find_thresholds(db, latency);
-    return error ? error : count_lost(db, latency);
+    if (!error)
+        error = count_lost(db, latency);
+    return error || latency->by != LATENCY_BY_CAUSE ? error : add_all_queries(db, latency);
 }
 
 static int collect_stalls(struct db *db, const struct fault_times *times, enum latency_by by,
@@ -303,7 +342,7 @@ static int collect_stalls(struct db *db, const struct fault_times *times, enum l
     int error = collect_faults(db, times, by, collection);
     if (error || by == LATENCY_BY_REGION)
         return error;
-    return by == LATENCY_BY_CAUSE ? collect_other_causes(db, collection)
+    return by == LATENCY_BY_CAUSE ? collect_causes(db, "other_causes", collection)
                                   : collect_waits(db, by, collection);
 }
 
@@ -321,6 +360,13 @@ int latency_of_requests(struct db *db, const struct request_options *options, en
     struct collection collection = {0};
     *latency = (struct latency){.by = by};
     return finish(db, &collection, collect_requests(db, options, by, &collection), limit, latency);
+}
+
+int latency_of_queries(struct db *db, struct latency *latency)
+{
+    struct collection collection = {0};
+    *latency = (struct latency){.by = LATENCY_BY_CAUSE};
+    return finish(db, &collection, collect_causes(db, "queries", &collection), SIZE_MAX, latency);
 }
 
 int latency_compute(struct db *db, const struct request_options *options, enum latency_by by,

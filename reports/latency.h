@@ -33,6 +33,7 @@ struct latency_group {
     int64_t count, total_ns, p50_ns, p90_ns, p99_ns, p999_ns, max_ns;
     int64_t failed;       /* of requests */
     bool has_waits;       /* beside faults, in a group that is no cause */
+    bool is_binned;       /* only its histogram and total are known, and `max_ns` is a bound */
     int64_t threshold_ns; /* shorter ones were not recorded; 0 for faults, which all are */
     int64_t lost;         /* events that its source lost, which may belong to any group */
     int64_t buckets[LATENCY_BUCKETS]; /* [N] counts 2^N to 2^(N+1) - 1 ns; [0] also counts 0 */
@@ -54,6 +55,15 @@ int latency_compute(struct db *db, const struct request_options *options, enum l
 /* Likewise by label or port, for the `limit` largest groups. */
 int latency_of_requests(struct db *db, const struct request_options *options, enum latency_by by,
                         size_t limit, struct latency *latency);
+
+/* By cause, but only "sql", the slow queries, and "sql_all", the kernel's histogram of all. */
+int latency_of_queries(struct db *db, struct latency *latency);
+
+#define LATENCY_BINNED_NOTE \
+    "Only slow queries are recorded one by one (sql). All of them (sql_all) are counted in " \
+    "buckets, so they have a histogram and no percentiles."
+bool latency_has_binned(const struct latency *latency);
+
 void latency_free(struct latency *latency);
 
 bool latency_is_of_requests(const struct latency *latency, const struct latency_group *group);

@@ -15,14 +15,32 @@ WHERE IN_FILTER(f);
 SELECT CASE :id WHEN 0 THEN 'minor_fault' WHEN 1 THEN 'major_fault' ELSE 'thp_fault' END;
 
 -- name: other_causes
-SELECT dur, cause FROM stalls AS s WHERE cause NOT GLOB '*_fault' AND IN_FILTER(s);
+-- The wait inside a query, a lookup or a file operation is that call itself.
+SELECT dur, cause
+FROM stalls AS s
+WHERE cause NOT GLOB '*_fault' AND IN_FILTER(s)
+  AND (parent_id IS NULL OR self_dur > 0
+       OR (SELECT cause FROM stalls WHERE id = s.parent_id) NOT IN ('sql', 'dns', 'file_io'));
+
+-- name: queries
+SELECT dur, cause FROM stalls AS s WHERE cause = 'sql' AND IN_FILTER(s);
+
+-- name: all_queries
+-- The kernel's counts know no thread, and a process only where no other was recorded.
+SELECT max(min_ns, 0), total(count), total(total_ns)
+FROM trace_totals
+WHERE source = 'sql' AND count > 0 AND ts >= :from AND ts < :to AND :thread IS NULL
+  AND :vthread IS NULL AND NOT EXISTS (SELECT 1 FROM threads WHERE pid <> :pid)
+GROUP BY 1;
 
 -- name: waits
 -- Laid out like "faults". Unmounted virtual threads are the thread -1.
 SELECT 0, iif(unmounted, -1, thread_id), 0, stack_id, dur
 FROM stalls AS s
 WHERE cause NOT GLOB '*_fault' AND cause NOT IN ('compaction', 'reclaim', 'starved')
-  AND tid NOT NULL AND IN_FILTER(s);
+  AND tid NOT NULL AND IN_FILTER(s)
+  AND (parent_id IS NULL
+       OR (SELECT cause FROM stalls WHERE id = s.parent_id) NOT IN ('sql', 'dns', 'file_io'));
 
 -- name: name_thread
 SELECT ifnull(name, 'tid ' || tid) FROM threads WHERE id = :id
@@ -50,11 +68,14 @@ SELECT place FROM stack_rows WHERE id = :id;
 SELECT series, ts, stack_id FROM fault_causes WHERE weight NOT NULL AND fast ORDER BY 1, 2, 3;
 
 -- name: threshold
--- Without rows of safepoints, those stalls are the threads' waits.
+-- Without rows of safepoints, those stalls are the threads' waits. Without waits, file I/O is
+-- known from the source files alone.
 SELECT max(threshold)
 FROM sources
 WHERE source <> 'faults'
-  AND source = iif(:source = 'jvm' AND NOT EXISTS (SELECT 1 FROM safepoints), 'waits', :source);
+  AND source = CASE WHEN :source = 'jvm' AND NOT EXISTS (SELECT 1 FROM safepoints) THEN 'waits'
+                    WHEN :source = 'waits' AND NOT EXISTS (SELECT 1 FROM wait_rows) THEN 'files'
+                    ELSE :source END;
 
 -- name: lost
 SELECT total(count) FROM losses WHERE source IN (:source, :other) AND ts < :to AND ts + dur >= :from;

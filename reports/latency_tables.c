@@ -18,7 +18,9 @@ void latency_table(const struct latency *latency, size_t limit, struct table *ta
         table_add(table, TEXT_CELL(g->key));
         table_add(table, COUNT_CELL(g->count));
         for (size_t j = 0; j < COUNT_OF(times); j++)
-            table_add(table, DURATION_CELL(times[j]));
+            table_add(table, g->is_binned && j && j + 1 < COUNT_OF(times)
+                                 ? NULL_CELL
+                                 : DURATION_CELL(times[j]));
         table_add(table, COUNT_CELL(g->lost));
     }
 }

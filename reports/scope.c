@@ -61,5 +61,6 @@ int scope_require_stalls(struct db *db)
         if (error != -ENOENT)
             return error;
     }
-    return trust_require_source(db, "faults");
+    int error = trust_require_source(db, "files");
+    return error == -ENOENT ? trust_require_source(db, "faults") : error;
 }

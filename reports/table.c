@@ -89,6 +89,9 @@ void cell_append_readable(struct buffer *out, const struct cell *cell)
     case CELL_DURATION:
         buffer_append_text(out, format_duration(cell->integer).text);
         break;
+    case CELL_SIZE:
+        buffer_append_text(out, format_size(cell->integer).text);
+        break;
     case CELL_TIME:
         buffer_append_text(out, format_time(cell->integer).text);
         break;

@@ -25,6 +25,7 @@ enum cell_type {
     CELL_COUNT,    /* people see 1,000 */
     CELL_DURATION, /* nanoseconds; people see 5.02 ms */
     CELL_TIME,     /* Unix nanoseconds; a string in JSON */
+    CELL_SIZE,     /* bytes; people see 1.50 MB */
     CELL_REAL,
     CELL_SHARE, /* `real`, from 0 to 1; people see 12.5% */
 };

@@ -1,5 +1,5 @@
-#include "reports/advice/advice.h"
 #include "reports/trust.h"
+#include "reports/advice/advice.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -247,9 +247,10 @@ int trust_require_source(struct db *db, const char *source)
     struct query *query = db_query(db, SQL, "source");
     query_bind_text(query, ":source", source);
     int missing = 0;
+    bool is_trace = strcmp(source, "trace") == 0;
     if (!query_next(query))
-        missing = fail(-ENOENT, "the source %s was not recorded; record with stallrec -e %s",
-                       source, source);
+        missing = fail(-ENOENT, "the source %s was not recorded; record with stallrec %s %s",
+                       source, is_trace ? "--trace" : "-e", is_trace ? "SPEC" : source);
     else if (query_int(query, 0) < 0)
         missing = fail(-ENOENT, "the input is a load-test log, without a recording; add it to one "
                                 "with --requests FILE");

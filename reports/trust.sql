@@ -115,6 +115,10 @@ SELECT 1, NULL WHERE :source = 'pmu' AND (EXISTS (SELECT 1 FROM counter_rows)
 UNION ALL
 SELECT 1, NULL WHERE :source = 'requests' AND EXISTS (SELECT 1 FROM server_spans)
 UNION ALL
+SELECT 1, NULL WHERE :source IN ('trace', 'files', 'dns', 'sql')
+                 AND NOT EXISTS (SELECT 1 FROM sources WHERE source = :source)
+                 AND EXISTS (SELECT 1 FROM traces WHERE source = :source)
+UNION ALL
 SELECT -1, NULL WHERE EXISTS (SELECT 1 FROM logs) AND NOT EXISTS (SELECT 1 FROM recordings)
 ORDER BY 1 DESC, 2
 LIMIT 1;

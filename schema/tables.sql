@@ -327,7 +327,8 @@ CREATE TABLE trace_rows (
     name_id   INTEGER,
     text_id   INTEGER,
     result    INTEGER,  -- a number where it is one, and else text; NULL if it is not known
-    count     INTEGER   -- 1, or under `count` the hits since the row before
+    count     INTEGER,  -- 1, or under `count` the hits since the row before
+    shape_id  INTEGER   -- of a statement
 );
 
 --   source  name                   text               result
@@ -335,11 +336,13 @@ CREATE TABLE trace_rows (
 --   files   open, read, write, ..  the path           likewise
 --   dns     lookup or reverse      the name           0, or the resolver's error: EAI_NONAME
 --   sql     mysql or postgresql    the statement      0, or the server's error code
+-- `shape` is the text, but the same for statements that differ only in lists of placeholders.
 CREATE VIEW traces AS
 SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, dur,
        (SELECT text FROM labels WHERE id = source_id) AS source,
        (SELECT text FROM labels WHERE id = name_id) AS name,
-       (SELECT text FROM labels WHERE id = text_id) AS text, result, count
+       (SELECT text FROM labels WHERE id = text_id) AS text, result, count,
+       (SELECT text FROM labels WHERE id = ifnull(shape_id, text_id)) AS shape
 FROM trace_rows;
 
 -- The kernel's own count of all queries in each second, by duration, for all recorded processes.
@@ -392,7 +395,8 @@ CREATE TABLE stalls (
     count     INTEGER,
     detail    TEXT,     -- a fault's path or region, a reclaim's scope, a compaction's result,
                         -- why a thread was pinned, what held the carriers, a safepoint's operation
-                        -- and its collection's reason, or a monitor's class and owner
+                        -- and its collection's reason, a monitor's class and owner, or the
+                        -- `shape` of a query, lookup or file operation
     longest   INTEGER,  -- the longest single stall in the row: `dur`, unless it sums fast faults
     unmounted INTEGER DEFAULT 0  -- as in `waits`
 );

@@ -65,16 +65,18 @@ static int run(struct invocation *call)
 const struct command flame_command = {
     .name = "flame",
     .usage = "INPUT [-o FILE.svg]",
-    .summary = "a flame graph of CPU samples, page faults, stalls or a hardware event",
-    .help = "In a browser, click a frame to zoom, and press / to search.\n"
-            "\n"
-            "  stallview flame run --kind fault -o faults.svg\n"
-            "  stallview flame run --kind LLC-load-misses -o misses.svg\n"
-            "  stallview flame run --thread 'http-*' --format folded\n",
+    .summary = "a flame graph of CPU samples, page faults, stalls, allocations or other events",
+    .help =
+        "In a browser, click a frame to zoom, and press / to search.\n"
+        "Kinds: cpu, fault, stall, wait, alloc, trace, file, failed-open, dns, sql, lock, class.\n"
+        "\n"
+        "  stallview flame run --kind fault -o faults.svg\n"
+        "  stallview flame run --kind LLC-load-misses -o misses.svg\n"
+        "  stallview flame run --thread 'http-*' --format folded\n",
     .options =
         {
             {"kind", "KIND",
-             "cpu, fault, stall, wait or a sampled event; by default, the first recorded", NULL},
+             "one of those above, or a sampled event; by default, the first recorded", NULL},
             {"format", "FORMAT", "a picture, or a line of text for each stack", formats},
         },
     .filters = true,

@@ -81,6 +81,8 @@ static void write_notes(const struct latency *latency, enum side side, FILE *out
         fprintf(out, "\n%s\n", latency_note(latency->by));
     else
         putc('\n', out);
+    if (latency_has_binned(latency))
+        fputs(LATENCY_BINNED_NOTE "\n", out);
     if (requests)
         fprintf(out, "%s\n", sides[side]);
 }

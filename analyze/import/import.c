@@ -10,6 +10,7 @@
 #include "analyze/import/rows.h"
 #include "analyze/import/stalls.h"
 #include "analyze/import/starvation.h"
+#include "analyze/import/statements.h"
 #include "analyze/progress.h"
 #include "analyze/requests/requests.h"
 
@@ -164,6 +165,14 @@ static void pool_name(sqlite3_context *context, int count, sqlite3_value **value
     sqlite3_result_text(context, buffer_text(&pool), -1, free);
 }
 
+static void statement_shape(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    const char *statement = count ? (const char *)sqlite3_value_text(values[0]) : NULL;
+    struct buffer shape = {0};
+    append_statement_shape(&shape, statement ? statement : "");
+    sqlite3_result_text(context, buffer_text(&shape), -1, free);
+}
+
 static int show_derivation(void *argument)
 {
     struct import *import = argument;
@@ -179,11 +188,17 @@ static int derive(struct import *import)
     struct db *db = &import->db;
     sqlite3_progress_handler(db->sqlite, STEPS_PER_UPDATE, show_derivation, import);
     sqlite3_create_function(db->sqlite, "pool_name", 1, SQLITE_UTF8, NULL, pool_name, NULL, NULL);
+    sqlite3_create_function(db->sqlite, "statement_shape", 1, SQLITE_UTF8, NULL, statement_shape,
+                            NULL, NULL);
     int error = rows_finish(import->rows);
     for (struct recording *each = import->first; each && !error; each = each->next)
         error = recording_store(each, db);
     if (!error)
         error = db_run(db, "analyze/import/import.sql", "name_pools");
+    if (!error)
+        error = db_run(db, "analyze/import/import.sql", "join_query_rows");
+    if (!error)
+        error = db_run(db, "analyze/import/calls.sql", "shape_statements");
     if (!error)
         error = mounts_tidy(db);
     static const char *const wait_steps[] = {"join_locks", "join_monitor_waits", "add_unmounted",

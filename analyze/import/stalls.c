@@ -6,11 +6,12 @@
 #include "analyze/import/fast_faults.h"
 #include "analyze/import/inserter.h"
 #include "analyze/import/pauses.h"
-#include "analyze/import/sweep.h"
 #include "common/intern.h"
+#include "common/sweep.h"
 #include "reports/causes.h"
 
 #define SQL "analyze/import/stalls.sql"
+#define CALLS_SQL "analyze/import/calls.sql"
 #define STALL_COLUMNS \
     "id, parent_id, ts, dur, self_dur, longest, count, cause, detail, " \
     "recording_id, pid, tid, thread_id, cpu, stack_id, vthread, unmounted"
@@ -30,6 +31,7 @@ enum span_column {
     VTHREAD,
     UNMOUNTED,
     INTERNAL,
+    IS_CALL,
 };
 
 struct event {
@@ -66,7 +68,8 @@ static void add_span(struct cluster *cluster, struct query *row)
         .unmounted = query_int(row, UNMOUNTED),
         .internal = query_int(row, INTERNAL),
     };
-    const struct cause *cause = cause_find(event.cause);
+    /* A file operation ranks as a query does, so that it takes the time of its own wait. */
+    const struct cause *cause = cause_find(query_int(row, IS_CALL) ? "sql" : event.cause);
     struct span span = {.ts = query_int(row, TS), .rank = cause ? cause->rank : INT_MAX};
     span.end = add_saturating(span.ts, query_int(row, DUR));
     cluster->thread = query_int(row, THREAD);
@@ -184,6 +187,10 @@ int stalls_derive(struct db *db)
         error = fast_faults_sum(db);
     if (!error)
         error = db_run(db, SQL, "add_faults");
+    if (!error)
+        error = db_run(db, CALLS_SQL, "collect");
+    if (!error)
+        error = db_run(db, CALLS_SQL, "add_spans");
     if (!error)
         error = store_spans(db, &pauses);
     free(pauses.list.items);

@@ -4,11 +4,11 @@
 -- name: collect
 CREATE TEMP TABLE spans (
     thread INTEGER, recording_id, ts INTEGER, pid, tid, thread_id, cpu, stack_id, vthread,
-    cause, dur INTEGER, detail, unmounted
+    cause, dur INTEGER, detail, unmounted, is_call
 );
 
 INSERT INTO spans
-SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), *, 0
+SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), *, 0, 0
 FROM (SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, 'compaction', dur,
              result
       FROM compactions
@@ -35,7 +35,7 @@ SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), recording_id
                                 WHEN 'native frame' THEN ' in a native frame'
                                 WHEN 'unknown' THEN ', pinned for an unknown reason'
                                 ELSE ', pinned by ' || pinned END
-       END, 0
+       END, 0, 0
 FROM waits
 WHERE pinned NOT NULL AND ts NOT NULL;
 
@@ -64,7 +64,7 @@ SELECT iif(unmounted, -(1 << 62) - ((recording_id << 22 | pid) << 32 | vthread &
                     AND ts <= w.ts + iif(unmounted, w.dur - 1, 0)
                     AND waiter = iif(w.vthread > 0, -w.vthread, w.tid)
                   ORDER BY ts DESC)
-       END, unmounted
+       END, unmounted, 0
 FROM waits AS w
 WHERE (NOT idle OR cause IN ('run_queue', 'throttled') AND NOT unmounted)
   AND pinned IS NULL AND ts NOT NULL AND dur > 0
@@ -94,13 +94,13 @@ WHERE ts NOT NULL;
 INSERT INTO spans
 SELECT series >> 2, recording_id, ts, pid, tid, thread_id, cpu,
        ifnull(stack_id, (SELECT stack_id FROM fault_rows WHERE rowid = stack_from)), vthread,
-       cause, dur, (SELECT text FROM labels WHERE id = ifnull(path_id, region_id)), 0
+       cause, dur, (SELECT text FROM labels WHERE id = ifnull(path_id, region_id)), 0, 0
 FROM single_faults
 CROSS JOIN fault_causes USING (fault_id);
 
 -- name: ordered_spans
 SELECT thread, ts, dur, cause, detail, recording_id, pid, tid, thread_id, cpu, stack_id, vthread,
-       unmounted, thread_id IN (SELECT id FROM threads WHERE internal)
+       unmounted, thread_id IN (SELECT id FROM threads WHERE internal), is_call
 FROM spans
 ORDER BY thread, ts, dur DESC, rowid DESC;
 

@@ -1,6 +1,7 @@
 #include "reports/advice/subject.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "reports/advice/process.h"
 
@@ -30,6 +31,7 @@ static const struct {
     {"java.io.FileDescriptor.sync", "sync"},
     {"sun.nio.ch.FileChannelImpl.force", "sync"},
     {"java.nio.MappedByteBuffer.force", "sync"},
+    {"java.net.InetAddress.getAddressesFromNameService", "lookup"},
     {"java.net.Socket.connect", "connect"},
     {"sun.nio.ch.SocketChannelImpl.connect", "connect"},
 };
@@ -79,6 +81,17 @@ static void read_figures(const struct finding *finding, struct values *values)
     values_set_number(values, "longest_ms", finding->max_ns / MILLISECOND);
 }
 
+static void read_statement(const char *statement, struct values *values)
+{
+    static const char *const kinds[][2] = {
+        {"COMMIT", "commit"}, {"INSERT", "write"},  {"UPDATE", "write"},
+        {"DELETE", "write"},  {"REPLACE", "write"}, {"LOCK", "write"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strncasecmp(statement, kinds[i][0], strlen(kinds[i][0])) == 0)
+            values_set(values, "statement", "%s", kinds[i][1]);
+}
+
 void subject_figures(const struct finding *finding, struct values *values)
 {
     values_set(values, "cause", "%s", finding->cause);
@@ -93,6 +106,8 @@ void subject_figures(const struct finding *finding, struct values *values)
         if (is_path)
             values_set(values, "path", "%s", finding->detail);
     }
+    if (finding->detail && strcmp(finding->cause, "sql") == 0)
+        read_statement(finding->detail, values);
     /* Such pages have no file behind them. */
     if (values_meet(values, "cause=major_fault, region=heap|anon|stack|code|metaspace") ||
         values_meet(values, "cause=safepoint, detail~workers took major"))
@@ -107,5 +122,8 @@ int subject_values(struct db *db, const struct finding *finding, struct values *
 {
     subject_figures(finding, values);
     int error = read_stack(db, finding, values);
+    if (values_meet(values, "cause=dns") ||
+        values_meet(values, "cause=pinned|net_wait, via=lookup"))
+        values_set(values, "lookup", "yes");
     return error ? error : read_event_loop(db, finding, values);
 }

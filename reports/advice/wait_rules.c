@@ -114,13 +114,40 @@ const struct rule wait_rules[] = {
      "Quicker retries put more load on what is failing."},
     {"file_later", "cause=file_io, via=sync",
      "Sync less often: let one background thread call force() for many writes at once.",
-     "{total} waiting for a sync to disk[ in {place}][ ({times})].",
+     "{total} waiting for a sync to disk[ in {place}][ ({times})][, most of all of {detail}].",
      "A crash loses what is not yet synced, unless replies wait for it."},
     {"file_later", "cause=file_io",
      "Move this file access[ in {place}] off the threads that serve requests: write through a "
      "queue and a background thread, and cache what is read.",
-     "{total} waiting for files[ in {place}][ ({times})].",
+     "{total} waiting for files[ in {place}][ ({times})][, most of all for {detail}].",
      "A crash loses what is queued, and a cache takes memory."},
+    {"slow_query", "cause=sql, statement=commit",
+     "Commit less often, with several changes in one transaction, or give the database a disk that "
+     "syncs faster.",
+     "{total} waiting for commits[ in {place}][ ({times})].",
+     "A longer transaction holds its locks for longer."},
+    {"slow_query", "cause=sql, statement=write",
+     "Look in the database for the locks that this statement[ of {place}] waits for, and EXPLAIN "
+     "it: shorten the transactions that touch the same rows, and index what it searches by.",
+     "{total} waiting for the database[ in {place}][ ({times})].",
+     "An index takes space, and slows other writes."},
+    {"slow_query", "cause=sql, detail",
+     "EXPLAIN this statement[ of {place}] in the database: add the index that it lacks, fetch "
+     "fewer rows, or cache the result. Bound the wait with Statement.setQueryTimeout.",
+     "{total} waiting for the database[ in {place}][ ({times})].",
+     "An index slows writes, a cache gives stale answers, and a timeout needs a fallback."},
+    {"slow_query", "cause=sql",
+     "The statement could not be read, as under TLS. Find it from the stack[ of {place}], or in "
+     "the database's own log (slow_query_log, log_min_duration_statement), and EXPLAIN it.",
+     "{total} waiting for the database[ in {place}][ ({times})].",
+     "The database's log holds the statements' literals."},
+    {"cache_lookups", "lookup",
+     "Keep answers for longer (networkaddress.cache.ttl and networkaddress.cache.negative.ttl in "
+     "java.security), reuse connections, or run a caching resolver on this host. Check the "
+     "servers, search list and ndots in /etc/resolv.conf.",
+     "{total} waiting for the resolver[ in {place}][ ({times})][{?cause=dns}, most of all for "
+     "{detail}].",
+     "A changed address is noticed later."},
     {"remote_call", "cause=net_wait, via=connect",
      "Keep connections open and reuse them, from a pool.",
      "{total} opening connections[ in {place}][ ({times})].", "Idle connections at both ends."},

@@ -8,11 +8,25 @@
 #include "reports/scope.h"
 #include "reports/trust.h"
 
+/* Under each stack is what it was about: the class, path, name or statement. */
+#define LEAF .on_request = true, .label_is_leaf = true
+
 const struct flame_kind flame_kinds[] = {
-    {"cpu", "CPU", "the share of CPU samples", "sample", "cpu", false},
-    {"fault", "Page faults", "the time spent in page faults", "ns", "faults", false},
-    {"stall", "All stalls", "the time that threads were stopped, for any cause", "ns", NULL, false},
-    {"wait", "Waits", "the time off the CPU that was not idle, by cause", "ns", "waits", false},
+    {"cpu", "CPU", "the share of CPU samples", "sample", .source = "cpu"},
+    {"fault", "Page faults", "the time spent in page faults", "ns", .source = "faults"},
+    {"stall", "All stalls", "the time that threads were stopped, for any cause", "ns",
+     .source = NULL},
+    {"wait", "Waits", "the time off the CPU that was not idle, by cause", "ns", .source = "waits"},
+    {"alloc", "Allocations", "the bytes allocated, estimated from samples", "byte", "allocs", LEAF},
+    {"trace", "Traces", "the number of traced events, by probe", "event", "trace",
+     .on_request = true},
+    {"file", "Slow files", "the time in slow file operations", "ns", "files", LEAF},
+    {"failed-open", "Failed opens", "the number of opens that failed", "open", "files", LEAF},
+    {"dns", "Lookups", "the time in name lookups", "ns", "dns", LEAF},
+    {"sql", "Slow queries", "the time in slow queries", "ns", "sql", LEAF},
+    {"lock", "Monitors", "the time spent waiting for contended monitors", "ns", "locks",
+     .on_request = true},
+    {"class", "Class loads", "the number of classes loaded", "load", "classes", .on_request = true},
 };
 const size_t flame_kind_count = COUNT_OF(flame_kinds);
 

@@ -16,6 +16,8 @@ struct flame_kind {
     const char *unit;    /* "ns", or the singular of what is counted */
     const char *source;  /* what must have been recorded; NULL for any source of stalls */
     bool is_event;       /* `name` is a sampled event, and has no query of its own */
+    bool on_request;     /* its source is no default one, so a page does not miss it */
+    bool label_is_leaf;  /* the extra frame of its query goes below the stack */
 };
 
 /* Without --kind, the first that was recorded is drawn. */

@@ -68,6 +68,10 @@
 
   /** @param {number} amount @param {string | undefined} unit */
   function formatAmount(amount, unit) {
+    if (unit === 'byte') {
+      const power = [1, 2, 3, 4].filter((each) => amount >= 999.5 * 1024 ** (each - 1)).length;
+      return `${power ? (amount / 1024 ** power).toPrecision(3) : amount} ${['B', 'KB', 'MB', 'GB', 'TB'][power]}`;
+    }
     if (unit !== 'ns') return `${amount.toLocaleString('en-US')} ${unit}${amount === 1 ? '' : 's'}`;
     const step = [999.5, 999.5e3, 999.5e6].filter((limit) => amount >= limit).length;
     const value = amount / 1000 ** step;

@@ -1,6 +1,6 @@
 -- Each kind of flame graph is a query of (stack_id, weight, root, ts), where `root` is the label of
--- a frame to put above the stack, or 0. Rows are summed by the caller, which is several times
--- quicker than the sort behind GROUP BY.
+-- a frame to put above the stack (or below it), or 0. Rows are summed by the caller, which is
+-- several times quicker than the sort behind GROUP BY.
 
 -- name: cpu
 SELECT stack_id, 1, 0, ts
@@ -28,6 +28,42 @@ SELECT stack_id, self_dur, 0, ts FROM stalls AS s WHERE IN_FILTER(s);
 -- name: wait
 SELECT stack_id, dur, cause_id, ts FROM wait_rows AS w WHERE idle IS NOT 1 AND IN_FILTER(w);
 
+-- name: alloc
+SELECT stack_id, bytes, class_id, ts FROM alloc_rows AS a WHERE IN_FILTER(a);
+
+-- name: trace
+SELECT stack_id, count, name_id, ts
+FROM trace_rows AS t
+WHERE source_id IN (SELECT id FROM labels WHERE text = 'trace') AND IN_FILTER(t);
+
+-- name: file
+SELECT stack_id, dur, text_id, ts
+FROM trace_rows AS t
+WHERE source_id IN (SELECT id FROM labels WHERE text = 'files') AND IN_FILTER(t)
+  AND dur >= (SELECT ifnull(min(threshold), 0) FROM sources WHERE source = 'files');
+
+-- name: failed-open
+SELECT stack_id, count, text_id, ts
+FROM trace_rows AS t
+WHERE source_id IN (SELECT id FROM labels WHERE text = 'files') AND IN_FILTER(t)
+  AND result < 0 AND name_id IN (SELECT id FROM labels WHERE text = 'open');
+
+-- name: dns
+SELECT stack_id, dur, text_id, ts
+FROM trace_rows AS t
+WHERE source_id IN (SELECT id FROM labels WHERE text = 'dns') AND IN_FILTER(t);
+
+-- name: sql
+SELECT stack_id, dur, shape_id, ts
+FROM trace_rows AS t
+WHERE source_id IN (SELECT id FROM labels WHERE text = 'sql') AND IN_FILTER(t);
+
+-- name: lock
+SELECT stack_id, dur, 0, ts FROM locks AS l WHERE IN_FILTER(l);
+
+-- name: class
+SELECT stack_id, 1, 0, ts FROM classes AS c WHERE loaded AND IN_FILTER(c);
+
 -- name: root
 SELECT '[' || text || ']' FROM labels WHERE id = :id;
 
@@ -40,5 +76,6 @@ SELECT name, kind FROM frames WHERE id = :id;
 -- name: lost
 SELECT total(count)
 FROM losses
-WHERE ifnull(source = :source, source NOT IN ('cpu', 'pmu', 'stacks', 'recording'))
+WHERE ifnull(source = :source,
+             source NOT IN ('cpu', 'pmu', 'stacks', 'recording', 'trace', 'allocs', 'classes'))
   AND ts < :to AND ts + dur >= :from;

@@ -102,6 +102,11 @@ static void load_stack(struct loader *loader, int64_t root_label, int64_t id, in
     }
     if (above)
         *ARRAY_PUSH(loader->leaf_first) = *above;
+    if (above && loader->profile->kind->label_is_leaf) {
+        struct profile_frame *frames = loader->leaf_first.items;
+        memmove(frames + 1, frames, (loader->leaf_first.count - 1) * sizeof *frames);
+        frames[0] = *above;
+    }
 
     struct profile_stack stack = {.depth = (uint32_t)loader->leaf_first.count,
                                   .weight = weight,

@@ -63,6 +63,8 @@ static struct short_text format_weight(const struct flame_kind *kind, int64_t we
 {
     if (strcmp(kind->unit, "ns") == 0)
         return format_duration(weight);
+    if (strcmp(kind->unit, "byte") == 0)
+        return format_size(weight);
     struct short_text result = format_count(weight);
     size_t length = strlen(result.text);
     snprintf(result.text + length, sizeof result.text - length, " %s%s", kind->unit,

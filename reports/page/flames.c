@@ -8,8 +8,10 @@ enum {
 
 static int write_flame(struct page *page, const struct flame_kind *kind)
 {
-    page_open_tab(page->markup, kind->title);
     int error = flame_kind_require(page->db, kind);
+    if (error == -ENOENT && kind->on_request)
+        return 0;
+    page_open_tab(page->markup, kind->title);
     if (error == -ENOENT) {
         page_write_not_recorded(page->markup);
         error = 0;
@@ -63,7 +65,8 @@ const struct section flames_section = {
     .link = "Flame graphs",
     .title = "Where in the code",
     .intro = "Each box is a method, under the one that called it. The wider it is, the more time "
-             "went there; left to right is by name, not by time. Click a box to zoom in.",
+             "(or bytes, or events) went there; left to right is by name, not by time. Click a box "
+             "to zoom in.",
     .follows_range = true,
     .write = write_flames,
 };

@@ -90,7 +90,9 @@ static void write_row(struct markup *markup, enum latency_by by, const struct la
     markup_open(markup, "tr");
     markup_open(markup, "th");
     markup_attribute(markup, "scope", "row");
-    if (by == LATENCY_BY_CAUSE)
+    if (group->is_binned)
+        markup_text(markup, "All queries, quick ones too");
+    else if (by == LATENCY_BY_CAUSE)
         page_write_cause(markup, group->key);
     else if (by == LATENCY_BY_METHOD)
         page_write_method(markup, group->key, 0);
@@ -106,13 +108,17 @@ static void write_row(struct markup *markup, enum latency_by by, const struct la
     const int64_t durations[] = {group->total_ns, group->p50_ns,  group->p90_ns,
                                  group->p99_ns,   group->p999_ns, group->max_ns};
     for (size_t i = 0; i < COUNT_OF(durations); i++)
-        markup_element(markup,
-                       i && by < LATENCY_BY_LABEL && durations[i] >= MILLISECOND ? "td.number.slow"
-                                                                                 : "td.number",
-                       "%s", format_duration(durations[i]).text);
+        if (i && group->is_binned)
+            markup_element(markup, "td.number.dim", "-");
+        else
+            markup_element(markup,
+                           i && by < LATENCY_BY_LABEL && durations[i] >= MILLISECOND
+                               ? "td.number.slow"
+                               : "td.number",
+                           "%s", format_duration(durations[i]).text);
 
     if (by == LATENCY_BY_CAUSE)
-        page_open_cause(markup, "td.histogram", group->key);
+        page_open_cause(markup, "td.histogram", group->is_binned ? "sql" : group->key);
     else
         markup_open(markup, "td.histogram");
     write_histogram(markup, group, range);
@@ -164,12 +170,19 @@ static void write_notes(struct markup *markup, const struct latency *latency, si
                        rows, format_count((int64_t)all).text, latency_by_names[latency->by]);
 }
 
+void page_write_latency_table(struct markup *markup, const struct latency *latency)
+{
+    write_table(markup, latency, MIN_OF(latency->groups.count, LATENCY_ROWS));
+    if (latency_has_binned(latency))
+        markup_element(markup, "p.note", "%s", LATENCY_BINNED_NOTE);
+}
+
 void page_write_latency_tab(struct markup *markup, const char *title, const struct latency *latency)
 {
     size_t rows = MIN_OF(latency->groups.count, LATENCY_ROWS);
     page_open_tab(markup, title);
     if (rows) {
-        write_table(markup, latency, rows);
+        page_write_latency_table(markup, latency);
         write_notes(markup, latency, rows);
     } else {
         markup_element(markup, "p.absent", "No stalls were seen.");

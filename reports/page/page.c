@@ -19,6 +19,12 @@ static const struct section *const sections[] = {
     &heat_map_section,
     &safepoints_section,
     &locks_section,
+    &queries_section,
+    &lookups_section,
+    &files_section,
+    &traces_section,
+    &allocs_section,
+    &classes_section,
     &carriers_section,
     &compaction_section,
     &counters_section,
@@ -81,6 +87,8 @@ static int choose_sections(const struct page *page, bool *shown)
         if (!page->trust.has_recording && !sections[i]->needs_no_recording)
             continue;
         if (sections[i]->applies && !sections[i]->applies(page))
+            continue;
+        if (sections[i]->only_with && trust_require_source(page->db, sections[i]->only_with))
             continue;
         shown[i] = !sections[i]->only_if;
         if (shown[i])

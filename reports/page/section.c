@@ -153,10 +153,9 @@ int page_write_stack(struct page *page, int64_t stack_id, const char *place)
 const char *page_detail_title(const char *cause, const char *detail)
 {
     static const char *const titles[][2] = {
-        {"compaction", "Result"},
-        {"safepoint", "Operation"},
-        {"monitor", "Monitor"},
-        {"run_queue", "Why"},
+        {"compaction", "Result"}, {"safepoint", "Operation"}, {"monitor", "Monitor"},
+        {"run_queue", "Why"},     {"sql", "Statement"},       {"dns", "Name"},
+        {"file_io", "File"},
     };
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         if (strcmp(titles[i][0], cause) == 0)

@@ -41,6 +41,8 @@ struct section {
     /* May be NULL. A query of page.sql; if it has no row, the section is left out altogether. */
     const char *only_if;
 
+    const char *only_with; /* may be NULL. Likewise, a source that must have been recorded */
+
     /* May be NULL. Likewise, for what the page already knows. */
     bool (*applies)(const struct page *page);
 
@@ -57,7 +59,9 @@ struct section {
 extern const struct section findings_section, heat_map_section, timeline_section, latency_section,
     flames_section, slowest_section, trust_section, facts_section, carriers_section, life_section,
     counters_section, compaction_section, safepoints_section, locks_section, scatter_section,
-    request_times_section, slowest_requests_section, verdict_section, changes_section;
+    request_times_section, slowest_requests_section, verdict_section, changes_section,
+    traces_section, files_section, lookups_section, queries_section, allocs_section,
+    classes_section;
 
 /* Whether the findings are about slow requests, rather than about all stalls. */
 bool page_has_verdict(const struct page *page);

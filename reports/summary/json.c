@@ -140,6 +140,8 @@ int summary_write_json(struct db *db, const struct summary *summary, FILE *out)
     fputs(count ? "\n  ],\n" : "],\n", out);
     json_verdict(out, &summary->verdict);
     int error = requests_write_json(db, &summary->requests, out);
+    if (!error)
+        error = summary_write_events_json(db, out);
     json_gaps(out, summary, false);
     json_gaps(out, summary, true);
     fprintf(out, "  \"lost\": %" PRId64 ",\n  \"complete\": %s,\n", trust->lost,

@@ -311,6 +311,12 @@ void summary_write_prose(struct summary *summary, bool markdown, FILE *out)
     for (size_t i = 0; i < summary->life.count; i++)
         say(&prose, "   ", "- ", summary->life.items[i]);
 
+    for (size_t i = 0; i < summary->events.count; i++) {
+        const struct event_line *line = &summary->events.items[i];
+        say(&prose, line->is_title ? "\n" : "   ", line->is_title ? "\n## " : "- ", line->text);
+        fputs(markdown && line->is_title ? "\n" : "", out);
+    }
+
     say(&prose, "\n", "\n## ", "How far to trust this");
     fputs(markdown ? "\n" : "", out);
     if (trust->has_recording && trust->complete && !trust->losses.count)

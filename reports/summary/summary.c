@@ -112,6 +112,8 @@ int summary_write(struct db *db, const struct request_options *options, enum for
         error = describe_clocks(db, &summary.clocks);
     if (!error && db->filter.vthread && format != FORMAT_JSON)
         error = describe_life(db, &summary);
+    if (!error && format != FORMAT_JSON)
+        error = summary_describe_events(db, &summary);
     if (!error && format == FORMAT_JSON)
         error = summary_write_json(db, &summary, out);
     else if (!error)
@@ -125,6 +127,9 @@ int summary_write(struct db *db, const struct request_options *options, enum for
     for (size_t i = 0; i < summary.life.count; i++)
         free(summary.life.items[i]);
     free(summary.life.items);
+    for (size_t i = 0; i < summary.events.count; i++)
+        free(summary.events.items[i].text);
+    free(summary.events.items);
     free(summary.no_faults);
     return error;
 }

@@ -215,6 +215,18 @@ static int append_pin(struct db *db, const struct tally *tally, const char *reas
     return query_end(wait);
 }
 
+/* The evidence is one cell of a table. The finding's `detail` has the whole text. */
+static void append_shortened(struct buffer *text, const char *detail)
+{
+    enum {
+        MAX_BYTES = 60
+    };
+    size_t size = strnlen(detail, MAX_BYTES);
+    while (size && (detail[size] & 0xc0) == 0x80)
+        size--;
+    buffer_printf(text, "%.*s%s", (int)size, detail, detail[size] ? "…" : "");
+}
+
 static void append_detail(const struct finding *finding, int64_t others, struct buffer *text)
 {
     static const char *const plainer[][2] = {
@@ -224,6 +236,7 @@ static void append_detail(const struct finding *finding, int64_t others, struct 
     };
     const char *detail = finding->detail, *slash = strrchr(detail, '/');
     const char *reason = strcmp(finding->cause, "safepoint") == 0 ? strstr(detail, ", ") : NULL;
+    bool is_query = strcmp(finding->cause, "sql") == 0;
     bool is_path = *detail == '/' && slash[1];
     for (size_t i = 0; i < COUNT_OF(plainer); i++)
         if (strcmp(plainer[i][0], finding->detail) == 0)
@@ -232,8 +245,11 @@ static void append_detail(const struct finding *finding, int64_t others, struct 
         return; /* its detail is the kernel's result, which says little */
     if (reason && strstr(reason, "System.gc()"))
         detail = reason + 2;
-    buffer_append_text(text, is_path ? slash + 1 : detail);
-    if (is_path && others)
+    if (is_query || strcmp(finding->cause, "dns") == 0)
+        append_shortened(text, finding->detail);
+    else
+        buffer_append_text(text, is_path ? slash + 1 : detail);
+    if ((is_path || is_query) && others)
         buffer_printf(text, " and %s more", format_count(others).text);
 }
 

@@ -90,6 +90,7 @@ const region = (name) => (jvm) => jvm.touch({ region: name });
 const disk = (jvm) => jvm.touch({ major: 1, path: '/data/index', address: 8192 });
 const swapIn = (jvm) => jvm.touch({ major: 1 });
 const reclaim = (scope) => (jvm) => jvm.add('reclaim', 20, { scope, result: 32 });
+const call = (source, text) => (jvm) => jvm.add('trace', 200, { source, name: 'any', text, count: 1 });
 const wait = (cause, ...through) => (jvm) => jvm.wait(cause, { through });
 const pin = (pinned) => (jvm) => jvm.wait('sleep', { pinned, vthread: 7 });
 const systemGc = (jvm, through) => jvm.pause('G1CollectFull', { role: 'System.gc()', reason: 'System.gc()', through });
@@ -194,6 +195,13 @@ export const CASES = [
   ['no_sleep', wait('sleep'), {}, /polls.*200 ms asleep in app\.A\.work:7/],
   ['file_later', wait('file_io'), {}, /background thread.*200 ms waiting for files/],
   ['file_later', wait('file_io', 'sun.nio.ch.FileChannelImpl.force'), {}, /Sync less often/],
+  ['slow_query', call('sql', 'SELECT * FROM orders'), {}, /EXPLAIN this statement of app.A.work:7.*200 ms waiting for the database/],
+  ['slow_query', call('sql', 'update orders set paid = ?'), {}, /locks that this statement/],
+  ['slow_query', call('sql', 'COMMIT'), {}, /Commit less often/],
+  ['slow_query', call('sql', null), {}, /could not be read, as under TLS/],
+  ['cache_lookups', call('dns', 'db.internal'), {}, /networkaddress.cache.ttl.*200 ms .* for db.internal/],
+  ['cache_lookups', wait('net_wait', 'java.net.InetAddress.getAddressesFromNameService'), {}, /caching resolver/],
+  ['file_later', call('files', '/data/log'), {}, /200 ms waiting for files.* for \/data\/log/],
   ['remote_call', wait('net_wait'), {}, /timeout.*200 ms waiting for the network/],
   ['remote_call', wait('net_wait', 'java.net.Socket.connect'), {}, /Keep connections open/],
 ];
