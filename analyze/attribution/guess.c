@@ -13,6 +13,8 @@ enum {
     0.2 /* of equals, one that began with the request is more likely its own \
          */
 #define FAVOURITE_BONUS 1.5
+#define ROUTINE_FACTOR \
+    0.4 /* a wait that all requests have, as for a worker, is long for any cause */
 #define WAITER_BONUS \
     1.1 /* a lock's holder stalls just as long, but the request is with the waiter */
 
@@ -32,11 +34,12 @@ static double amount_before(const struct clue *clue, int64_t ts)
                : (double)clue->amount * (double)(ts - clue->ts) / (double)(clue->end - clue->ts);
 }
 
-static bool waits_for_lock(const struct clue *clue)
+static bool waits_for_another(const struct clue *clue)
 {
     const char *kind =
         strcmp(clue->cause, "pinned") == 0 && clue->detail ? clue->detail : clue->cause;
-    return text_starts_with(kind, "park") || strstr(kind, "monitor");
+    return text_starts_with(kind, "park") || text_starts_with(kind, "net") ||
+           strstr(kind, "monitor");
 }
 
 struct best {
@@ -68,7 +71,9 @@ static void weigh(const struct clue *const *clues, size_t count, const struct qu
                        OVERHANG_PENALTY * MIN_OF(overhang, filled);
         if (actor_compare(clues[0]->actor, question->favourite) == 0)
             score *= FAVOURITE_BONUS;
-        if (waits_for_lock(clues[last]))
+        if (clues[last]->usual)
+            score *= ROUTINE_FACTOR;
+        else if (waits_for_another(clues[last]))
             score *= WAITER_BONUS;
         if (filled >= (double)question->least && score > best->score)
             *best = (struct best){score, {clues[0]->actor, end - question->to}};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/attribution/evidence.h"
-#include "analyze/import/sweep.h"
+#include "common/sweep.h"
 
 /* How a part is tied to its request. */
 struct tie {

@@ -166,6 +166,15 @@ test('with only a log, every cause is inferred', () => {
   assert.deepEqual(server.splits(), ['park app.Stock.lock 50?, unexplained 2', 'on_cpu app.Report.render 60?, unexplained 2', 'unexplained 50', 'safepoint 40?, unexplained 1']);
 });
 
+test('a wait that every request has is blamed only where nothing else fits', () => {
+  const server = new Server(['faults', 'cpu', 'waits']);
+  const { loop, worker } = server;
+  for (let i = 0; i < 1000; i++) server.wait(loop, 10 * i, 1, 'park', 'app.Front.await');
+  server.request(null, 10000, 50).wait(loop, 10000, 50, 'park', 'app.Front.await').wait(worker, 10005, 40, 'file_io', 'app.Audit.sync');
+  server.request(null, 11000, 50).wait(loop, 11000, 50, 'park', 'app.Front.await');
+  assert.deepEqual(server.splits(), ['file_io app.Audit.sync 40?, unexplained 10', 'park app.Front.await 50?']);
+});
+
 test('the rows of random and absurd requests add up', () => {
   let seed = 8;
   const random = (limit) => (seed = (seed * 48271) % 2147483647) % limit;
