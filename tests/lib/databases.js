@@ -96,8 +96,11 @@ export async function startDatabase(t, name) {
   return { port, url: (options) => url({ tls: false, prepareOnServer: true, ...options }) };
 }
 
-/** Starts tests/workloads/Queries.java, which lists its steps. */
-export function startQueries(t, jdk) {
+/** The workloads' classes, and both drivers. */
+export function jdbcClassPath() {
   const jars = ['mariadb-java-client', 'postgresql'].map((jar) => file(`usr/share/java/${jar}.jar`));
-  return startWorkload(t, [jdk.java, '-cp', [path.join(build, 'tests/workloads/classes'), ...jars].join(':'), 'workloads.Queries']);
+  return [path.join(build, 'tests/workloads/classes'), ...jars].join(':');
 }
+
+/** Starts tests/workloads/Queries.java, which lists its steps. */
+export const startQueries = (t, jdk) => startWorkload(t, [jdk.java, '-cp', jdbcClassPath(), 'workloads.Queries']);
