@@ -17,6 +17,8 @@ enum source_id {
     SOURCE_ALLOCS,
     SOURCE_CLASSES,
     SOURCE_SQL,
+    SOURCE_FILES,
+    SOURCE_DNS,
     SOURCE_COUNT,
 };
 

@@ -56,6 +56,8 @@ static void check_probes(const struct options *options, const struct process *pr
             image_function_name(process->library, points.items[i].address - process->library_bias,
                                 &text);
         }
+        if (source->list_probes)
+            err = source->list_probes(process, &text);
         char subject[32];
         snprintf(subject, sizeof subject, "  %s", source->name);
         if (err != NOT_APPLICABLE)

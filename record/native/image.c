@@ -184,7 +184,7 @@ static int keep_if_inode(int fd, uint64_t inode)
     return -1;
 }
 
-static int open_mapped_file(pid_t pid, const struct range *mapping)
+int open_mapped_file(pid_t pid, const struct range *mapping)
 {
     const struct content *content = mapping->content;
     char path[96];

@@ -20,6 +20,9 @@ void images_free(struct images *images);
 /* The image that a mapping of `pid` shows, even if deleted or replaced since; or NULL. */
 struct image *images_find(struct images *images, pid_t pid, const struct range *mapping);
 
+/* Opens that file itself. Returns the descriptor, or -1. */
+int open_mapped_file(pid_t pid, const struct range *mapping);
+
 /* What to subtract from an address in `mapping` to get the file's own. */
 uint64_t image_bias(const struct image *image, const struct range *mapping);
 

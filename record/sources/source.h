@@ -96,6 +96,7 @@ struct source {
                  struct source_status *status);
     bool (*step)(struct source_context *context, int64_t now);
     probe_finder *find_probes;
+    int (*list_probes)(const struct process *process, struct buffer *text); /* if not in libjvm */
     void (*tally_process)(struct source_context *context, struct process *process); /* optional */
 };
 
@@ -105,4 +106,5 @@ enum {
 
 extern const struct source *const all_sources[SOURCE_COUNT];
 extern const struct source faults_source, cpu_source, waits_source, mounts_source, jvm_source,
-    locks_source, pmu_source, requests_source, sql_source, allocs_source, classes_source;
+    locks_source, pmu_source, requests_source, files_source, dns_source, sql_source, allocs_source,
+    classes_source;

@@ -8,7 +8,8 @@ const struct source *const all_sources[SOURCE_COUNT] = {
     [SOURCE_JVM] = &jvm_source,         [SOURCE_LOCKS] = &locks_source,
     [SOURCE_PMU] = &pmu_source,         [SOURCE_REQUESTS] = &requests_source,
     [SOURCE_SQL] = &sql_source,         [SOURCE_ALLOCS] = &allocs_source,
-    [SOURCE_CLASSES] = &classes_source,
+    [SOURCE_CLASSES] = &classes_source, [SOURCE_FILES] = &files_source,
+    [SOURCE_DNS] = &dns_source,
 };
 
 static const struct {
@@ -93,7 +94,7 @@ int sources_start(struct sources *sources)
         if (options->sources[id] == SOURCE_OFF)
             continue;
         int failure = start(&sources->each[id], all_sources[id]);
-        if (failure && options->sources[id] == SOURCE_BY_NAME && options->action == ACTION_RECORD)
+        if (failure && options->sources[id] == SOURCE_BY_NAME && options->action != ACTION_CHECK)
             return fail(failure, "source %s is unavailable: %s", all_sources[id]->name,
                         error_message());
         if (failure && !err)

@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/text.h"
 #include "common/units.h"
 #include "record/files.h"
 #include "record/target/secrets.h"
@@ -39,6 +40,9 @@ void process_add_mapping(struct process *process, const struct mapping *mapping,
 {
     mappings_add(&process->mappings, mapping, ts);
     process->mappings_changed = true;
+    if (mapping->executable && (text_ends_with(mapping->path, "/libnet.so") ||
+                                text_ends_with(mapping->path, "/libnet.so (deleted)")))
+        process->libnet_code = mapping->start;
     if (mapping->executable && !process->jvm && is_jvm_library(mapping->path)) {
         process->library_code = mapping->start;
         process->library_ts = monotonic_ns();

@@ -40,6 +40,7 @@ struct process {
     bool keeps_frame_pointers;
     struct image *library; /* its libjvm, once `jvm` is set */
     uint64_t library_bias, library_origin;
+    uint64_t libnet_code; /* an address in the code of its libnet, once that is loaded */
     bool knows_carriers;
     int64_t carriers_ts;
     struct watch watches[SOURCE_COUNT];
