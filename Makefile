@@ -41,7 +41,7 @@ BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 VIEW_ASSETS := $(sort $(foreach type,sql css js txt,\
     $(wildcard $(addsuffix /*.$(type),schema analyze analyze/* reports reports/*))))
 AGENT := $(BUILD)/libstallrec-agent.so
-RECORD_ASSETS := $(BPF_SOURCES:%.c=$(BUILD)/%.o) $(AGENT) $(wildcard record/*.txt)
+RECORD_ASSETS := $(BPF_SOURCES:%.c=$(BUILD)/%.o) $(AGENT) $(wildcard record/*.txt schema/*.txt)
 
 objects = $(1:%.c=$(BUILD)/%.o)
 VIEW_OBJECTS := $(call objects,$(VIEW_SOURCES) $(SHARED_SOURCES)) $(BUILD)/view_assets.o

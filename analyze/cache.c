@@ -67,7 +67,7 @@ static struct key key_of(const struct inputs *inputs)
                                           "analyze/import/waits.sql",
                                           "analyze/import/mounts.sql",
                                           "analyze/import/safepoints.sql",
-                                          "analyze/import/libraries.txt",
+                                          "schema/libraries.txt",
                                           "analyze/requests/requests.sql",
                                           "analyze/attribution/attribution.sql"};
     struct key key = {HASH_SEED, hash(HASH_SEED, STALLREC_VERSION, sizeof STALLREC_VERSION), true};

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "analyze/import/inserter.h"
-#include "analyze/import/names.h"
 #include "common/idmap.h"
 #include "common/intern.h"
 #include "schema/format.h"
+#include "schema/owners.h"
 
 /* A few bytes of a hostile file can define a deep stack, so their size in all has limits. */
 #define MAX_NODES (1 << 25)

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "analyze/import/sweep.h"
+#include "common/sweep.h"
 
 enum {
     SPANS = 20,

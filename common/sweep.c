@@ -1,4 +1,4 @@
-#include "analyze/import/sweep.h"
+#include "common/sweep.h"
 
 #include <stdbool.h>
 

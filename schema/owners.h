@@ -1,0 +1,17 @@
+/* Whose code a frame is. A stack is named by the innermost of its frames with the best owner. */
+#pragma once
+
+#include "schema/events.h"
+
+/* How well a frame tells a person where a stall happened, from worst to best. */
+enum frame_owner {
+    OWNER_NONE,    /* the kernel, or no name */
+    OWNER_UNNAMED, /* native code of which only the library is known */
+    OWNER_NATIVE,
+    OWNER_RUNTIME, /* generated Java code: stubs, lambda proxies */
+    OWNER_JDK,
+    OWNER_LIBRARY,
+    OWNER_APPLICATION,
+};
+
+enum frame_owner frame_owner(const char *name, enum frame_kind kind);
