@@ -32,6 +32,7 @@ int main(int argc, char **argv)
         [ACTION_RECORD] = command_record,   [ACTION_LIST] = command_list,
         [ACTION_CHECK] = command_check,     [ACTION_HELP] = command_help,
         [ACTION_VERSION] = command_version, [ACTION_PROBES] = command_probes,
+        [ACTION_TOP] = command_top,
     };
     error_set_program("stallrec");
     struct options options;

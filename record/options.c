@@ -119,6 +119,15 @@ static int take_ports(struct options *options, const struct flag *flag, const ch
     return each_item(options, value, take_port);
 }
 
+/* top shows allocation, and no samples or hardware counts. */
+static bool is_default(const struct options *options, int id)
+{
+    if (options->action != ACTION_TOP)
+        return all_sources[id]->is_default;
+    return id == SOURCE_ALLOCS ||
+           (all_sources[id]->is_default && id != SOURCE_CPU && id != SOURCE_PMU);
+}
+
 static int take_sql_port(struct options *options, const char *text)
 {
     enum sql_protocol protocol = text_starts_with(text, "mysql:")        ? SQL_MYSQL
@@ -143,7 +152,7 @@ static int take_source(struct options *options, const char *name)
     bool defaults = strcmp(name, "default") == 0;
     struct buffer known = {0};
     for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
-        if (defaults && all_sources[id]->is_default && !options->sources[id])
+        if (defaults && is_default(options, id) && !options->sources[id])
             options->sources[id] = SOURCE_BY_DEFAULT;
         if (strcmp(name, all_sources[id]->name) == 0) {
             options->sources[id] = SOURCE_BY_NAME;
@@ -270,6 +279,10 @@ static int check_target(const struct options *options)
         return fail(-EINVAL, "check takes only -p PID as a target");
     if (options->action == ACTION_PROBES && (options->pids.count != 1 || targets != 1))
         return fail(-EINVAL, "probes takes one process, as -p PID; 'stallrec list' shows the JVMs");
+    if (options->action == ACTION_TOP && (options->command || targets != 1))
+        return fail(-EINVAL, "top takes one of -p PID and --cgroup PATH");
+    if (options->action == ACTION_TOP && options->output)
+        return fail(-EINVAL, "top writes no file; leave out -o, or leave out top to record");
     if (options->action == ACTION_RECORD && targets != 1)
         return fail(-EINVAL,
                     "give %s of -p PID, --cgroup PATH and -- COMMAND; see 'stallrec --help'",
@@ -282,6 +295,7 @@ int options_parse(struct options *options, int argc, char **argv)
     static const char *const subcommands[] = {[ACTION_LIST] = "list",
                                               [ACTION_CHECK] = "check",
                                               [ACTION_PROBES] = "probes",
+                                              [ACTION_TOP] = "top",
                                               [ACTION_HELP] = "help"};
     *options = (struct options){.sample_hz = 99,
                                 .fault_threshold = 100 * MICROSECOND,

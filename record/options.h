@@ -15,6 +15,7 @@ enum action {
     ACTION_LIST,
     ACTION_CHECK,
     ACTION_PROBES,
+    ACTION_TOP,
     ACTION_HELP,
     ACTION_VERSION,
 };

@@ -25,7 +25,7 @@ struct open_source {
 };
 
 struct output {
-    struct segments *segments;
+    struct segments *segments; /* NULL if nothing is written */
     struct encoder *encoder;
     int64_t segment_time;
     uint64_t segment;
@@ -54,7 +54,8 @@ static struct clock_row read_clocks(void)
     return best;
 }
 
-int output_open(const char *path, int64_t segment_time, struct output **result)
+int output_open(const char *path, const struct watcher *watcher, int64_t segment_time,
+                struct output **result)
 {
     struct output *output = *result = xcalloc(1, sizeof *output);
     struct clock_row clocks = read_clocks();
@@ -64,7 +65,9 @@ int output_open(const char *path, int64_t segment_time, struct output **result)
     output->encoder = encoder_new(id, clocks.wall_ts - clocks.ts, clocks.ts);
     output->segment_time = segment_time;
     output->segment = 1;
-    return segments_create(path, &output->segments);
+    if (watcher)
+        encoder_watch(output->encoder, watcher, !path);
+    return path ? segments_create(path, &output->segments) : 0;
 }
 
 void output_free(struct output *output)
@@ -223,6 +226,8 @@ void output_begin(struct output *output, int64_t now)
 
 static int write_chunk(struct output *output, int64_t now)
 {
+    if (!output->segments)
+        return 0;
     struct buffer chunk = {0};
     encoder_take_chunk(output->encoder, now, &chunk);
     output->chunk_ts = now;
@@ -233,6 +238,8 @@ int output_flush_if_due(struct output *output, int64_t now)
 {
     bool rotate = now - output->segment_ts >= output->segment_time ||
                   encoder_segment_is_full(output->encoder);
+    if (!rotate && !output->segments)
+        return 0;
     if (!rotate && now - output->chunk_ts < CHUNK_TIME && !encoder_chunk_is_full(output->encoder))
         return 0;
     int err = write_chunk(output, now);
@@ -251,7 +258,7 @@ int output_flush_if_due(struct output *output, int64_t now)
 
 bool output_is_backed_up(const struct output *output)
 {
-    return segments_are_backed_up(output->segments);
+    return output->segments && segments_are_backed_up(output->segments);
 }
 
 int output_finish(struct output *output, int64_t now)
@@ -260,12 +267,12 @@ int output_finish(struct output *output, int64_t now)
         write_source(output, &output->sources.items[i], now);
     ENCODE(output->encoder, end, .ts = now);
     int err = write_chunk(output, now);
-    return err ? err : segments_finish(output->segments);
+    return err || !output->segments ? err : segments_finish(output->segments);
 }
 
 struct output_totals output_totals(const struct output *output)
 {
     struct output_totals totals = output->totals;
-    totals.bytes = (int64_t)segments_total_size(output->segments);
+    totals.bytes = output->segments ? (int64_t)segments_total_size(output->segments) : 0;
     return totals;
 }

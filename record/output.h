@@ -10,7 +10,9 @@
 
 struct output;
 
-int output_open(const char *path, int64_t segment_time, struct output **result);
+/* Rows go to the recording at `path`, and are shown to `watcher`. Either may be NULL. */
+int output_open(const char *path, const struct watcher *watcher, int64_t segment_time,
+                struct output **result);
 void output_free(struct output *output);
 
 /* Marks the start of the recording. Nothing is written before. */

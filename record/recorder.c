@@ -50,14 +50,14 @@ static void begin(struct recorder *recorder)
                       now);
 }
 
-int recorder_start(const struct options *options, const char *path, struct target *target,
-                   struct recorder **result)
+int recorder_start(const struct options *options, const char *path, const struct watcher *watcher,
+                   struct target *target, struct recorder **result)
 {
     struct recorder *recorder = *result = xcalloc(1, sizeof *recorder);
     recorder->target = target;
     recorder->kernel_symbols = kernel_symbols_new();
     int err = probes_open((size_t)options->ring_size, &recorder->probes);
-    if (err || (err = output_open(path, options->segment_time, &recorder->output)))
+    if (err || (err = output_open(path, watcher, options->segment_time, &recorder->output)))
         return err;
     probes_settings(recorder->probes)->page_cost_ns =
         (__u64)(STACK_PAGE_SIZE * SECOND / options->stack_budget);
@@ -184,7 +184,7 @@ int recorder_step(struct recorder *recorder)
     int64_t now = monotonic_ns();
     sources_watch(recorder->sources, recorder->processes, false, now);
     processes_tidy(recorder->processes, false, now);
-    if (now - recorder->tallied_ts >= SECOND)
+    if ((now - recorder->start_ts) / SECOND > (recorder->tallied_ts - recorder->start_ts) / SECOND)
         tally(recorder, now);
     if (err || (err = output_flush_if_due(recorder->output, now)))
         return err;
@@ -233,9 +233,15 @@ const struct sources *recorder_sources(const struct recorder *recorder)
     return recorder->sources;
 }
 
+const struct processes *recorder_processes(const struct recorder *recorder)
+{
+    return recorder->processes;
+}
+
 struct recorder_totals recorder_totals(const struct recorder *recorder)
 {
     int64_t now = recorder->end_ts ? recorder->end_ts : monotonic_ns();
     return (struct recorder_totals){now - recorder->start_ts, recorder->event_count,
+                                    recorder->tallied_ts - recorder->start_ts,
                                     output_totals(recorder->output)};
 }

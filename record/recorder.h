@@ -12,9 +12,12 @@
 
 struct recorder;
 
-/* Creates the recording and attaches every probe. If that fails, freeing leaves nothing behind. */
-int recorder_start(const struct options *options, const char *path, struct target *target,
-                   struct recorder **result);
+/*
+ * Creates the recording and attaches every probe. If that fails, freeing leaves nothing behind.
+ * `path` and `watcher` are those of output_open().
+ */
+int recorder_start(const struct options *options, const char *path, const struct watcher *watcher,
+                   struct target *target, struct recorder **result);
 void recorder_free(struct recorder *recorder);
 
 /* Waits for one batch and records it. Returns 1 to go on, 0 once the target has gone. */
@@ -24,9 +27,11 @@ int recorder_step(struct recorder *recorder);
 int recorder_finish(struct recorder *recorder);
 
 const struct sources *recorder_sources(const struct recorder *recorder);
+const struct processes *recorder_processes(const struct recorder *recorder);
 
 struct recorder_totals {
     int64_t elapsed, events;
+    int64_t tallied; /* how much of `elapsed` the rows of the kernel's own counts cover */
     struct output_totals output;
 };
 

@@ -24,6 +24,8 @@ struct pending {
 
 struct encoder {
     struct chunk_header header;
+    struct watcher watcher;
+    bool keeps_nothing;
     struct pending pending[MAX_BLOCK_ID + 1];
     struct buffer text_bytes; /* of the pending `text` rows */
     struct buffer blocks;
@@ -43,6 +45,12 @@ struct encoder *encoder_new(uint64_t recording, int64_t wall_offset, int64_t sta
     encoder->header = (struct chunk_header){
         .recording = recording, .segment = 1, .wall_offset = wall_offset, .to_ts = start_ts};
     return encoder;
+}
+
+void encoder_watch(struct encoder *encoder, const struct watcher *watcher, bool keeps_nothing)
+{
+    encoder->watcher = *watcher;
+    encoder->keeps_nothing = keeps_nothing;
 }
 
 void encoder_begin(struct encoder *encoder, int64_t start_ts)
@@ -174,6 +182,10 @@ static int64_t text_id(struct encoder *encoder, const char *text)
 
 void encoder_add(struct encoder *encoder, const struct row_type *type, const void *row)
 {
+    if (encoder->watcher.row)
+        encoder->watcher.row(encoder->watcher.context, type, row);
+    if (encoder->keeps_nothing)
+        return;
     union field fields[MAX_COLUMNS];
     int64_t values[MAX_COLUMNS];
     memcpy(fields, row, type->column_count * sizeof *fields);
@@ -217,7 +229,7 @@ struct frame_view encoder_frame_view(const struct encoder *encoder, uint32_t han
 {
     struct frame_key key = key_of(encoder, handle);
     return (struct frame_view){intern_get(&encoder->frame_texts, key.name)->bytes,
-                               (enum frame_kind)key.kind};
+                               (enum frame_kind)key.kind, (int)key.line};
 }
 
 static uint32_t frame_id(struct encoder *encoder, uint32_t handle)
@@ -244,21 +256,23 @@ int64_t encoder_stack(struct encoder *encoder, const uint32_t *frames, size_t co
         state = STACK_CUT;
     }
     uint64_t node = 0;
-    while (count--) {
-        uint64_t caller = node, key = caller << 32 | frames[count];
+    for (size_t depth = count; depth--;) {
+        uint64_t caller = node, key = caller << 32 | frames[depth];
         node = idmap_get(&encoder->nodes, key);
         if (node)
             continue;
         node = encoder->nodes.count + 1;
         idmap_set(&encoder->nodes, key, node);
         ENCODE(encoder, node, .id = (int64_t)node, .back = caller ? (int64_t)(node - caller) : 0,
-               .frame = frame_id(encoder, frames[count]));
+               .frame = frame_id(encoder, frames[depth]));
     }
     uint64_t key = node << 8 | state, id = idmap_get(&encoder->stacks, key);
     if (!id) {
         id = encoder->stacks.count + 1;
         idmap_set(&encoder->stacks, key, id);
         ENCODE(encoder, stack, .id = (int64_t)id, .leaf = (int64_t)node, .state = state);
+        if (encoder->watcher.stack)
+            encoder->watcher.stack(encoder->watcher.context, encoder, (int64_t)id, frames, count);
     }
     return (int64_t)id;
 }

@@ -16,6 +16,18 @@ struct encoder;
 struct encoder *encoder_new(uint64_t recording, int64_t wall_offset, int64_t start_ts);
 void encoder_free(struct encoder *encoder);
 
+/* Who is shown the rows as they are added. What it is given holds only during the call. */
+struct watcher {
+    void *context;
+    void (*row)(void *context, const struct row_type *type, const void *row);
+    /* Optional. A stack id gets its meaning, which holds until the id is shown again. */
+    void (*stack)(void *context, const struct encoder *encoder, int64_t id, const uint32_t *frames,
+                  size_t count);
+};
+
+/* With `keeps_nothing`, rows go to the watcher alone, and no chunk is to be taken. */
+void encoder_watch(struct encoder *encoder, const struct watcher *watcher, bool keeps_nothing);
+
 /* Moves the start of the first chunk, for a recording that begins later than its encoder. */
 void encoder_begin(struct encoder *encoder, int64_t start_ts);
 
@@ -33,6 +45,7 @@ uint32_t encoder_frame(struct encoder *encoder, const char *name, enum frame_kin
 struct frame_view {
     const char *name;
     enum frame_kind kind;
+    int line;
 };
 
 struct frame_view encoder_frame_view(const struct encoder *encoder, uint32_t handle);

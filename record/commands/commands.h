@@ -4,6 +4,7 @@
 #include "record/options.h"
 
 int command_record(const struct options *options);
+int command_top(const struct options *options);
 int command_list(const struct options *options);
 int command_check(const struct options *options);
 int command_probes(const struct options *options);

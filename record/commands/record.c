@@ -1,45 +1,17 @@
 /* Records, and tells the user how it is going. */
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "common/units.h"
 #include "record/commands/commands.h"
+#include "record/commands/running.h"
 #include "record/recorder.h"
 
 #define STATUS_PERIOD (250 * MILLISECOND)
 /* Ctrl-C reaches a launched command too, which gets this long to end before it is left running. */
 #define ENDING_TIME (3 * SECOND)
-enum {
-    NICENESS = -10
-};
-
-static volatile sig_atomic_t stop_requests;
-
-static void request_stop(int signal)
-{
-    (void)signal;
-    stop_requests++;
-}
-
-static void prepare_process(void)
-{
-    struct sigaction stop = {.sa_handler = request_stop, .sa_flags = SA_RESTART}, old;
-    sigaction(SIGINT, &stop, NULL);
-    sigaction(SIGTERM, &stop, NULL);
-    if (sigaction(SIGHUP, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-        sigaction(SIGHUP, &stop, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-
-    /* Several descriptors for each CPU. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-}
 
 static void announce(const struct recorder *recorder, const struct options *options,
                      const char *path)
@@ -71,7 +43,7 @@ static int run(struct recorder *recorder, const struct options *options)
     bool has_status = isatty(STDERR_FILENO) && !options->command;
     int64_t shown = 0;
     int result = 1;
-    while (result > 0 && !stop_requests) {
+    while (result > 0 && !stop_is_requested()) {
         result = recorder_step(recorder);
         struct recorder_totals totals = recorder_totals(recorder);
         if (options->duration && totals.elapsed >= options->duration)
@@ -125,7 +97,7 @@ static int wait_for_command(struct launch *launch)
 {
     int64_t deadline = INT64_MAX;
     while (!launch_has_ended(launch)) {
-        if (stop_requests && deadline == INT64_MAX)
+        if (stop_is_requested() && deadline == INT64_MAX)
             deadline = monotonic_ns() + ENDING_TIME;
         if (monotonic_ns() > deadline) {
             notice("%s goes on as process %d", launch->name, launch->pid);
@@ -149,9 +121,7 @@ int command_record(const struct options *options)
     int err = target_prepare(&target, options);
     if (!err) {
         prepare_process();
-        /* It needs little CPU, but on a saturated host it needs it in time. */
-        setpriority(PRIO_PROCESS, 0, NICENESS);
-        err = recorder_start(options, path, &target, &recorder);
+        err = recorder_start(options, path, NULL, &target, &recorder);
     }
     if (!err) {
         announce(recorder, options, path);

@@ -249,6 +249,11 @@ const char *jvm_collection_reason(const struct jvm *jvm, uint32_t cause)
     return cause < COUNT_OF(jvm->reasons) && jvm->reasons[cause][0] ? jvm->reasons[cause] : NULL;
 }
 
+uint64_t jvm_counter(const struct jvm *jvm, const char *name)
+{
+    return jvm_counter_address(jvm->vm, name);
+}
+
 bool jvm_safepoint_totals(struct jvm *jvm, struct safepoint_totals *totals)
 {
     static const char *const names[] = {"sun.rt.safepoints", "sun.rt.safepointTime",

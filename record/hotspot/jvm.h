@@ -44,6 +44,9 @@ pid_t jvm_monitor_owner(struct jvm *jvm, uint64_t owner, int64_t ts);
 /* The JVM's words for a GCCause, or NULL. */
 const char *jvm_collection_reason(const struct jvm *jvm, uint32_t cause);
 
+/* Where one of its performance counters is, for jvm_read_word(). 0 if it does not keep it. */
+uint64_t jvm_counter(const struct jvm *jvm, const char *name);
+
 struct safepoint_totals {
     uint64_t count, ns, sync_ns;
 };

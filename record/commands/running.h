@@ -1,0 +1,10 @@
+/* What the commands that run a recorder share. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Sets the signals, limits and priority of stallrec itself. */
+void prepare_process(void);
+
+/* Whether SIGINT, SIGTERM or SIGHUP has come since. */
+bool stop_is_requested(void);
