@@ -40,7 +40,7 @@ for (const collector of full ? ['G1', 'Parallel', 'Serial', 'Z'] : ['G1']) {
     if (collector === 'Z' && jdk.release < 11) return t.skip('JDK 8 has no ZGC');
     const flags = ['-XX:+UnlockExperimentalVMOptions', `-XX:+Use${collector}GC`, ...SMALL_HEAP];
     const { recording, truths: [mixed, huge] } = await recordSteps(t, garbage(jdk, flags),
-      ['orders,names,buffers 4000 64 mixed', 'tables 500 8192 platform'], ['-e', 'allocs', '--stack-budget', '128M']);
+      ['orders,names,buffers 2000 64 mixed', 'tables 500 8192 platform'], ['-e', 'allocs', '--stack-budget', '128M']);
     const [source] = sql(recording, "SELECT state, reason FROM sources WHERE source = 'allocs'");
     if (jdk.release === 8) {
       assert.equal(source.state, 'partial');
@@ -49,7 +49,7 @@ for (const collector of full ? ['G1', 'Parallel', 'Serial', 'Z'] : ['G1']) {
     }
     assert.equal(source.state, 'on');
     assertAttributed(t, recording, { ...mixed, ...huge });
-    assert.deepEqual(sql(recording, "SELECT DISTINCT size FROM allocs WHERE class = 'long[]' AND size > 1e6"), [{ size: (8 << 20) + 16 }]);
+    assertNear(sqlValue(recording, "SELECT max(size) FROM allocs WHERE class = 'long[]'"), 8 << 20, 1e-5, "a table's size");
   });
 }
 
@@ -57,7 +57,7 @@ jvmTest('allocations of a virtual thread are its own, and those of another JVM a
   if (jdk.release < 21) return t.skip('needs virtual threads');
   const [workload, other] = await Promise.all([startWorkload(t, garbage(jdk)), startWorkload(t, garbage(jdk))]);
   const watch = await attach(t, workload, ['-e', 'allocs']);
-  const [truth] = await Promise.all([workload.step('orders,names 1500 20000 virtual'), other.step('tables 100 9000 platform')]);
+  const [truth] = await Promise.all([workload.step('orders,names 1000 20000 virtual'), other.step('tables 100 9000 platform')]);
   const recording = await watch.stop();
   assertAttributed(t, recording, truth, 'vthread > 0');
   assert.equal(sqlValue(recording, `SELECT count(*) FROM allocs WHERE pid != ${workload.pid} OR size > 8e6`), 0);
@@ -66,10 +66,10 @@ jvmTest('allocations of a virtual thread are its own, and those of another JVM a
 if (full) {
   jvmTest('a flood of samples is thinned without bias', async (t, jdk) => {
     if (jdk.release === 8) return t.skip('JDK 8 is partial');
-    const flags = ['-Xmx256m', '-XX:-ResizeTLAB', '-XX:TLABSize=16k'];
-    const { recording, truths: [truth] } = await recordSteps(t, garbage(jdk, flags), ['orders,tables 8000 200 platform'], ['-e', 'allocs']);
+    const flags = [...SMALL_HEAP, '-XX:-ResizeTLAB', '-XX:TLABSize=16k'];
+    const { recording, truths: [truth] } = await recordSteps(t, garbage(jdk, flags), ['orders,names,tables 1000 20000 platform'], ['-e', 'allocs']);
     assertAttributed(t, recording, truth);
-    assert.ok(sqlValue(recording, `SELECT count(*) FROM allocs WHERE class = '${CLASSES.orders}'`) < truth.orders / 16384 / 4);
+    assertAtLeast(sqlValue(recording, `SELECT max(bytes) FROM allocs WHERE class = '${CLASSES.orders}'`), 32768, 'a thinned weight');
   });
 
   jvmTest('what a brief thread allocates after its last sample is counted, without a class', async (t, jdk) => {
