@@ -41,7 +41,8 @@ BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 VIEW_ASSETS := $(sort $(foreach type,sql css js txt,\
     $(wildcard $(addsuffix /*.$(type),schema analyze analyze/* reports reports/*))))
 AGENT := $(BUILD)/libstallrec-agent.so
-RECORD_ASSETS := $(BPF_SOURCES:%.c=$(BUILD)/%.o) $(AGENT) $(wildcard record/*.txt schema/*.txt)
+RECORD_ASSETS := $(BUILD)/system_calls.txt \
+    $(BPF_SOURCES:%.c=$(BUILD)/%.o) $(AGENT) $(wildcard record/*.txt schema/*.txt)
 
 objects = $(1:%.c=$(BUILD)/%.o)
 VIEW_OBJECTS := $(call objects,$(VIEW_SOURCES) $(SHARED_SOURCES)) $(BUILD)/view_assets.o
@@ -84,6 +85,9 @@ $(BUILD)/%.bpf.o: %.bpf.c
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/system_calls.txt: scripts/system-calls.sh | $(BUILD)/needs-record
+	$< $(CC) $(CPPFLAGS) >$@
 
 $(BUILD)/view_assets.o: $(VIEW_ASSETS)
 $(BUILD)/record_assets.o: $(RECORD_ASSETS)

@@ -19,6 +19,7 @@ enum source_id {
     SOURCE_SQL,
     SOURCE_FILES,
     SOURCE_DNS,
+    SOURCE_TRACE,
     SOURCE_COUNT,
 };
 
@@ -202,6 +203,7 @@ enum {
     MAX_KERNEL_FRAMES = 96,
     SPARE_REGISTERS = 3,
     MAX_CHUNKS = 6,
+    MAX_STACK_WORDS = 768, /* by which a counted stack is known again */
 };
 
 /* Memory is copied page by page, since one page that is not resident fails a whole read. */

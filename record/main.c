@@ -4,6 +4,7 @@
 #include "common/version.h"
 #include "record/commands/commands.h"
 #include "record/sources/source.h"
+#include "record/trace/probe.h"
 
 enum {
     EXIT_USAGE = 2
@@ -38,9 +39,12 @@ int main(int argc, char **argv)
     struct options options;
     int misuse = options_parse(&options, argc, argv);
     int status = misuse ? misuse : commands[options.action](&options);
+    if (status < 0)
+        notice("%s", error_message());
+    if (options.bad_trace)
+        probe_point_at_mistake(options.bad_trace, stderr);
     options_free(&options);
     if (status >= 0)
         return status;
-    notice("%s", error_message());
     return misuse ? EXIT_USAGE : EXIT_FAILURE;
 }

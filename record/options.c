@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "record/sources/source.h"
+#include "record/trace/probe.h"
 
 enum {
     MAX_PMU_EVENTS = 8
@@ -189,6 +190,17 @@ static int take_pmu_event(struct options *options, const struct flag *flag, cons
     return err;
 }
 
+static int take_trace(struct options *options, const struct flag *flag, const char *value)
+{
+    (void)flag;
+    if (options->traces.count == MAX_TRACE_PROBES)
+        return fail(-EINVAL, "at most %d probes can be traced", MAX_TRACE_PROBES);
+    struct spec *spec = ARRAY_PUSH(options->traces);
+    int err = probe_read(value, spec);
+    options->bad_trace = err ? spec : NULL;
+    return err;
+}
+
 #define FIELD(name) .field = offsetof(struct options, name)
 
 static const struct flag flags[] = {
@@ -201,6 +213,8 @@ static const struct flag flags[] = {
     {"fault-threshold", 0, take_time, FIELD(fault_threshold)},
     {"wait-threshold", 0, take_time, FIELD(wait_threshold), .min = MICROSECOND},
     {"pmu", 0, take_pmu_event, FIELD(pmu_events)},
+    {"trace", 0, take_trace, FIELD(traces)},
+    {"trace-rate", 0, take_integer, FIELD(trace_rate), .min = 1, .max = 10000000},
     {"agent", 0, take_switch, FIELD(agent), .has_no_value = true},
     {"port", 0, take_ports, FIELD(ports)},
     {"sql-threshold", 0, take_time, FIELD(sql_threshold)},
@@ -301,6 +315,7 @@ int options_parse(struct options *options, int argc, char **argv)
                                 .fault_threshold = 100 * MICROSECOND,
                                 .wait_threshold = MILLISECOND,
                                 .sql_threshold = -1,
+                                .trace_rate = 1000,
                                 .stack_budget = 32 * MIB,
                                 .segment_time = 60 * SECOND};
     for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
@@ -323,6 +338,10 @@ int options_parse(struct options *options, int argc, char **argv)
         options->sources[SOURCE_REQUESTS] = SOURCE_BY_NAME;
     if (options->sql_threshold >= 0 || options->sql_literals || options->sql_ports.count)
         options->sources[SOURCE_SQL] = SOURCE_BY_NAME;
+    if (options->sources[SOURCE_TRACE] && !options->traces.count)
+        return fail(-EINVAL, "source trace needs --trace SPEC; see 'stallrec --help'");
+    if (options->traces.count)
+        options->sources[SOURCE_TRACE] = SOURCE_BY_NAME;
     if (options->agent)
         options->sources[SOURCE_MOUNTS] = SOURCE_BY_NAME;
     return check_target(options);
@@ -332,6 +351,7 @@ void options_free(struct options *options)
 {
     free(options->pids.items);
     free(options->ports.items);
+    free(options->traces.items);
     free(options->sql_ports.items);
     free(options->pmu_events.items);
 }

@@ -9,6 +9,7 @@
 #include "bpf/sql.h"
 #include "common/alloc.h"
 #include "record/pmu/events.h"
+#include "record/trace/spec.h"
 
 enum action {
     ACTION_RECORD,
@@ -51,6 +52,9 @@ struct options {
     ARRAY(struct sql_port) sql_ports;
     ARRAY(struct pmu_event) pmu_events;
     bool pmu_is_exact;
+    ARRAY(struct spec) traces;
+    const struct spec *bad_trace; /* the one that could not be read */
+    int64_t trace_rate;
     int64_t ring_size; /* 0 to choose by the number of CPUs */
     int64_t stack_budget;
     int64_t segment_time;

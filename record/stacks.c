@@ -152,7 +152,7 @@ const struct walk *stacks_unwind(struct stacks *stacks, struct process *process,
 {
     struct walk *walk = &stacks->walk;
     walk->stack = stack;
-    walk->count = walk->mark_count = 0;
+    walk->count = walk->mark_count = walk->word_count = 0;
     walk->ran_out = false;
     stacks->process = process;
     kernel_symbols_push(stacks->kernel, walk);

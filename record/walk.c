@@ -23,7 +23,7 @@ static const struct ring_page *page_of(const struct ring_stack *stack, uint64_t 
     return NULL;
 }
 
-bool walk_read(struct walk *walk, uint64_t address, void *bytes, size_t size)
+static bool copy_out(struct walk *walk, uint64_t address, void *bytes, size_t size)
 {
     const struct ring_stack *stack = walk->stack;
     for (uint8_t *to = bytes; size;) {
@@ -44,6 +44,32 @@ bool walk_read(struct walk *walk, uint64_t address, void *bytes, size_t size)
         address += part;
         size -= part;
     }
+    return true;
+}
+
+bool walk_read(struct walk *walk, uint64_t address, void *bytes, size_t size)
+{
+    if (!copy_out(walk, address, bytes, size))
+        return false;
+    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+        if (walk->word_count++ >= MAX_STACK_WORDS)
+            continue;
+        walk->words[walk->word_count - 1].address = address + at;
+        memcpy(&walk->words[walk->word_count - 1].value, (char *)bytes + at, sizeof(uint64_t));
+    }
+    return true;
+}
+
+bool walk_holds(const struct walk *walk, uint64_t address)
+{
+    return page_of(walk->stack, address);
+}
+
+bool walk_saved_fp(struct walk *walk, uint64_t address, uint64_t *fp)
+{
+    if (!walk_word(walk, address, fp))
+        return false;
+    walk->word_count -= !walk_holds(walk, *fp);
     return true;
 }
 

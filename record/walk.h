@@ -25,6 +25,10 @@ struct walk {
     size_t count;
     size_t mark_count; /* may be more than are kept */
     struct stack_mark marks[MAX_IDLE_MARKS];
+    size_t word_count; /* likewise */
+    struct {
+        uint64_t address, value;
+    } words[MAX_STACK_WORDS];         /* all that were read, and that the frames can depend on */
     uint32_t frames[MAX_WALK_FRAMES]; /* handles of the encoder, leaf first */
 };
 
@@ -35,6 +39,12 @@ static inline bool walk_word(struct walk *walk, uint64_t address, uint64_t *word
 {
     return walk_read(walk, address, word, sizeof *word);
 }
+
+/* Reads a saved frame pointer. Compiled code keeps any value there, on which no frame depends. */
+bool walk_saved_fp(struct walk *walk, uint64_t address, uint64_t *fp);
+
+/* Whether that address was copied. */
+bool walk_holds(const struct walk *walk, uint64_t address);
 
 /* Notes a word that tells which frame holds it, such as a return address. */
 void walk_mark(struct walk *walk, uint64_t address);

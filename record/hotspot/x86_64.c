@@ -41,7 +41,8 @@ bool processor_is_supported(void)
 bool processor_caller_below(struct walk *walk, uint64_t end, struct position *caller)
 {
     *caller = (struct position){.sp = end};
-    return walk_word(walk, end - WORD, &caller->pc) && walk_word(walk, end - 2 * WORD, &caller->fp);
+    return walk_word(walk, end - WORD, &caller->pc) &&
+           walk_saved_fp(walk, end - 2 * WORD, &caller->fp);
 }
 
 bool processor_caller_by_link(struct walk *walk, uint64_t fp, struct position *caller)

@@ -37,7 +37,8 @@ static struct short_text path_of(int fd)
 int uprobes_attach(struct uprobes **set, const struct probe_set *programs, pid_t pid,
                    struct uprobe probe)
 {
-    LIBBPF_OPTS(bpf_uprobe_opts, how, .ref_ctr_offset = probe.semaphore);
+    LIBBPF_OPTS(bpf_uprobe_opts, how, .ref_ctr_offset = probe.semaphore,
+                .bpf_cookie = probe.cookie);
     return keep(set,
                 bpf_program__attach_uprobe_opts(probe_set_program(programs, probe.program), pid,
                                                 path_of(probe.fd).text, probe.offset, &how),
@@ -47,9 +48,10 @@ int uprobes_attach(struct uprobes **set, const struct probe_set *programs, pid_t
 int uprobes_attach_usdt(struct uprobes **set, const struct probe_set *programs, pid_t pid,
                         struct uprobe probe, const char *provider, const char *name)
 {
+    LIBBPF_OPTS(bpf_usdt_opts, how, .usdt_cookie = probe.cookie);
     int err = keep(set,
                    bpf_program__attach_usdt(probe_set_program(programs, probe.program), pid,
-                                            path_of(probe.fd).text, provider, name, NULL),
+                                            path_of(probe.fd).text, provider, name, &how),
                    pid);
     if (!err)
         (*set)->has_usdt = true;

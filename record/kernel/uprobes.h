@@ -13,6 +13,7 @@ struct uprobe {
     int fd;             /* of the mapped file, which may have been deleted since */
     uint64_t offset;    /* in that file */
     uint64_t semaphore; /* the offset of a counter that the kernel raises while attached, or 0 */
+    uint64_t cookie;    /* for the program to tell its probes apart */
 };
 
 struct uprobes;

@@ -112,7 +112,7 @@ bool cfi_step(struct walk *walk, struct unwind_rule rule, struct position *at)
         return false;
     /* In an epilogue, the table can still name a slot that has been popped and was not copied. */
     uint64_t fp_slot = caller.sp + (uint64_t)rule.fp_at;
-    if (rule.fp_at && fp_slot >= at->sp && !walk_word(walk, fp_slot, &caller.fp))
+    if (rule.fp_at && fp_slot >= at->sp && !walk_saved_fp(walk, fp_slot, &caller.fp))
         return false;
     if (rule.pc_at)
         walk_mark(walk, caller.sp + (uint64_t)rule.pc_at);

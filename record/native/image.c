@@ -23,7 +23,7 @@ struct symbol {
     uint64_t address;
     const char *name;
     uint32_t size;
-    bool is_function;
+    bool is_function, is_indirect;
 };
 
 struct elf_file {
@@ -98,8 +98,9 @@ static bool read_symbols(struct image *image, Elf *elf, GElf_Word table_type)
         const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
         if (name && *name && symbol.st_shndx != SHN_UNDEF &&
             (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT))
-            *ARRAY_PUSH(image->symbols) = (struct symbol){
-                symbol.st_value, name, (uint32_t)symbol.st_size, type != STT_OBJECT};
+            *ARRAY_PUSH(image->symbols) =
+                (struct symbol){symbol.st_value, name, (uint32_t)symbol.st_size, type != STT_OBJECT,
+                                type == STT_GNU_IFUNC};
     }
     return data != NULL;
 }
@@ -284,6 +285,15 @@ uint64_t image_function_by_prefix(struct image *image, const char *prefix)
             return symbol->address;
     }
     return 0;
+}
+
+void image_each_function(const struct image *image, function_visitor *visit, void *context)
+{
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        const struct symbol *symbol = &image->symbols.items[i];
+        if (symbol->is_function)
+            visit(context, symbol->name, symbol->address, symbol->is_indirect);
+    }
 }
 
 uint64_t image_symbol(struct image *image, const char *name)

@@ -35,6 +35,11 @@ bool image_object_name(struct image *image, uint64_t address, struct buffer *nam
 /* The address of a function whose symbol starts with `prefix`, and is no split-off part; or 0. */
 uint64_t image_function_by_prefix(struct image *image, const char *prefix);
 
+/* An indirect function (IFUNC) only chooses, at load time, the one that is then called. */
+typedef void function_visitor(void *context, const char *symbol, uint64_t address,
+                              bool is_indirect);
+void image_each_function(const struct image *image, function_visitor *visit, void *context);
+
 /* The address of a function or variable, by its name in the symbol table; or 0. */
 uint64_t image_symbol(struct image *image, const char *name);
 

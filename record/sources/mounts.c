@@ -93,7 +93,7 @@ static int watch_with_agent(struct source_context *context, struct process *proc
         err = uprobes_attach(&process->watches[SOURCE_MOUNTS].uprobes, context->programs,
                              process->pid,
                              (struct uprobe){marker_programs[marker], agent.fd,
-                                             agent.markers[marker], agent.semaphore});
+                                             agent.markers[marker], agent.semaphore, 0});
     if (!err)
         err = agent_wait_until_on(&agent);
     close_if_open(agent.fd);

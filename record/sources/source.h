@@ -78,6 +78,10 @@ struct source {
     /* Optional. Called once for each process, JVM or not. */
     void (*meet)(struct source_context *context, struct process *process);
 
+    /* Optional. Called for each batch. It may fail only before the recording (`is_strict`). */
+    int (*follow)(struct source_context *context, const struct processes *processes,
+                  bool is_strict);
+
     /* Optional. Encodes the rows that it has held back, since a chunk may end now. */
     void (*settle)(struct source_context *context);
 
@@ -107,4 +111,4 @@ enum {
 extern const struct source *const all_sources[SOURCE_COUNT];
 extern const struct source faults_source, cpu_source, waits_source, mounts_source, jvm_source,
     locks_source, pmu_source, requests_source, files_source, dns_source, sql_source, allocs_source,
-    classes_source;
+    classes_source, trace_source;

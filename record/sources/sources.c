@@ -9,7 +9,7 @@ const struct source *const all_sources[SOURCE_COUNT] = {
     [SOURCE_PMU] = &pmu_source,         [SOURCE_REQUESTS] = &requests_source,
     [SOURCE_SQL] = &sql_source,         [SOURCE_ALLOCS] = &allocs_source,
     [SOURCE_CLASSES] = &classes_source, [SOURCE_FILES] = &files_source,
-    [SOURCE_DNS] = &dns_source,
+    [SOURCE_DNS] = &dns_source,         [SOURCE_TRACE] = &trace_source,
 };
 
 static const struct {
@@ -139,10 +139,10 @@ int source_attach_probes(const struct source_context *context, struct process *p
     struct probe_points points = {0};
     int err = find(context, process, &points);
     for (size_t i = 0; i < points.count && !err; i++)
-        err =
-            uprobes_attach(&process->watches[context->id].uprobes, context->programs, process->pid,
-                           (struct uprobe){points.items[i].program, image_fd(process->library),
-                                           points.items[i].address - process->library_origin, 0});
+        err = uprobes_attach(
+            &process->watches[context->id].uprobes, context->programs, process->pid,
+            (struct uprobe){points.items[i].program, image_fd(process->library),
+                            points.items[i].address - process->library_origin, 0, 0});
     free(points.items);
     return err;
 }
@@ -203,6 +203,11 @@ int sources_watch(struct sources *sources, const struct processes *processes, bo
     for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
         const struct source *source = all_sources[id];
         struct watching watching = {&sources->each[id].context, is_strict, false, now, 0};
+        int err = watching.context->state && source->follow
+                      ? source->follow(watching.context, processes, is_strict)
+                      : 0;
+        if (err)
+            return err;
         if (!watching.context->state || !source->watch)
             continue;
         watching.again = source->step && source->step(watching.context, now);

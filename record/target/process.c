@@ -40,6 +40,7 @@ void process_add_mapping(struct process *process, const struct mapping *mapping,
 {
     mappings_add(&process->mappings, mapping, ts);
     process->mappings_changed = true;
+    process->has_new_library |= mapping->executable && mapping->inode;
     if (mapping->executable && (text_ends_with(mapping->path, "/libnet.so") ||
                                 text_ends_with(mapping->path, "/libnet.so (deleted)")))
         process->libnet_code = mapping->start;

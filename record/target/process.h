@@ -25,6 +25,7 @@ struct process {
     int64_t exit_ts;  /* 0 while it lives */
     struct ranges mappings;
     bool mappings_changed; /* since the last batch */
+    bool has_new_library;  /* since `--trace` last looked */
     int64_t mappings_read_ts;
     bool is_described;    /* its facts are written */
     bool is_met;          /* by the sources */

@@ -42,6 +42,11 @@ void processes_free(struct processes *processes)
     free(processes);
 }
 
+struct images *processes_images(const struct processes *processes)
+{
+    return processes->images;
+}
+
 struct process *processes_find(const struct processes *processes, pid_t pid)
 {
     return idmap_get_pointer(&processes->by_pid, (uint64_t)pid);

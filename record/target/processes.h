@@ -10,6 +10,8 @@ struct processes *processes_new(struct probes *probes, struct images *images,
                                 struct output *output);
 void processes_free(struct processes *processes);
 
+struct images *processes_images(const struct processes *processes);
+
 /* Starts to follow a running process. Following one twice does nothing. */
 int processes_follow(struct processes *processes, pid_t pid);
 
