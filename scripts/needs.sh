@@ -44,6 +44,7 @@ test    libxml2-utils        has_command xmllint
 test    qemu-system-x86      has_command qemu-system-x86_64
 test    qemu-system-arm      has_command qemu-system-aarch64
 test    cpio                 has_command cpio
+test    iproute2             has_command ip
 browser chromium             has_chromium
 "
 

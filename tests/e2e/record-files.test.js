@@ -79,12 +79,13 @@ jvmTest('slow reads, writes and syncs have the right file', async (t, jdk) => {
   assert.equal(sqlValue(recording, "SELECT count(*) FROM traces WHERE text IS NULL OR text NOT GLOB '/*'"), 0);
 });
 
-jvmTest('paths are those of the JVM\'s own mounts, and a cut one is marked', async (t, jdk) => {
+jvmTest('paths are those of the JVM\'s own root and mounts, and a cut one is marked', async (t, jdk) => {
   if (run('env', ['unshare', '--mount', 'true']).status !== 0) return t.skip('needs mount namespaces');
   const [outside, inside] = [newFolder(), newFolder()];
   const deep = path.join(newFolder(), ...Array(15).fill('d'.repeat(200)));
   fs.mkdirSync(deep, { recursive: true });
-  const command = ['unshare', '--mount', 'sh', '-c', 'mount --bind "$0" "$1" && shift && exec "$@"', outside, inside, ...java(jdk, 'FileWork')];
+  const contain = 'mount --bind "$0" "$1" && mount --rbind / "$2" && shift && exec chroot "$@"';
+  const command = ['unshare', '--mount', '--propagation', 'private', 'sh', '-c', contain, outside, inside, newFolder(), ...java(jdk, 'FileWork')];
   const { recording } = await recordSteps(t, command, [`write ${inside}/journal`, `write ${deep}/journal`], FILES);
   assert.ok(fs.existsSync(`${outside}/journal`));
   const [mounted, cut] = calls(recording, '*/journal', "name = 'write'").map(([, file]) => file);

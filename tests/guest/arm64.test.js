@@ -170,3 +170,17 @@ test('a recording with the default sources ends, and has its open wait (arm64)',
   assert.deepEqual(sql(recording, "SELECT source, reason FROM sources WHERE state = 'unavailable'"), []);
   assertAtLeast(sqlValue(recording, 'SELECT count(stack_id) FROM waits WHERE ts > (SELECT max(ts) FROM faults)'), 1, 'open waits');
 });
+
+test('arm64: failed opens and lookups have their text and caller', { skip }, () => {
+  const java = `/usr/lib/jvm/java-17-openjdk-arm64/bin/java -cp ${inGuest(path.join(build, 'tests/workloads/classes'))}`;
+  const recorded = boot(
+    `for name in etc lib usr; do ln -sfn ${inGuest(jre())}/$name /$name; done
+     record_step files "missing /no-such-file 1" "-e files" ${java} workloads.FileWork
+     record_step dns "lookup db.test" "-e dns" ${java} workloads.Lookups`,
+    { hostRoot: true },
+  );
+  const caller = (name, text) => sqlValue(recorded(name).recording, `
+    SELECT method FROM traces AS t JOIN stacks ON stacks.id = stack_id WHERE t.text = '${text}' AND result != 0`);
+  assert.equal(caller('files', '/no-such-file'), 'workloads.FileWork.loadOverrides');
+  assert.equal(caller('dns', 'db.test'), 'workloads.Lookups.findBackend');
+});

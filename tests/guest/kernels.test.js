@@ -198,3 +198,19 @@ for (const kernel of full ? KERNELS : []) {
     assertNear(throttled, expected, 0.1, 'throttled');
   });
 }
+
+for (const kernel of KERNELS) {
+  guestTest('files and lookups have their text and caller', kernel, (t, boot) => {
+    const guest = boot(`
+      start_workload files ${command(java(jdk, 'FileWork'))}
+      attach -e files; step 'missing /no-such-file 1'; step 'write /tmp/journal'; finish
+      start_workload dns ${command(java(jdk, 'Lookups'))}
+      attach -e dns; step 'lookup db.test'; finish`);
+    const rows = (name, condition) => sql(guest.file(name), `
+      SELECT name || ' ' || t.text || ' ' || method AS row FROM traces AS t JOIN stacks ON stacks.id = stack_id
+      WHERE ${condition} ORDER BY ts`).map(({ row }) => row);
+    assert.deepEqual(rows('files', "t.text = '/no-such-file' OR name = 'write' AND result > 1e6"),
+      ['open /no-such-file workloads.FileWork.loadOverrides', 'write /tmp/journal workloads.FileWork.writeJournal']);
+    assert.deepEqual(rows('dns', '1'), ['lookup db.test workloads.Lookups.findBackend']);
+  }, (!full && 'only under test-full') || (!jdk && 'needs JDK 21'));
+}
