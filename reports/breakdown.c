@@ -133,7 +133,7 @@ static void append_gap(struct buffer *text, const char *source, struct query *ga
 {
     const char *kind = query_text(gap, 0), *reason = query_text(gap, 2);
     if (strcmp(kind, "threshold") == 0)
-        buffer_printf(text, "The source %s kept what took %s or more%s", source,
+        buffer_printf(text, "The source %s kept only what took %s or more%s", source,
                       format_duration(query_int(gap, 1)).text,
                       strcmp(source, "files") == 0 ? ", and every failed open" : "");
     else if (strcmp(kind, "lost") == 0)

@@ -39,7 +39,7 @@ static bool waits_for_another(const struct clue *clue)
     const char *kind =
         strcmp(clue->cause, "pinned") == 0 && clue->detail ? clue->detail : clue->cause;
     return text_starts_with(kind, "park") || text_starts_with(kind, "net") ||
-           strstr(kind, "monitor");
+           text_starts_with(kind, "monitor") || text_starts_with(kind, "entering a monitor");
 }
 
 struct best {

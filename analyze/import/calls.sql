@@ -58,6 +58,18 @@ WHERE EXISTS (SELECT 1 FROM calls) AND vthread > 0
          AND ts < s.ts + s.dur
        ORDER BY ts DESC);
 
+-- Pinning takes the time of its call, so it says which that was.
+UPDATE spans AS s
+SET detail = detail || ifnull((SELECT iif(ts + dur > s.ts,
+                                          CASE cause WHEN 'sql' THEN ': query'
+                                                     WHEN 'dns' THEN ': lookup' ELSE ': file' END
+                                              || ifnull(' ' || calls.detail, ''), NULL)
+                               FROM calls
+                               WHERE recording_id = s.recording_id AND pid = s.pid AND ts <= s.ts
+                                 AND caller = iif(s.vthread > 0, -s.vthread, s.tid)
+                               ORDER BY ts DESC), '')
+WHERE EXISTS (SELECT 1 FROM calls) AND cause = 'pinned';
+
 INSERT INTO spans
 SELECT iif(vthread > 0, -(1 << 62) - ((recording_id << 22 | pid) << 32 | vthread & 0xffffffff),
            ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff))),

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/text.h"
 #include "reports/advice/process.h"
 
 /* What a stack went through. The first row that any frame matches counts: a pool takes locks too.
@@ -81,15 +82,34 @@ static void read_figures(const struct finding *finding, struct values *values)
     values_set_number(values, "longest_ms", finding->max_ns / MILLISECOND);
 }
 
-static void read_statement(const char *statement, struct values *values)
+static void read_query(const char *statement, struct values *values)
 {
     static const char *const kinds[][2] = {
         {"COMMIT", "commit"}, {"INSERT", "write"},  {"UPDATE", "write"},
         {"DELETE", "write"},  {"REPLACE", "write"}, {"LOCK", "write"},
     };
+    const char *kind = *statement ? "other" : "unread";
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (strncasecmp(statement, kinds[i][0], strlen(kinds[i][0])) == 0)
-            values_set(values, "statement", "%s", kinds[i][1]);
+            kind = kinds[i][1];
+    values_set(values, "query", "%s", kind);
+}
+
+/* The detail of pinning may end in its call, as ": query TEXT". Rules must not match that text. */
+static void read_detail(const struct finding *finding, struct values *values)
+{
+    const char *detail = finding->detail;
+    const char *call = strcmp(finding->cause, "pinned") == 0 ? strstr(detail, ": ") : NULL;
+    bool is_path = detail[0] == '/';
+    values_set(values, "detail", "%.*s", (int)(call ? (size_t)(call - detail) : strlen(detail)),
+               detail);
+    values_set(values, "region", "%s", is_path ? "file" : detail);
+    if (is_path)
+        values_set(values, "path", "%s", detail);
+    if (call && text_starts_with(call, ": query")) {
+        call += strlen(": query");
+        read_query(call + (*call == ' '), values);
+    }
 }
 
 void subject_figures(const struct finding *finding, struct values *values)
@@ -99,15 +119,10 @@ void subject_figures(const struct finding *finding, struct values *values)
         values_set(values, "place", "%s:%lld", finding->method, (long long)finding->line);
     else if (finding->method)
         values_set(values, "place", "%s", finding->method);
-    if (finding->detail) {
-        bool is_path = finding->detail[0] == '/';
-        values_set(values, "detail", "%s", finding->detail);
-        values_set(values, "region", "%s", is_path ? "file" : finding->detail);
-        if (is_path)
-            values_set(values, "path", "%s", finding->detail);
-    }
-    if (finding->detail && strcmp(finding->cause, "sql") == 0)
-        read_statement(finding->detail, values);
+    if (finding->detail)
+        read_detail(finding, values);
+    if (strcmp(finding->cause, "sql") == 0)
+        read_query(finding->detail ? finding->detail : "", values);
     /* Such pages have no file behind them. */
     if (values_meet(values, "cause=major_fault, region=heap|anon|stack|code|metaspace") ||
         values_meet(values, "cause=safepoint, detail~workers took major"))

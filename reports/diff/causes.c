@@ -292,6 +292,22 @@ static bool is_unasked(const char *source, const struct watch_pair *pair)
            pair->sides[BEFORE].untried && pair->sides[AFTER].untried;
 }
 
+/* A query or a lookup that one run names is a plain wait in a run without that source. */
+static int check_calls(struct diff *diff, const struct cause *cause, struct watch_pair *pair)
+{
+    static const char *const takers[][2] = {
+        {"net_wait", "sql"}, {"net_wait", "dns"}, {"file_io", "files"}};
+    int error = 0;
+    for (size_t i = 0; i < COUNT_OF(takers) && !error && !pair->obstacle; i++) {
+        struct watch_pair calls = {0};
+        if (strcmp(takers[i][0], cause->name) == 0)
+            error = watch_load_pair(diff, takers[i][1], &calls);
+        if (calls.unequal)
+            pair->obstacle = calls.obstacle;
+    }
+    return error;
+}
+
 /* Marks the cause and its methods unknown where they are. One that is not compared gets no metric.
  */
 static int check_cause(struct tally *tally, const struct cause *cause, const char *unequal)
@@ -300,6 +316,8 @@ static int check_cause(struct tally *tally, const struct cause *cause, const cha
     const char *source = source_of(diff, cause);
     struct watch_pair pair = {0}, stacks = {0};
     int error = source ? watch_load_pair(diff, source, &pair) : 0;
+    if (!error)
+        error = check_calls(diff, cause, &pair);
     if (!error && strcmp(cause->name, "on_cpu") == 0)
         error = watch_load_pair(diff, "cpu", &stacks);
     if (!error && !stacks.obstacle)

@@ -73,8 +73,9 @@ int watch_load_pair(struct diff *diff, const char *source, struct watch_pair *pa
         pair->obstacle = before->gap ? before->gap : after->gap;
 
     /* Every fault is timed whatever its threshold, but a wait under the threshold has no cause. */
-    if (!pair->obstacle && strcmp(source, "waits") == 0 && before->threshold != after->threshold)
-        pair->obstacle = diff_keep(diff, "the wait threshold was %s before and %s after",
+    if (!pair->obstacle && strcmp(source, "faults") != 0 && before->threshold != after->threshold)
+        pair->obstacle = diff_keep(diff, "the %s threshold was %s before and %s after",
+                                   strcmp(source, "waits") == 0 ? "wait" : source,
                                    format_duration(before->threshold).text,
                                    format_duration(after->threshold).text);
     pair->unequal = pair->obstacle && !(before->gap && after->gap && !before->lost && !after->lost);

@@ -193,6 +193,18 @@ static void append_counted(struct buffer *text, int64_t count, const char *thing
                   count == 1 ? "" : "s", after);
 }
 
+/* The evidence is one cell of a table. The finding's `detail` has the whole text. */
+static void append_shortened(struct buffer *text, const char *detail)
+{
+    enum {
+        MAX_BYTES = 60
+    };
+    size_t size = strnlen(detail, MAX_BYTES);
+    while (size && (detail[size] & 0xc0) == 0x80)
+        size--;
+    buffer_printf(text, "%.*s%s", (int)size, detail, detail[size] ? "…" : "");
+}
+
 static int append_pin(struct db *db, const struct tally *tally, const char *reason,
                       struct buffer *text)
 {
@@ -206,25 +218,13 @@ static int append_pin(struct db *db, const struct tally *tally, const char *reas
     while (at < COUNT_OF(places) && strcmp(places[at][0], reason) != 0)
         at++;
     if (at == COUNT_OF(places)) {
-        buffer_append_text(text, reason);
+        append_shortened(text, reason);
         return 0;
     }
     struct query *wait = db_query(db, VERDICT_QUERIES, "pinned_in");
     query_bind_int(wait, ":id", tally->worst_stall);
     buffer_printf(text, "%s%s", query_next(wait) ? query_text(wait, 0) : "a wait", places[at][1]);
     return query_end(wait);
-}
-
-/* The evidence is one cell of a table. The finding's `detail` has the whole text. */
-static void append_shortened(struct buffer *text, const char *detail)
-{
-    enum {
-        MAX_BYTES = 60
-    };
-    size_t size = strnlen(detail, MAX_BYTES);
-    while (size && (detail[size] & 0xc0) == 0x80)
-        size--;
-    buffer_printf(text, "%.*s%s", (int)size, detail, detail[size] ? "…" : "");
 }
 
 static void append_detail(const struct finding *finding, int64_t others, struct buffer *text)
@@ -236,7 +236,7 @@ static void append_detail(const struct finding *finding, int64_t others, struct 
     };
     const char *detail = finding->detail, *slash = strrchr(detail, '/');
     const char *reason = strcmp(finding->cause, "safepoint") == 0 ? strstr(detail, ", ") : NULL;
-    bool is_query = strcmp(finding->cause, "sql") == 0;
+    bool is_call = strcmp(finding->cause, "sql") == 0 || strcmp(finding->cause, "dns") == 0;
     bool is_path = *detail == '/' && slash[1];
     for (size_t i = 0; i < COUNT_OF(plainer); i++)
         if (strcmp(plainer[i][0], finding->detail) == 0)
@@ -245,11 +245,11 @@ static void append_detail(const struct finding *finding, int64_t others, struct 
         return; /* its detail is the kernel's result, which says little */
     if (reason && strstr(reason, "System.gc()"))
         detail = reason + 2;
-    if (is_query || strcmp(finding->cause, "dns") == 0)
+    if (is_call)
         append_shortened(text, finding->detail);
     else
         buffer_append_text(text, is_path ? slash + 1 : detail);
-    if ((is_path || is_query) && others)
+    if ((is_path || is_call) && others)
         buffer_printf(text, " and %s more", format_count(others).text);
 }
 

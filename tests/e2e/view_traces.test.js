@@ -82,6 +82,7 @@ test('a virtual thread is counted once in a call, on whichever carrier, and pinn
   recording.row('wait', { ...other, ts: 21 * MS, dur: 38 * MS, cause: 'net_wait', pinned: 'native frame' });
   const input = recording.write({ dur: SECOND });
   assert.deepEqual(selfTimes(input), { sql: 98, minor_fault: 2, pinned: 38, dns: 2 });
+  assert.equal(json('summary', input).findings[1].detail, 'network wait in a native frame: lookup peer');
   assert.deepEqual(pick(json('latency', input, '--by', 'method'), 'key', 'total_ns'), [
     ['app.Orders.find', 102 * MS],
     ['app.Peers.locate', 40 * MS],
@@ -168,6 +169,15 @@ test('what was not recorded is said, with how to record it', () => {
   for (const source of ['locks', 'allocs', 'classes']) refused([source], new RegExp(`stallrec -e ${source}`));
   refused(['allocs', '--by', 'method,result'], /'result' is not one of method, /, 2);
   refused(['traces', '--limit', '0'], /--limit/, 2);
+});
+
+test('diff does not take a wait that became a query for an improvement', () => {
+  const before = new Recording({ sources: ['faults', 'waits'] });
+  const main = before.thread('main');
+  for (let i = 0; i < 9; i++) before.row('wait', { ...main, ts: i * 100 * MS, dur: 90 * MS, cause: 'net_wait', stack: QUERY });
+  const { changes } = json('diff', before.write({ dur: SECOND }), all);
+  const verdicts = changes.filter((change) => ['net_wait', 'sql'].includes(change.cause)).map((change) => change.verdict);
+  assert.deepEqual([...new Set(verdicts)], ['unknown']);
 });
 
 test('flame graphs weigh bytes, counts and time', () => {
