@@ -60,6 +60,16 @@ static __always_inline struct user_bytes transferred_bytes(struct task_struct *t
     return bytes;
 }
 
+/* The address of the iovecs, in a call that has those. */
+static __always_inline __u64 transferred_pieces(struct task_struct *task)
+{
+    const user_registers *registers = registers_of(task);
+    int call = system_call_in(registers);
+    __u64 argument = PT_REGS_PARM2(registers);
+    return call == __NR_readv || call == __NR_writev ? argument
+                                                     : read_u64(0, argument + 2 * sizeof(__u64));
+}
+
 /* For fexit, which stands in for sock_recv_length and sock_send_length before Linux 6.3. */
 static __always_inline int result_of(void *context)
 {

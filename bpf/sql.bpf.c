@@ -5,13 +5,11 @@
  */
 #include "bpf/text.h"
 
-#include "bpf/sql_mysql.h"
-#include "bpf/sql_postgresql.h"
+#include "bpf/sql_stream.h"
 
 enum {
     TLS_HEADER = 5,
     TLS_DATA_START = WORD_OF("\x17\x03\x03"),
-    MAX_STEPS = 1 << 23, /* the kernel's limit for bpf_loop() */
 };
 
 struct {
@@ -32,102 +30,6 @@ struct {
 static __always_inline struct sql_settings *settings_of_sql(void)
 {
     return bpf_map_lookup_elem(&sql_settings, &(__u32){0});
-}
-
-static __always_inline void advance(struct stream *stream, __u32 size)
-{
-    stream->address += size;
-    stream->left -= size;
-}
-
-/* Copies until `head` holds `wanted` bytes. False if it needs a later read or write for that. */
-static __always_inline bool collect(struct connection *connection, struct stream *stream,
-                                    __u8 *head, __u32 wanted, const __u32 capacity)
-{
-    __u64 kept = stream->kept;
-    if (kept >= wanted)
-        return true;
-    __u64 size = wanted - kept < stream->left ? wanted - kept : stream->left;
-    barrier_var(size);
-    barrier_var(kept);
-    if (kept > capacity || size > capacity ||
-        bpf_probe_read_user(head + kept, size, (const void *)stream->address)) {
-        connection->is_out_of_step = true;
-        return false;
-    }
-    advance(stream, size);
-    stream->kept += size;
-    return stream->kept == wanted;
-}
-
-/* Goes on to the next message. True if its head has been collected. */
-static __always_inline bool next_message(struct connection *connection, const bool is_reply)
-{
-    struct stream *stream = is_reply ? &connection->replies : &connection->requests;
-    __u8 *head = is_reply ? connection->reply : connection->request;
-    const __u32 capacity = is_reply ? REPLY_HEAD : REQUEST_HEAD;
-    bool is_mysql = connection->protocol == SQL_MYSQL;
-    __u32 skipped = stream->skip < stream->left ? stream->skip : stream->left;
-    advance(stream, skipped);
-    stream->skip -= skipped;
-    if (!stream->left ||
-        !collect(connection, stream, head, is_mysql ? MYSQL_HEADER : PG_HEADER, capacity))
-        return false;
-    if (is_mysql)
-        is_reply ? measure_mysql_reply(connection) : measure_mysql_request(connection);
-    else
-        is_reply ? measure_postgresql_reply(connection) : measure_postgresql_request(connection);
-    stream->wanted = stream->wanted < stream->size ? stream->wanted : stream->size;
-    if (!connection->protocol || connection->is_out_of_step ||
-        !collect(connection, stream, head, stream->wanted, capacity))
-        return false;
-    stream->skip = stream->size - stream->wanted;
-    stream->kept = 0;
-    return true;
-}
-
-__noinline int next_request(struct connection *connection)
-{
-    return connection && next_message(connection, false);
-}
-
-__noinline int next_reply(struct connection *connection)
-{
-    return connection && next_message(connection, true);
-}
-
-static long step_requests(__u64 index, struct connection **connection)
-{
-    if (!next_request(*connection))
-        return 1;
-    (*connection)->protocol == SQL_MYSQL ? on_mysql_request(*connection)
-                                         : on_postgresql_request(*connection);
-    return 0;
-}
-
-static long step_replies(__u64 index, struct connection **connection)
-{
-    if (!next_reply(*connection))
-        return 1;
-    (*connection)->protocol == SQL_MYSQL ? on_mysql_reply(*connection)
-                                         : on_postgresql_reply(*connection);
-    return 0;
-}
-
-/* Finds the messages in a read or write. Of one in several pieces, only the first is seen. */
-static __always_inline void follow(struct connection *connection, struct user_bytes bytes,
-                                   __u32 count, const bool is_reply)
-{
-    struct stream *stream = is_reply ? &connection->replies : &connection->requests;
-    struct connection *argument = connection;
-    stream->address = bytes.address;
-    stream->left = bytes.size;
-    bpf_loop(MAX_STEPS, is_reply ? step_replies : step_requests, &argument, 0);
-    __u32 unseen = count - bytes.size;
-    if (unseen > stream->skip)
-        connection->is_out_of_step = true;
-    else
-        stream->skip -= unseen;
 }
 
 /* Adds a query to a histogram, or with a `count` of -1 takes it out. */
@@ -313,9 +215,7 @@ static __always_inline int after_write(void *context, struct sock *socket, int c
         return 0;
     struct user_bytes bytes = transferred_bytes(probe.task, count);
     struct connection *connection = bpf_sk_storage_get(&databases, socket, 0, 0);
-    if (connection && !connection->protocol)
-        return 0;
-    if (!connection || connection->is_out_of_step) {
+    if (!connection || !connection->protocol || connection->is_out_of_step) {
         connection = adopt(&probe, socket, bytes);
         if (!connection)
             return 0;
@@ -329,7 +229,7 @@ static __always_inline int after_write(void *context, struct sock *socket, int c
     if (connection->opacity) {
         on_opaque_write(connection, read_u64(0, bytes.address));
     } else {
-        follow(connection, bytes, count, false);
+        follow(connection, probe.task, count, false);
         from_ts = end_if_answered(&probe, connection);
     }
     connection->write_ts = now;
@@ -352,7 +252,7 @@ static __always_inline int after_read(void *context, struct sock *socket, int co
     if (connection->opacity) {
         from_ts = on_opaque_read(connection, count, connection->read_ts);
     } else {
-        follow(connection, transferred_bytes(probe.task, count), count, true);
+        follow(connection, probe.task, count, true);
         from_ts = end_if_answered(&probe, connection);
     }
     if (from_ts)

@@ -16,6 +16,8 @@ enum {
 struct stream {
     __u64 address; /* what is left of the current read or write */
     __u32 left;
+    __u32 unseen;                   /* and in its later buffers */
+    __u64 pieces;                   /* the address of the current iovec */
     __u32 size, kept, wanted, skip; /* of the current message */
 };
 

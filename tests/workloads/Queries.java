@@ -3,7 +3,9 @@ package workloads;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.net.InetAddress;
-import java.net.Socket;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -12,6 +14,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
@@ -30,7 +33,7 @@ import java.util.concurrent.FutureTask;
  * transaction COUNT SQL  likewise, each followed by a commit
  * batch COUNT SQL        one batch of that many, in sendBatch()
  * timeout MILLISECONDS   of the connection's reads
- * raw PORT BASE64        sends those bytes to loopback, and reads to the end
+ * raw PORT WRITE...      each is pieces of Base64 with commas; its reply is read bytewise, up to a ~
  * </pre>
  */
 public final class Queries {
@@ -103,20 +106,34 @@ public final class Queries {
         }
     }
 
-    private static void sendRaw(int port, byte[] bytes) throws Exception {
-        try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), port)) {
-            socket.getOutputStream().write(bytes);
-            while (socket.getInputStream().read(new byte[4096]) >= 0) {
-                continue;
+    private static void sendRaw(int port, String writes) throws Exception {
+        try (SocketChannel socket = SocketChannel.open(new InetSocketAddress(InetAddress.getLoopbackAddress(), port))) {
+            for (String write : writes.split(" ")) {
+                socket.write(
+                        Arrays.stream(write.split(","))
+                                .map(piece -> ByteBuffer.wrap(Base64.getDecoder().decode(piece)))
+                                .toArray(ByteBuffer[]::new));
+                ByteBuffer last = ByteBuffer.allocate(1);
+                do {
+                    last.clear();
+                } while (socket.read(last) > 0 && last.get(0) != '~');
             }
         }
+    }
+
+    /** A time of day with no query near it, since that clock is coarse. */
+    private static long quietMoment() throws InterruptedException {
+        Thread.sleep(3);
+        long now = System.currentTimeMillis() * 1_000_000;
+        Thread.sleep(3);
+        return now;
     }
 
     private String step(String line, boolean virtual) throws Exception {
         String[] words = line.split(" ", 3);
         durations.clear();
         error = "0";
-        long from = System.nanoTime();
+        long from = quietMoment();
         switch (words[0]) {
             case "connect":
                 statements.clear();
@@ -129,14 +146,14 @@ public final class Queries {
                 time(() -> sendBatch(Integer.parseInt(words[1]), words[2]));
                 break;
             case "raw":
-                sendRaw(Integer.parseInt(words[1]), Base64.getDecoder().decode(words[2]));
+                sendRaw(Integer.parseInt(words[1]), words[2]);
                 break;
             default:
                 repeat(words[0], Integer.parseInt(words[1]), words[2]);
         }
         return String.format(
                 "{\"from\":\"%d\",\"to\":\"%d\",\"vthread\":%d,\"durations\":%s,\"error\":\"%s\"}",
-                from, System.nanoTime(), virtual ? Thread.currentThread().getId() : 0, durations, error);
+                from, quietMoment(), virtual ? Thread.currentThread().getId() : 0, durations, error);
     }
 
     public static void main(String[] args) throws Exception {
