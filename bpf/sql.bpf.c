@@ -3,8 +3,6 @@
  * read the last reply that is due. A socket gets state only when a write looks like one of the two
  * protocols, and nothing is sent before the reply agrees.
  */
-#include "bpf/text.h"
-
 #include "bpf/sql_stream.h"
 
 enum {
@@ -85,7 +83,9 @@ static __always_inline void send_query(void *context, const struct probe *probe,
         return;
     }
     connection->stack_dur = connection->dur;
-    probe_send_text_and_stack(context, probe, text, STACK_FREQUENT);
+    /* A flood of queries just over the threshold must leave stacks for the slowest. */
+    probe_send_text_and_stack(context, probe, text,
+                              is_slow(connection->dur / 8) ? STACK_NEEDED : STACK_FREQUENT);
 }
 
 /* Counts the query that has ended. Gives its start if it is to have a row, and else 0. */

@@ -3,6 +3,7 @@
 
 #include "bpf/sockets.h"
 #include "bpf/sql.h"
+#include "bpf/text.h"
 
 enum {
     MAX_STATEMENT_NAME = 64,
@@ -91,8 +92,14 @@ __noinline int remember_parsed(struct connection *connection, __u64 name)
     __u64 hash = hash_byte(FNV_BASIS, parsed->flags);
     for (__u32 i = 0; i < MAX_RING_TEXT && i < *(volatile __u32 *)&parsed->size; i++)
         hash = hash_byte(hash, parsed->text[i]);
-    if (!bpf_map_lookup_elem(&prepared_texts, &hash))
-        bpf_map_update_elem(&prepared_texts, &hash, parsed, BPF_ANY);
+    if (!bpf_map_lookup_elem(&prepared_texts, &hash)) {
+        /* Linux 6.1 takes no value from a global function's argument, so it goes by the thread's
+         * record. */
+        void *copy = bpf_task_storage_get(&texts, bpf_get_current_task_btf(), 0,
+                                          BPF_LOCAL_STORAGE_GET_F_CREATE);
+        if (copy && !bpf_probe_read_kernel(copy, sizeof *parsed, parsed))
+            bpf_map_update_elem(&prepared_texts, &hash, copy, BPF_ANY);
+    }
     bpf_map_update_elem(&prepared, &(struct prepared_key){connection->id, name}, &hash, BPF_ANY);
     return 0;
 }
