@@ -110,7 +110,7 @@ __noinline int handle_hit(struct hit *hit, __u32 index)
     if (traced->rule.action == TRACE_SHOW)
         return send_hit(hit, false);
     if (traced->rule.action == TRACE_COUNT_STACKS) {
-        if (count_stack(index, event->vthread != 0))
+        if (count_stack(hit, index, event->vthread != 0))
             return 0;
         if (!is_within_rate(traced))
             count(traced, TRACE_UNSTACKED);

@@ -52,12 +52,26 @@ struct site_search {
     __u64 key, now, sp, fp, anchor_fp;
 };
 
-__noinline int has_words(const struct site_tally *site, __u64 sp)
+/* The stack is read a block at a time, since a read costs far more than its bytes. */
+__noinline int has_word(struct hit *hit, __u64 address, __u64 word)
 {
-    if (!site)
+    if (!hit)
         return false;
+    __u64 at = address & (sizeof hit->block - sizeof word), block = address - at;
+    if (block != hit->block_address &&
+        bpf_probe_read_user(hit->block, sizeof hit->block, (void *)block))
+        return false;
+    hit->block_address = block;
+    return hit->block[at / sizeof word] == word;
+}
+
+__noinline int has_words(struct hit *hit, const struct site_tally *site, __u64 sp)
+{
+    if (!hit || !site)
+        return false;
+    hit->block_address = 1; /* that of none */
     for (__u32 i = 0; i < MAX_STACK_WORDS && i < site->word_count; i++)
-        if (read_u64(0, sp + site->offsets[i]) != site->words[i])
+        if (!has_word(hit, sp + site->offsets[i], site->words[i]))
             return false;
     return true;
 }
@@ -68,7 +82,7 @@ enum site_outcome {
     SITE_TO_CHECK,
 };
 
-__noinline int count_at_site(const struct site_search *search, __u32 slot)
+__noinline int count_at_site(struct hit *hit, const struct site_search *search, __u32 slot)
 {
     struct site_tally *site = bpf_map_lookup_elem(&site_tallies, &slot);
     if (!search || !site || site->key != search->key)
@@ -77,7 +91,8 @@ __noinline int count_at_site(const struct site_search *search, __u32 slot)
     __u64 tally = __sync_val_compare_and_swap(&site->tally, 0, 0);
     if (!tally || site->key != search->key || search->now > site->end_ts ||
         (site->fp && site->fp != search->fp) ||
-        (site->anchor_fp && site->anchor_fp != search->anchor_fp) || !has_words(site, search->sp))
+        (site->anchor_fp && site->anchor_fp != search->anchor_fp) ||
+        !has_words(hit, site, search->sp))
         return SITE_UNKNOWN;
     if (search->now > site->check_ts) {
         site->check_ts = search->now + (site->end_ts - search->now) / 2;
@@ -89,7 +104,7 @@ __noinline int count_at_site(const struct site_search *search, __u32 slot)
 }
 
 /* Counts the hit, if the recorder has told of the current thread's stack. */
-__noinline int count_stack(__u32 index, __u32 is_virtual)
+__noinline int count_stack(struct hit *hit, __u32 index, __u32 is_virtual)
 {
     struct probe probe;
     if (!probe_begin(&probe, SOURCE_TRACE))
@@ -113,7 +128,7 @@ __noinline int count_stack(__u32 index, __u32 is_virtual)
     struct site_search search = {site_key(&start), bpf_ktime_get_ns(), start.sp,
                                  PT_REGS_FP(registers), anchor[2]};
     for (__u32 i = 0; i < SITE_TRIES; i++) {
-        int outcome = count_at_site(&search, (search.key + i) % SITE_TALLIES);
+        int outcome = count_at_site(hit, &search, (search.key + i) % SITE_TALLIES);
         if (outcome != SITE_UNKNOWN)
             return outcome == SITE_COUNTED;
     }

@@ -9,6 +9,7 @@ struct hit {
     __u64 ts;
     __u32 open_call; /* its number, plus one */
     __u32 string_size;
+    __u64 block_address, block[128]; /* a piece of the stack */
     struct ring_text text;
     /* Where a condition reads a string. It also is the room past `text` that the verifier wants. */
     char string[MAX_RING_TEXT + 8];

@@ -29,5 +29,6 @@ int place_probe(const struct spec *spec, uint64_t cookie, const struct library *
 /* For a probe that no library was meant for: fails if it looks mistyped, and not just early. */
 int place_check_spelling(const struct spec *spec, const struct libraries *libraries);
 
-/* Fails if this JVM was started without the flag that the probe needs. */
-int place_check_flag(const struct spec *spec, const struct jvm *jvm);
+/* Fails if a JVM, or for NULL the one that `command` starts, lacks the flag that the probe needs.
+ */
+int place_check_flag(const struct spec *spec, const struct jvm *jvm, char *const *command);

@@ -86,6 +86,8 @@ static bool describe(struct site_tally *site, const struct event *event)
     site->anchor_fp = stack->anchor_sp && walk_holds(walk, stack->anchor_fp) ? stack->anchor_fp : 0;
     site->word_count = (__u32)walk->word_count;
     for (size_t i = 0; i < walk->word_count; i++) {
+        if (walk->words[i].address % sizeof *site->words)
+            return false;
         site->offsets[i] = (__s32)(walk->words[i].address - stack->sp);
         site->words[i] = walk->words[i].value;
     }

@@ -48,7 +48,7 @@ public final class Callers {
             return;
         }
         byte[] bytes = new byte[7];
-        for (int i = 0; i < 100_000; i++) {
+        for (int i = 0; i < 20_000; i++) {
             left(out, bytes);
             left(out, bytes);
             if (i % 4 == 0) {

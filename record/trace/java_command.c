@@ -1,0 +1,76 @@
+#include "record/trace/java_command.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/text.h"
+
+/* The file that execvp() would run, without links; or NULL. */
+static char *find_program(const char *name)
+{
+    if (strchr(name, '/'))
+        return realpath(name, NULL);
+    struct buffer path = {0};
+    char *found = NULL;
+    for (const char *folder = getenv("PATH"); folder && *folder && !found;) {
+        int size = (int)strcspn(folder, ":");
+        path.size = 0;
+        buffer_printf(&path, "%.*s%s%s", size, folder, size ? "/" : "", name);
+        if (access(buffer_text(&path), X_OK) == 0)
+            found = realpath(buffer_text(&path), NULL);
+        folder += size + (folder[size] != 0);
+    }
+    buffer_free(&path);
+    return found;
+}
+
+static bool mentions(char *const *command, const char *text)
+{
+    static const char *const variables[] = {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS",
+                                            "_JAVA_OPTIONS"};
+    for (; *command; command++)
+        if (strstr(*command, text))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        if (value && strstr(value, text))
+            return true;
+    }
+    return false;
+}
+
+struct content *java_command_library(char *const *command)
+{
+    static const char *const folders[] = {"lib", "lib/amd64", "jre/lib/amd64", "lib/aarch64",
+                                          "jre/lib/aarch64"};
+    static const char launcher[] = "/bin/java";
+    char *program = mentions(command, "-XXaltjvm") ? NULL : find_program(*command);
+    struct content *library = NULL;
+    struct buffer path = {0};
+    for (size_t i = 0;
+         program && text_ends_with(program, launcher) && i < COUNT_OF(folders) && !library; i++) {
+        struct stat status;
+        path.size = 0;
+        buffer_printf(&path, "%.*s/%s/server/libjvm.so", (int)(strlen(program) - strlen(launcher)),
+                      program, folders[i]);
+        if (stat(buffer_text(&path), &status))
+            continue;
+        library = content_new(buffer_text(&path));
+        library->inode = status.st_ino;
+        library->executable = true;
+    }
+    buffer_free(&path);
+    free(program);
+    return library;
+}
+
+bool java_command_may_set(char *const *command, const char *flag)
+{
+    static const char *const other_ways[] = {"ExtendedDTraceProbes", "@",
+                                             "-XX:Flags=", "-XX:VMOptionsFile="};
+    for (size_t i = 0; i < COUNT_OF(other_ways); i++)
+        if (mentions(command, other_ways[i]))
+            return true;
+    return mentions(command, flag);
+}
