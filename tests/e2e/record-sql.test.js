@@ -94,8 +94,11 @@ async function checkTls(t, workload, database, name, onThread) {
     await expect('plain 20 SELECT 1', opaque);
     await expect(`${onThread}plain 2 SELECT ${sleep}(0.03)`, { ...opaque, leastMs: 30, method: 'sendPlain' });
     await expect(`plain 1 SELECT repeat('x', 300), CASE WHEN n = 1999 THEN ${sleep}(0.05) END FROM (${DIALECTS[name].series}) s`, { ...opaque, leastMs: 50 });
+    // PostgreSQL answers BEGIN at once, and the statement that came with it later.
+    const slow = await workload.step(`transaction 1 SELECT ${sleep}(0.05)`);
     const recording = await watch.stop();
     expect.check(recording, name);
+    assertAtLeast(sqlValue(recording, `SELECT max(dur) FROM traces WHERE ${during(slow)}`), 50 * MS, 'the query after BEGIN');
     assert.match(sqlValue(recording, "SELECT state || reason FROM sources WHERE source = 'sql'"), /^partial.*TLS.*timing only/);
   }
 }
@@ -148,6 +151,20 @@ recorderTest('other protocols are not taken for SQL, even on a port that was nam
     [['\x09\0\0\0\x03SELECT 1', 'HTTP/1.1 400 Bad Request\r\n\r\n~']],
     [['Q\0\0\0\x0dSELECT 1\0', '-ERR unknown command\r\n~']],
   ]), []);
+});
+
+recorderTest('a server that refuses TLS is followed in the clear, with its cursors', async (t) => {
+  const message = (type, content = '') => `${type}\0\0\0${String.fromCharCode(content.length + 4)}${content}`;
+  const fetch = message('E', 'C_1\0\0\0\0\x01') + message('S');
+  const rows = message('s') + message('Z', '~');
+  assert.deepEqual(await recordExchanges(t, [[
+    ['\0\0\0\x08\x04\xd2\x16\x2f', '~'],
+    ['\0\0\0\x10\0\x03\0\0user\0a\0\0', message('R', '\0\0\0~')],
+    [message('p', `${PASSWORD}\0`), message('Z', '~')],
+    [message('P', '\0SELECT many\0\0\0') + message('B', 'C_1\0\0\0\0\0\0\0\0') + fetch, rows],
+    [message('Q', 'SELECT other\0'), rows],
+    [fetch, rows],
+  ]]), [['SELECT many', 0], ['SELECT other', 0], ['SELECT many', 0]]);
 });
 
 recorderTest('what other drivers send is understood: pipelined prepares, no EOF packets, writes in pieces', async (t) => {

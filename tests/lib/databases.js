@@ -70,13 +70,12 @@ const SERVERS = {
       shared_memory_type: 'mmap', dynamic_shared_memory_type: 'mmap',
       ssl: 'on', ssl_cert_file: `${folder}/cert.pem`, ssl_key_file: `${folder}/key.pem`,
     };
-    let server;
     // Only an orderly end frees its System V segment.
     t.after(() => {
       server.kill('SIGQUIT');
       return server.wait();
     });
-    server = start(t, program('postgres'), ['-D', 'data', ...Object.entries(settings).map(([key, value]) => `--${key}=${value}`)], asNobody(folder));
+    const server = start(t, program('postgres'), ['-D', 'data', ...Object.entries(settings).map(([key, value]) => `--${key}=${value}`)], asNobody(folder));
     await server.waitFor('stderr', /ready to accept connections/);
     return ({ tls, prepareOnServer }) =>
       `jdbc:postgresql://127.0.0.1:${port}/postgres?user=shop&password=${PASSWORD}&sslmode=${tls ? 'require' : 'disable'}` +
