@@ -297,6 +297,8 @@ static int check_target(const struct options *options)
         return fail(-EINVAL, "top takes one of -p PID and --cgroup PATH");
     if (options->action == ACTION_TOP && options->output)
         return fail(-EINVAL, "top writes no file; leave out -o, or leave out top to record");
+    if (options->action == ACTION_TOP && (options->traces.count || options->pmu_events.count))
+        return fail(-EINVAL, "top cannot show --trace or --pmu; leave out top to record them");
     if (options->action == ACTION_RECORD && targets != 1)
         return fail(-EINVAL,
                     "give %s of -p PID, --cgroup PATH and -- COMMAND; see 'stallrec --help'",

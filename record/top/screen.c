@@ -125,8 +125,8 @@ static void draw_causes(struct pen *pen, const struct second *second)
     put_row(pen, BOLD, "Stalled per second, summed over threads");
     int64_t left[CAUSE_COUNT];
     memcpy(left, second->stalled, sizeof left);
-    int first_row = pen->row;
-    for (int index = 0;; index++) {
+    int first_row = pen->row, index = 0;
+    for (;; index++) {
         int most = 0;
         for (int cause = 1; cause < CAUSE_COUNT; cause++)
             most = left[cause] > left[most] ? cause : most;
@@ -136,6 +136,8 @@ static void draw_causes(struct pen *pen, const struct second *second)
                  format_duration(per_second(second, left[most])).text);
         left[most] = 0;
     }
+    if (left[CAUSE_SAFEPOINT] == UNAVAILABLE)
+        put_cell(pen, index, all_causes[CAUSE_SAFEPOINT].name, "n/a");
     while (pen->row < first_row + LEAST_CAUSE_ROWS)
         put_row(pen, PLAIN, pen->row == first_row ? "None seen" : "");
 }

@@ -84,6 +84,13 @@ recorderTest('-d ends it, and a process that is no JVM has no collections', asyn
   assert.match(stdout, / unavailable jvm: the target has no JVM/);
 });
 
+recorderTest('it ends when its reader does', async (t) => {
+  const workload = await startWorkload(t, native('storm'));
+  const { status, stdout } = run('bash', ['-o', 'pipefail', '-c', `'${stallrec}' top -p ${workload.pid} -e faults | head -1`]);
+  assert.equal(status, 0);
+  assert.match(stdout, /^\d\d:\d\d:\d\d \w+ .*\n$/);
+});
+
 /** The rows of the last screen that was drawn whole. */
 function lastScreen(text) {
   const drawn = text.replaceAll('\x1b', '␛').split('␛[1;1H').slice(1).findLast((screen) => /␛\[m(␛\[\?.*)?$/s.test(screen)) ?? '';
@@ -115,8 +122,9 @@ jvmTest('on a terminal it fits the screen, follows a resize, and restores the te
   }
 });
 
-test('top refuses a file, a command, and no target', () => {
-  assertRefused(run(stallrec, ['top', '-p', 1, '-o', 'run']), /top writes no file/, 2);
+test('top refuses a file, a trace, a command, and no target', () => {
+  assertRefused(run(stallrec, ['top', '-p', process.pid, '-o', 'run']), /top writes no file/, 2);
+  assertRefused(run(stallrec, ['top', '-p', process.pid, '--trace', 'syscall:write']), /cannot show --trace/, 2);
   assertRefused(run(stallrec, ['top', '--', 'true']), /-p PID/, 2);
   assertRefused(run(stallrec, ['top']), /-p PID/, 2);
 });
