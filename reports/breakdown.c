@@ -76,11 +76,6 @@ const char *breakdown_key_title(const struct event_kind *kind, enum breakdown_co
     return of_all[key] ? of_all[key] : kind->titles[key];
 }
 
-static bool covers(const struct breakdown *breakdown, const char *source)
-{
-    return !breakdown->source || strcmp(breakdown->source, source) == 0;
-}
-
 int breakdown_require(struct db *db, const struct breakdown *breakdown)
 {
     const char *const *sources = breakdown->kind->sources;
@@ -136,8 +131,11 @@ static void append_gap(struct buffer *text, const char *source, struct query *ga
         buffer_printf(text, "The source %s kept only what took %s or more%s", source,
                       format_duration(query_int(gap, 1)).text,
                       strcmp(source, "files") == 0 ? ", and every failed open" : "");
+    else if (strcmp(source, "stacks") == 0)
+        buffer_printf(text, "Events of any source that lost their stack: %s (%s)",
+                      format_count(query_int(gap, 1)).text, reason);
     else if (strcmp(kind, "lost") == 0)
-        buffer_printf(text, "Events of the source %s that are not counted here: %s (%s)", source,
+        buffer_printf(text, "Events that the source %s skipped or lost: %s (%s)", source,
                       format_count(query_int(gap, 1)).text, reason);
     else
         buffer_printf(text, "The source %s was %s: %s", source,
@@ -145,22 +143,29 @@ static void append_gap(struct buffer *text, const char *source, struct query *ga
     buffer_append_text(text, ".");
 }
 
-int breakdown_explain(struct db *db, const struct breakdown *breakdown,
-                      void (*say)(void *context, const char *sentence), void *context)
+static int explain_source(struct db *db, const char *source,
+                          void (*say)(void *context, const char *sentence), void *context)
 {
     struct buffer text = {0};
     struct query *gaps = db_query(db, SQL, "gaps");
-    for (const char *const *source = breakdown->kind->sources; *source; source++) {
-        query_rewind(gaps);
-        query_bind_text(gaps, ":source", *source);
-        while (covers(breakdown, *source) && query_next(gaps)) {
-            text.size = 0;
-            append_gap(&text, *source, gaps);
-            say(context, buffer_text(&text));
-        }
+    query_bind_text(gaps, ":source", source);
+    while (query_next(gaps)) {
+        text.size = 0;
+        append_gap(&text, source, gaps);
+        say(context, buffer_text(&text));
     }
     buffer_free(&text);
     return query_end(gaps);
+}
+
+int breakdown_explain(struct db *db, const struct breakdown *breakdown,
+                      void (*say)(void *context, const char *sentence), void *context)
+{
+    int error = 0;
+    for (const char *const *source = breakdown->kind->sources; *source && !error; source++)
+        if (!breakdown->source || strcmp(breakdown->source, *source) == 0)
+            error = explain_source(db, *source, say, context);
+    return error ? error : explain_source(db, "stacks", say, context);
 }
 
 void breakdown_append_subject(const struct breakdown *breakdown, struct query *group,

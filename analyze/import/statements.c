@@ -81,7 +81,7 @@ void append_statement_shape(struct buffer *out, const char *statement)
             buffer_append(out, at, (size_t)(end - at));
         }
         at = end;
-        if (at == row_end && (at = skip_more_rows(at)) != row_end)
+        if (row_end && at == row_end && (at = skip_more_rows(at)) != row_end)
             buffer_append_text(out, ", ...");
     }
 }
