@@ -93,11 +93,10 @@ static __always_inline void parse_mysql_query(struct connection *connection, __u
 {
     const __u8 *payload = connection->request + MYSQL_HEADER;
     __u32 at = size >= 3 && payload[2] == 1 ? 3 : 1;
-    parse_text(connection, MYSQL_HEADER + at, size - at);
-    if (at == 3 && payload[1]) {
-        connection->parsed.size = 0;
+    bool has_attributes = at == 3 && payload[1];
+    parse_text(connection, MYSQL_HEADER + at, has_attributes ? 0 : size - at);
+    if (has_attributes)
         connection->parsed.flags = SQL_HAS_ATTRIBUTES;
-    }
 }
 
 __noinline int on_mysql_request(struct connection *connection)
