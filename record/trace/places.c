@@ -8,7 +8,7 @@
 #include "record/files.h"
 #include "record/hotspot/probe_guide.h"
 #include "record/native/demangle.h"
-#include "record/trace/java_command.h"
+#include "record/trace/command.h"
 #include "record/trace/near.h"
 
 enum {
@@ -277,7 +277,7 @@ int place_check_flag(const struct spec *spec, const struct jvm *jvm, char *const
         spec->kind == PROBE_USDT ? probe_guide_find(spec->scope, spec->name) : NULL;
     if (!guide || !guide->flag ||
         (jvm ? probe_guide_is_enabled(guide, jvm_flags(jvm))
-             : java_command_may_set(command, guide->flag)))
+             : command_may_set(command, guide->flag)))
         return 0;
     return fail(-ENOTSUP,
                 "it fires only in a JVM that was started with -XX:+%s (the flags differ by JDK: "

@@ -1,7 +1,7 @@
 #include "record/trace/placing.h"
 
 #include "common/units.h"
-#include "record/trace/java_command.h"
+#include "record/trace/command.h"
 #include "record/trace/places.h"
 
 /* A uprobe belongs to a file and a pid, so it outlasts an exec, and works from the first call. */
@@ -103,11 +103,11 @@ static uint32_t place_in_library(struct placing *placing, struct placed_process 
     return (uint32_t)present & placing->wanted;
 }
 
-/* So a mistake shows before the command runs, and nothing of the JVM's start is missed. */
-static void place_ahead_of_java(struct placing *placing, struct placed_process *placed, pid_t pid)
+/* So a mistake shows before the command runs, and nothing of its start is missed. */
+static void place_ahead_of_launch(struct placing *placing, struct placed_process *placed, pid_t pid)
 {
     char *const *command = placing->context->options->command;
-    struct range code = {.end = UINT64_MAX, .content = java_command_library(command)};
+    struct range code = {.end = UINT64_MAX, .content = command_main_code(command)};
     struct image *image = code.content ? images_find(placing->images, pid, &code) : NULL;
     uint32_t present =
         image ? place_in_library(placing, placed, pid, &(struct library){&code, image}) : 0;
@@ -123,7 +123,7 @@ static void place_in_process(struct placing *placing, struct placed_process *pla
     /* A command that is held has the recorder's libraries, of which it will likely share libc. */
     bool is_held = placing->is_strict && placing->context->options->command;
     if (is_held)
-        place_ahead_of_java(placing, placed, process->pid);
+        place_ahead_of_launch(placing, placed, process->pid);
     struct libraries libraries = {0};
     libraries_list(&libraries, process, placing->images);
     uint32_t present = 0;

@@ -87,6 +87,13 @@ recorderTest('conditions, values, rates and tallies are exact in a native proces
   assert.equal(total(recording, "name = 'func:c:lseek' AND traces.text != '(others)' AND count != 1"), 0);
 });
 
+recorderTest('a launched program is traced from its first call', () => {
+  const recording = newRecording();
+  const { status, stderr } = run(stallrec, ['-o', recording, ...tracing('func:calls:main show arg1'), '--', ...native('calls')], { input: '' });
+  assert.equal(status, 0, stderr);
+  assert.deepEqual(texts(recording, 'func:calls:main'), ['1']);
+});
+
 jvmTest('system calls and functions have their Java line, and are counted by stack', async (t, jdk) => {
   const { recording } = await recordSteps(t, java(jdk, 'Callers'), ['greet a', 'collect b', 'flood c'], tracing(
     'syscall:write if str(arg2) startswith "hello" show str(arg2)',

@@ -1,4 +1,4 @@
-#include "record/trace/java_command.h"
+#include "record/trace/command.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -40,32 +40,38 @@ static bool mentions(char *const *command, const char *text)
     return false;
 }
 
-struct content *java_command_library(char *const *command)
+static struct content *code_of(const char *path)
+{
+    struct stat status;
+    if (!path || stat(path, &status))
+        return NULL;
+    struct content *code = content_new(path);
+    code->inode = status.st_ino;
+    code->executable = true;
+    return code;
+}
+
+struct content *command_main_code(char *const *command)
 {
     static const char *const folders[] = {"lib", "lib/amd64", "jre/lib/amd64", "lib/aarch64",
                                           "jre/lib/aarch64"};
     static const char launcher[] = "/bin/java";
-    char *program = mentions(command, "-XXaltjvm") ? NULL : find_program(*command);
-    struct content *library = NULL;
+    char *program = find_program(*command);
+    bool is_java = program && text_ends_with(program, launcher) && !mentions(command, "-XXaltjvm");
+    struct content *code = is_java ? NULL : code_of(program);
     struct buffer path = {0};
-    for (size_t i = 0;
-         program && text_ends_with(program, launcher) && i < COUNT_OF(folders) && !library; i++) {
-        struct stat status;
+    for (size_t i = 0; is_java && i < COUNT_OF(folders) && !code; i++) {
         path.size = 0;
         buffer_printf(&path, "%.*s/%s/server/libjvm.so", (int)(strlen(program) - strlen(launcher)),
                       program, folders[i]);
-        if (stat(buffer_text(&path), &status))
-            continue;
-        library = content_new(buffer_text(&path));
-        library->inode = status.st_ino;
-        library->executable = true;
+        code = code_of(buffer_text(&path));
     }
     buffer_free(&path);
     free(program);
-    return library;
+    return code;
 }
 
-bool java_command_may_set(char *const *command, const char *flag)
+bool command_may_set(char *const *command, const char *flag)
 {
     static const char *const other_ways[] = {"ExtendedDTraceProbes", "@",
                                              "-XX:Flags=", "-XX:VMOptionsFile="};
