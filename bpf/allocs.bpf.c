@@ -6,6 +6,7 @@
  * which the thread's own counter tells. Giving a buffer's size to the object that opens it would
  * not be fair: a large array is put outside instead, and leaves all weight to small objects.
  */
+#include "bpf/alloc_kinds.h"
 #include "bpf/class_names.h"
 
 enum {
@@ -17,7 +18,20 @@ enum {
 
 struct account {
     __u64 vm_thread;
-    __u64 settled; /* how much of the thread's counter has been given to samples */
+    __u64 settled;                  /* how much of the thread's counter has been given to samples */
+    __u64 last_allocated, last_top; /* the counter and the buffer's top, at the last sample */
+    struct kinds kinds;
+};
+
+enum entry {
+    AT_NEW_TLAB,
+    AT_OUTSIDE_TLAB,
+    AT_THREAD_EXIT,
+};
+
+struct allocation {
+    __u64 vm_thread, klass, object, size;
+    __u64 tlab_size; /* of the buffer that it opens, or 0 */
 };
 
 struct {
@@ -40,6 +54,27 @@ static __always_inline __u64 allocated_by(const struct jvm_config *jvm, __u64 vm
 {
     return read_u64(0, vm_thread + jvm->allocated_bytes) + read_u64(0, vm_thread + jvm->tlab_top) -
            read_u64(0, vm_thread + jvm->tlab_start);
+}
+
+/* Settles the bytes since the last sample as alloc_kinds.h tells, and gives what this one collects.
+ */
+static __always_inline __u64 settle_kinds(struct account *account, const struct jvm_config *jvm,
+                                          const struct allocation *new, __u64 allocated)
+{
+    const struct heap_config *heap = &jvm->heap;
+    __u64 tag = read_u64(0, new->object + heap->tag_offset) & heap->tag_mask;
+    if (!tag || new->size > MAX_KIND_SIZE)
+        return 0;
+    struct kind *kind = kinds_place(&account->kinds, tag, new->size);
+    __u64 fresh = allocated - new->size - account->last_allocated;
+    if (kind->tag == tag && kind->size == new->size && (__s64)fresh > 0 &&
+        kinds_owe(&account->kinds, heap, account->last_top + bpf_get_prandom_u32() % fresh, fresh))
+        account->settled += fresh;
+    __u64 owed = kind->owed;
+    bool is_array = (__s32)read_u32(0, new->klass + jvm->class_layout) < 0;
+    *kind = (struct kind){.klass = new->klass, .tag = tag, .size = new->size, .seen_at = allocated};
+    kind->length = is_array ? length_of(heap, new->object) : 0;
+    return owed;
 }
 
 /* The bytes that an object stands for. `tlab_size` is that of the buffer that it opens, or 0. */
@@ -84,36 +119,86 @@ static __always_inline __u64 thin(const struct probe *probe, __u64 weight, __u64
     return weight;
 }
 
+/* The arguments of the probed function. */
+static __always_inline struct allocation allocation_at(user_registers *context, enum entry entry)
+{
+    __u64 first = PT_REGS_PARM1(context), second = PT_REGS_PARM2(context),
+          third = PT_REGS_PARM3(context), fourth = PT_REGS_PARM4(context),
+          fifth = PT_REGS_PARM5(context);
+    /* Else the compiler computes an address in the context, which the verifier refuses. */
+    asm volatile("" : "+r"(first), "+r"(second), "+r"(third), "+r"(fourth), "+r"(fifth));
+    if (entry == AT_THREAD_EXIT)
+        return (struct allocation){.vm_thread = first};
+    return entry == AT_NEW_TLAB ? (struct allocation){fifth, first, second, fourth, third}
+                                : (struct allocation){fourth, first, second, third, 0};
+}
+
 /* Not inlined, to keep its values out of the frame from which a stack is sent. */
 static __noinline __u64 sample_weight(const struct probe *probe, const struct jvm_config *jvm,
-                                      __u64 vm_thread, __u64 size, __u64 tlab_size)
+                                      void *context, enum entry entry)
 {
+    const struct allocation allocation = allocation_at(context, entry), *new = &allocation;
     struct account *account =
         bpf_task_storage_get(&accounts, probe->task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (!account) {
         probe_count_loss(probe, LOSS_NO_THREAD_STATE);
         return 0;
     }
-    __u64 weight = weigh(account, vm_thread, allocated_by(jvm, vm_thread), size, tlab_size);
+    __u64 allocated = allocated_by(jvm, new->vm_thread);
+    __u64 weight = settle_kinds(account, jvm, new, allocated);
+    weight += weigh(account, new->vm_thread, allocated, new->size, new->tlab_size);
+    /* A thread that ends leaves nothing owed. */
+    for (int k = 0; !new->klass &&k < KIND_COUNT; k++)
+        weight += account->kinds.each[k].owed;
+    account->last_allocated = allocated;
+    account->last_top = read_u64(0, new->vm_thread + jvm->tlab_top);
     return thin(probe, weight, bpf_ktime_get_ns());
 }
 
-/* Without a class, it sends what the thread has allocated since its last sample. */
-static __always_inline int sample(void *context, __u64 vm_thread, __u64 klass, __u64 size,
-                                  __u64 tlab_size)
+/* A kind that the rhythm keeps from being sampled, or NULL. */
+static __always_inline struct kind *overdue_kind(const struct probe *probe)
+{
+    struct account *account = bpf_task_storage_get(&accounts, probe->task, 0, 0);
+    for (int k = 0; account && k < KIND_COUNT; k++)
+        if (account->kinds.each[k].owed_buffers >= MAX_OWED_BUFFERS)
+            return &account->kinds.each[k];
+    return NULL;
+}
+
+/* Sends what such a kind is owed, with `probe` set to 1, and leaves `text` empty again. */
+static __noinline void send_overdue(const struct probe *probe, const struct jvm_config *jvm,
+                                    struct ring_text *text)
+{
+    struct kind *kind = overdue_kind(probe);
+    if (!kind)
+        return;
+    text->event.trace.value = kind->owed;
+    text->event.trace.result = kind->size;
+    text->event.trace.probe = 1;
+    kind->owed = kind->owed_buffers = 0;
+    read_class_name(jvm, kind->klass, text);
+    probe_send_text(probe, text);
+    text->event.trace.probe = text->event.trace.text_size = 0;
+}
+
+/* At a thread's exit, it sends what the thread has allocated since its last sample. */
+static __always_inline int sample(void *context, enum entry entry)
 {
     struct probe probe;
     if (!probe_begin(&probe, SOURCE_ALLOCS))
         return 0;
     const struct jvm_config *jvm = jvm_of(&probe);
-    __u64 weight = jvm ? sample_weight(&probe, jvm, vm_thread, size, tlab_size) : 0;
-    struct ring_text *text = weight ? probe_text(&probe, bpf_ktime_get_ns()) : NULL;
-    if (!jvm || !text)
+    if (!jvm)
         return 0;
+    __u64 weight = sample_weight(&probe, jvm, context, entry);
+    struct ring_text *text = weight ? probe_text(&probe, bpf_ktime_get_ns()) : NULL;
+    if (!text)
+        return 0;
+    send_overdue(&probe, jvm, text);
     text->event.trace.value = weight;
-    text->event.trace.result = size;
-    if (klass) {
-        read_class_name(jvm, klass, text);
+    if (entry != AT_THREAD_EXIT) {
+        text->event.trace.result = allocation_at(context, entry).size;
+        read_class_name(jvm, allocation_at(context, entry).klass, text);
         probe_send_text_and_stack(context, &probe, text, STACK_FREQUENT);
     } else {
         probe_send_text(&probe, text);
@@ -122,21 +207,21 @@ static __always_inline int sample(void *context, __u64 vm_thread, __u64 klass, _
 }
 
 SEC("uprobe")
-int BPF_KPROBE(on_new_tlab, __u64 klass, void *object, __u64 tlab_size, __u64 size, __u64 thread)
+int on_new_tlab(void *context)
 {
-    return sample(ctx, thread, klass, size, tlab_size);
+    return sample(context, AT_NEW_TLAB);
 }
 
 SEC("uprobe")
-int BPF_KPROBE(on_outside_tlab, __u64 klass, void *object, __u64 size, __u64 thread)
+int on_outside_tlab(void *context)
 {
-    return sample(ctx, thread, klass, size, 0);
+    return sample(context, AT_OUTSIDE_TLAB);
 }
 
 SEC("uprobe")
-int BPF_KPROBE(on_java_thread_exit, __u64 thread)
+int on_java_thread_exit(void *context)
 {
-    sample(ctx, thread, 0, 0, 0);
+    sample(context, AT_THREAD_EXIT);
     /* A native thread can attach again, with a new counter at the same address. */
     bpf_task_storage_delete(&accounts, bpf_get_current_task_btf());
     return 0;

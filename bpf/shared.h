@@ -276,7 +276,7 @@ struct jvm_config {
     __u32 state_in_native;
     __u32 has_agent; /* which reports every mount */
     __u32 monitor_object, monitor_has_handle, monitor_owner;
-    __u32 class_name, symbol_length, symbol_body;
+    __u32 class_name, class_layout, symbol_length, symbol_body;
     __u32 allocated_bytes, tlab_start, tlab_top; /* of Thread; all 0 if one is not known */
     struct heap_config heap;
     struct vthread_config vthreads;

@@ -112,6 +112,7 @@ static void open_unwinder(struct jvm *jvm, pid_t pid, struct output *output)
 static void describe_allocations(const struct layout *at, struct jvm_config *config)
 {
     config->class_name = (uint32_t)at->class_name;
+    config->class_layout = (uint32_t)at->class_layout;
     config->symbol_length = (uint32_t)at->symbol_length;
     config->symbol_body = (uint32_t)at->symbol_body;
     if (at->thread_allocated_bytes == ABSENT || at->thread_tlab == ABSENT ||

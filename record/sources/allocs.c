@@ -19,6 +19,13 @@ static const struct function_probe in_8[] = {
     {"on_java_thread_exit", THREAD_EXIT, false},
 };
 
+struct allocs {
+    struct buffer name, key;
+    uint64_t segment;
+    struct intern kinds; /* of this segment: a thread, a size and a class */
+    struct idmap stacks; /* the last that each had */
+};
+
 static int start(struct source_context *context)
 {
     return probe_set_load(context->programs);
@@ -56,26 +63,55 @@ static int watch(struct source_context *context, struct process *process,
     return source_attach_probes(context, process, find_probes);
 }
 
+static void forget_stacks(struct allocs *allocs)
+{
+    intern_free(&allocs->kinds);
+    idmap_free(&allocs->stacks);
+}
+
+/* A row for an overdue kind (bpf/alloc_kinds.h) takes the stack of that kind's last sample. */
+static int64_t stack_of(struct source_context *context, const struct event *event)
+{
+    struct allocs *allocs = context->state;
+    const struct ring_event *raw = event->raw;
+    if (allocs->segment != output_segment(context->output))
+        forget_stacks(allocs);
+    allocs->segment = output_segment(context->output);
+    const int64_t numbers[] = {event->thread_id, raw->trace.result};
+    allocs->key.size = 0;
+    buffer_append(&allocs->key, numbers, sizeof numbers);
+    buffer_append(&allocs->key, event->text, raw->trace.text_size);
+    uint32_t kind = intern_add(&allocs->kinds, allocs->key.bytes, allocs->key.size);
+    if (event->stack_id)
+        idmap_set(&allocs->stacks, kind, (uint64_t)event->stack_id);
+    return raw->trace.probe ? (int64_t)idmap_get(&allocs->stacks, kind) : event->stack_id;
+}
+
 static void handle(struct source_context *context, const struct event *event)
 {
     const struct ring_event *raw = event->raw;
-    struct buffer *name = context->state;
+    struct buffer *name = &((struct allocs *)context->state)->name;
+    struct event sample = *event;
+    sample.stack_id = stack_of(context, event);
     name->size = 0;
     bool is_named = type_name_append(event->text, raw->trace.text_size, NAME_STABLE, name);
-    ENCODE(output_encoder(context->output), alloc, EVENT_FIELDS(event),
+    ENCODE(output_encoder(context->output), alloc, EVENT_FIELDS(&sample),
            .class = is_named ? buffer_text(name) : NULL, .bytes = (int64_t)raw->trace.value,
            .size = raw->trace.result);
 }
 
 static void release(struct source_context *context)
 {
-    buffer_free(context->state);
+    struct allocs *allocs = context->state;
+    forget_stacks(allocs);
+    buffer_free(&allocs->name);
+    buffer_free(&allocs->key);
 }
 
 const struct source allocs_source = {
     .name = "allocs",
     .summary = "sampled allocations, by class and stack",
-    .state_size = sizeof(struct buffer),
+    .state_size = sizeof(struct allocs),
     .start = start,
     .find_probes = find_probes,
     .watch = watch,

@@ -64,6 +64,12 @@ jvmTest('allocations of a virtual thread are its own, and those of another JVM a
 });
 
 if (full) {
+  jvmTest('a strict rhythm does not mislead the samples', async (t, jdk) => {
+    if (jdk.release === 8) return t.skip('JDK 8 is partial');
+    const { recording, truths: [{ rhythm }] } = await recordSteps(t, garbage(jdk), ['rhythm 1500 100000 platform'], ['-e', 'allocs', '--stack-budget', '128M']);
+    assertAttributed(t, recording, { names: rhythm / 3, orders: rhythm * 2 / 3 });
+  });
+
   jvmTest('a flood of samples is thinned without bias', async (t, jdk) => {
     if (jdk.release === 8) return t.skip('JDK 8 is partial');
     const flags = [...SMALL_HEAP, '-XX:-ResizeTLAB', '-XX:TLABSize=16k'];

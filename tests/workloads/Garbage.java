@@ -53,11 +53,20 @@ public final class Garbage {
         }
     }
 
+    /** A third of its bytes are in arrays, without any chance in it. */
+    static void rhythm(long bytes) {
+        for (long i = 0; i < bytes / 1248; i++) {
+            names(416);
+            orders(832);
+        }
+    }
+
     private static void allocate(String kind, long bytes) {
         switch (kind) {
             case "orders": orders(bytes); break;
             case "names": names(bytes); break;
             case "buffers": buffers(bytes); break;
+            case "rhythm": rhythm(bytes); break;
             default: tables(bytes);
         }
     }
