@@ -33,7 +33,7 @@ static void print_option(const struct command_option *option, FILE *out)
 {
     int width = fprintf(out, "  %s--%s %s", option == &output_option ? "-o, " : "", option->name,
                         option->value ? option->value : "");
-    fprintf(out, "%*s%s\n", MAX_OF(HELP_COLUMN - width, 1), "", option->help);
+    fprintf(out, "%*s%s\n", MAX_OF(HELP_COLUMN - width, 2), "", option->help);
     if (!option->choices)
         return;
     struct buffer choices = {0};

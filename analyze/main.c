@@ -7,6 +7,7 @@
 #include "analyze/input.h"
 #include "analyze/output.h"
 #include "common/version.h"
+#include "schema/format.h"
 
 enum {
     EXIT_USAGE = 2,
@@ -65,7 +66,8 @@ static int dispatch(int argc, char **argv)
         exit(EXIT_USAGE);
     }
     if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0) {
-        puts("stallview " STALLREC_VERSION);
+        printf("stallview %s\nreads recordings up to format %d, and databases up to version %d\n",
+               STALLREC_VERSION, FORMAT_VERSION, DATABASE_VERSION);
         return 0;
     }
     bool help = arguments_is_help(argv[1]) || strcmp(argv[1], "help") == 0;

@@ -5,6 +5,7 @@
 #include "record/commands/commands.h"
 #include "record/sources/source.h"
 #include "record/trace/probe.h"
+#include "schema/format.h"
 
 enum {
     EXIT_USAGE = 2
@@ -23,7 +24,7 @@ static int command_help(const struct options *options)
 static int command_version(const struct options *options)
 {
     (void)options;
-    puts("stallrec " STALLREC_VERSION);
+    printf("stallrec %s\nwrites recordings of format %d\n", STALLREC_VERSION, FORMAT_VERSION);
     return 0;
 }
 

@@ -182,7 +182,7 @@ static int run(struct invocation *call)
 const struct command diff_command = {
     .name = "diff",
     .usage = "BEFORE AFTER [-o FILE.html|FILE.svg]",
-    .summary = "what changed between two runs: settings, percentiles and causes",
+    .summary = "What changed between two runs: settings, percentiles and causes",
     .help =
         "Filters apply to each run. A broken rule exits with status 3, and one about something\n"
         "that was not recorded with status 1. A rule is about a percentile or a cause:\n"

@@ -65,7 +65,7 @@ static int run(struct invocation *call)
 const struct command flame_command = {
     .name = "flame",
     .usage = "INPUT [-o FILE.svg]",
-    .summary = "a flame graph of CPU samples, page faults, stalls, allocations or other events",
+    .summary = "A flame graph of CPU samples, page faults, stalls, allocations or other events",
     .help =
         "In a browser, click a frame to zoom, and press / to search.\n"
         "Kinds: cpu, fault, stall, wait, alloc, trace, file, failed-open, dns, sql, lock, class.\n"

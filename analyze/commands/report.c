@@ -22,7 +22,7 @@ static int run(struct invocation *call)
 const struct command report_command = {
     .name = "report",
     .usage = "INPUT [-o FILE.html]",
-    .summary = "one self-contained page: findings, timelines, tables and flame graphs",
+    .summary = "One self-contained page: findings, timelines, tables and flame graphs",
     .help = "The page needs no network and no other file.\n"
             "\n"
             "  stallview report run -o run.html\n"

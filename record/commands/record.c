@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/console.h"
 #include "common/units.h"
 #include "record/commands/commands.h"
 #include "record/commands/running.h"
@@ -32,15 +33,16 @@ static void announce(const struct recorder *recorder, const struct options *opti
 static void show_status(struct recorder_totals totals)
 {
     int seconds = (int)(totals.elapsed / SECOND);
-    fprintf(stderr, "\r%d:%02d  %s events  %s lost  %s\033[K", seconds / 60, seconds % 60,
-            format_count(totals.events).text, format_count(totals.output.lost_events).text,
-            format_size(totals.output.bytes).text);
+    console_show_status("%d:%02d  %s events  %s lost  %s", seconds / 60, seconds % 60,
+                        format_count(totals.events).text,
+                        format_count(totals.output.lost_events).text,
+                        format_size(totals.output.bytes).text);
 }
 
 static int run(struct recorder *recorder, const struct options *options)
 {
     /* A launched command has the terminal to itself. */
-    bool has_status = isatty(STDERR_FILENO) && !options->command;
+    bool has_status = console_can_redraw(STDERR_FILENO) && !options->command;
     int64_t shown = 0;
     int result = 1;
     while (result > 0 && !stop_is_requested()) {
@@ -53,8 +55,7 @@ static int run(struct recorder *recorder, const struct options *options)
             shown = totals.elapsed;
         }
     }
-    if (has_status)
-        fputs("\r\033[K", stderr);
+    console_erase_status();
     return result < 0 ? result : recorder_finish(recorder);
 }
 

@@ -6,6 +6,7 @@
 #include <wchar.h>
 
 #include "common/alloc.h"
+#include "common/console.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -74,7 +75,8 @@ static void next_row(struct pen *pen, const char *style)
 {
     pen->column = 0;
     if (++pen->row <= pen->size.rows)
-        buffer_printf(pen->out, "\033[%d;1H\033[m\033[K%s", pen->row, style);
+        buffer_printf(pen->out, "\033[%d;1H\033[m\033[K%s", pen->row,
+                      console_wants_styles() ? style : PLAIN);
 }
 
 static void put_row(struct pen *pen, const char *style, const char *text)

@@ -8,6 +8,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "common/console.h"
+
 /* The alternate screen, with no cursor and no wrapping. */
 #define ENTER "\033[?1049h\033[?25l\033[?7l"
 #define LEAVE "\033[?7h\033[?25h\033[?1049l"
@@ -17,8 +19,7 @@ static bool is_entered, has_keys;
 
 bool terminal_enter(void)
 {
-    const char *kind = getenv("TERM");
-    if (!isatty(STDOUT_FILENO) || (kind && strcmp(kind, "dumb") == 0))
+    if (!console_can_redraw(STDOUT_FILENO))
         return false;
     /* A job in the background would be stopped for touching the keyboard. */
     has_keys = tcgetpgrp(STDIN_FILENO) == getpgrp() && tcgetattr(STDIN_FILENO, &saved) == 0;
