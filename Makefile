@@ -25,7 +25,8 @@ RECORD_PACKAGES := libbpf libdw libelf libzstd
 RECORD_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -pthread
 RECORD_LIBS = $(shell $(PKG_CONFIG) --libs $(RECORD_PACKAGES)) -liberty -lpfm -pthread
 RECORD_STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(RECORD_PACKAGES)) -liberty -lpfm -pthread
-TRIPLE = $(shell $(CC) -dumpmachine)
+# As Debian names its folders, without the vendor that clang adds.
+TRIPLE = $(subst -pc-,-,$(subst -unknown-,-,$(shell $(CC) -dumpmachine)))
 BPF_ARCH_x86_64 := x86
 BPF_ARCH_aarch64 := arm64
 BPF_ARCH = $(or $(BPF_ARCH_$(firstword $(subst -, ,$(TRIPLE)))),\
@@ -109,4 +110,5 @@ clean:
 	rm -rf $(BUILD)
 
 -include tests/tests.mk
+-include tests/fuzz/fuzz.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

@@ -10,6 +10,9 @@
 #include "record/sources/source.h"
 #include "record/trace/probe.h"
 
+#define SAVED_SIZE (256 * MIB) /* where --keep gives no size to go by */
+#define MAX_KEPT_SIZE (MIB * MIB * KIB)
+
 enum {
     MAX_PMU_EVENTS = 8
 };
@@ -201,6 +204,38 @@ static int take_trace(struct options *options, const struct flag *flag, const ch
     return err;
 }
 
+/* Units are read in either case, but here 20M is a size and 20m a time. */
+static int take_keep(struct options *options, const struct flag *flag, const char *value)
+{
+    (void)flag;
+    int64_t time, size;
+    bool is_time = parse_duration(value, &time) == 0, is_size = parse_size(value, &size) == 0;
+    if (is_time && !(is_size && text_ends_with(value, "M"))) {
+        options->writing.keep.time = time;
+        return time >= SECOND ? 0 : fail(-EINVAL, "the least is 1s, or 1M");
+    }
+    if (!is_size)
+        return fail(-EINVAL, "'%s' is neither a time, like 20m or 8h, nor a size, like 20M or 1G",
+                    value);
+    options->writing.keep.size = size;
+    return size >= MIB ? 0 : fail(-EINVAL, "the least is 1M, or 1s");
+}
+
+static int take_trigger(struct options *options, const char *text)
+{
+    const char *source;
+    int err = triggers_add(&options->writing.triggers, text, &source);
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT && !err; id++)
+        options->trigger_sources[id] |= strcmp(source, all_sources[id]->name) == 0;
+    return err;
+}
+
+static int take_triggers(struct options *options, const struct flag *flag, const char *value)
+{
+    (void)flag;
+    return each_item(options, value, take_trigger);
+}
+
 #define FIELD(name) .field = offsetof(struct options, name)
 
 static const struct flag flags[] = {
@@ -222,7 +257,10 @@ static const struct flag flags[] = {
     {"sql-port", 0, take_sql_ports, FIELD(sql_ports)},
     {"ring-size", 0, take_size, FIELD(ring_size), .min = 4 * KIB, .max = 1024 * MIB},
     {"stack-budget", 0, take_size, FIELD(stack_budget), .min = 4 * KIB, .max = 4096 * MIB},
-    {"segment-time", 0, take_time, FIELD(segment_time), .min = 100 * MILLISECOND},
+    {"segment-time", 0, take_time, FIELD(writing.segment_time), .min = 100 * MILLISECOND},
+    {"keep", 0, take_keep, FIELD(writing.keep)},
+    {"keep-saved", 0, take_size, FIELD(writing.keep.saved_size), .min = MIB, .max = MAX_KEPT_SIZE},
+    {"trigger", 0, take_triggers, FIELD(writing.triggers)},
     {"help", 'h', take_action, .min = ACTION_HELP, .has_no_value = true},
     {"version", 'V', take_action, .min = ACTION_VERSION, .has_no_value = true},
 };
@@ -306,6 +344,25 @@ static int check_target(const struct options *options)
     return 0;
 }
 
+static int settle_keeping(struct options *options)
+{
+    struct keep_bounds *keep = &options->writing.keep;
+    bool has_trigger = false;
+    /* A trigger that could never fire is an error, as a source that was named is. */
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
+        has_trigger |= options->trigger_sources[id];
+        if (options->trigger_sources[id])
+            options->sources[id] = SOURCE_BY_NAME;
+    }
+    if (options->action == ACTION_TOP && (keep_is_on(keep) || has_trigger))
+        return fail(-EINVAL, "top writes no file; leave out top to use --keep or --trigger");
+    if (keep->saved_size && !keep_is_on(keep))
+        return fail(-EINVAL, "--keep-saved needs --keep, without which nothing is deleted");
+    if (!keep->saved_size)
+        keep->saved_size = keep->size ? keep->size : SAVED_SIZE;
+    return 0;
+}
+
 int options_parse(struct options *options, int argc, char **argv)
 {
     static const char *const subcommands[] = {[ACTION_LIST] = "list",
@@ -319,7 +376,7 @@ int options_parse(struct options *options, int argc, char **argv)
                                 .sql_threshold = -1,
                                 .trace_rate = 1000,
                                 .stack_budget = 32 * MIB,
-                                .segment_time = 60 * SECOND};
+                                .writing.segment_time = 60 * SECOND};
     for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
         if (subcommands[i] && strcmp(argv[1], subcommands[i]) == 0)
             options->action = (enum action)i;
@@ -346,7 +403,8 @@ int options_parse(struct options *options, int argc, char **argv)
         options->sources[SOURCE_TRACE] = SOURCE_BY_NAME;
     if (options->agent)
         options->sources[SOURCE_MOUNTS] = SOURCE_BY_NAME;
-    return check_target(options);
+    err = settle_keeping(options);
+    return err ? err : check_target(options);
 }
 
 void options_free(struct options *options)

@@ -8,6 +8,7 @@
 #include "bpf/shared.h"
 #include "bpf/sql.h"
 #include "common/alloc.h"
+#include "record/output.h"
 #include "record/pmu/events.h"
 #include "record/trace/spec.h"
 
@@ -57,7 +58,8 @@ struct options {
     int64_t trace_rate;
     int64_t ring_size; /* 0 to choose by the number of CPUs */
     int64_t stack_budget;
-    int64_t segment_time;
+    struct output_options writing;
+    bool trigger_sources[SOURCE_COUNT];
 };
 
 /* Every failure is wrong usage. The result points into `argv`. */

@@ -13,6 +13,14 @@
 
 #define CHUNK_TIME (900 * MILLISECOND)
 #define SEGMENT_SIZE (8 * MIB)
+#define LEAST_SEGMENT_SIZE (128 * KIB)
+
+enum {
+    /* --keep deletes whole segments, so each is a small part of its bound. */
+    SEGMENTS_IN_SIZE = 16,
+    SEGMENTS_IN_TIME = 8,
+    ROW_SIZE = 16, /* more than most rows take on disk */
+};
 
 struct fact {
     pid_t pid;
@@ -27,7 +35,11 @@ struct open_source {
 struct output {
     struct segments *segments; /* NULL if nothing is written */
     struct encoder *encoder;
-    int64_t segment_time;
+    struct output_options options;
+    int64_t segment_size, chunk_rows;
+    struct trigger_row trigger; /* the longest of this chunk, if it has a cause */
+    int64_t trigger_ts;         /* the earliest of this chunk, or 0 */
+    uint64_t triggered_segment; /* the last, or 0 */
     uint64_t segment;
     int64_t start_ts, segment_ts, chunk_ts;
     ARRAY(struct fact) facts;
@@ -54,8 +66,57 @@ static struct clock_row read_clocks(void)
     return best;
 }
 
-int output_open(const char *path, const struct watcher *watcher, int64_t segment_time,
-                struct output **result)
+static void note_trigger_time(struct output *output, int64_t ts)
+{
+    output->trigger_ts = output->trigger_ts ? MIN_OF(output->trigger_ts, ts) : ts;
+}
+
+static void watch_row(void *context, const struct row_type *type, const void *row)
+{
+    struct output *output = context;
+    struct trigger_row trigger;
+    output->chunk_rows++;
+    if (!triggers_match(&output->options.triggers, type, row, &trigger))
+        return;
+    note_trigger_time(output, trigger.ts);
+    if (trigger.dur > output->trigger.dur)
+        output->trigger = trigger;
+}
+
+void output_save(struct output *output, int64_t now)
+{
+    ENCODE(output->encoder, trigger, .ts = now, .cause = "SIGUSR1");
+    note_trigger_time(output, now);
+    notice("SIGUSR1: %s", keep_is_on(&output->options.keep)
+                              ? "saving the segments around this moment"
+                              : "this moment is marked; without --keep, all is kept anyway");
+}
+
+/* A storm of stalls gives one row a chunk, and one line a segment. */
+static void write_trigger(struct output *output)
+{
+    const struct trigger_row *trigger = &output->trigger;
+    encoder_add(output->encoder, &trigger_type, trigger);
+    if (output->triggered_segment != output->segment)
+        notice("triggered by %s of %s in process %d, in segment %d", trigger->cause,
+               format_duration(trigger->dur).text, (int)trigger->pid, (int)output->segment);
+    output->trigger = (struct trigger_row){0};
+}
+
+static void size_segments(struct output *output)
+{
+    struct output_options *options = &output->options;
+    output->segment_size = SEGMENT_SIZE;
+    if (options->keep.size)
+        output->segment_size =
+            MIN_OF(MAX_OF(options->keep.size / SEGMENTS_IN_SIZE, LEAST_SEGMENT_SIZE), SEGMENT_SIZE);
+    if (options->keep.time)
+        options->segment_time =
+            MIN_OF(options->segment_time, options->keep.time / SEGMENTS_IN_TIME);
+}
+
+int output_open(const char *path, const struct watcher *watcher,
+                const struct output_options *options, struct output **result)
 {
     struct output *output = *result = xcalloc(1, sizeof *output);
     struct clock_row clocks = read_clocks();
@@ -63,11 +124,12 @@ int output_open(const char *path, const struct watcher *watcher, int64_t segment
     if (getrandom(&id, sizeof id, GRND_INSECURE) != sizeof id)
         id = (uint64_t)clocks.wall_ts;
     output->encoder = encoder_new(id, clocks.wall_ts - clocks.ts, clocks.ts);
-    output->segment_time = segment_time;
+    output->options = *options;
+    size_segments(output);
     output->segment = 1;
-    if (watcher)
-        encoder_watch(output->encoder, watcher, !path);
-    return path ? segments_create(path, &output->segments) : 0;
+    encoder_watch(output->encoder,
+                  path ? &(struct watcher){.context = output, .row = watch_row} : watcher, !path);
+    return path ? segments_create(path, &options->keep, &output->segments) : 0;
 }
 
 void output_free(struct output *output)
@@ -213,6 +275,8 @@ static void start_segment(struct output *output, int64_t now)
     ENCODE(output->encoder, start, .ts = output->start_ts, .host = host.nodename,
            .kernel = host.release);
     encoder_add(output->encoder, &clock_type, &clocks);
+    if (keep_is_on(&output->options.keep))
+        ENCODE(output->encoder, keep, .gap_follows = false);
     output->segment_ts = now;
 }
 
@@ -224,26 +288,41 @@ void output_begin(struct output *output, int64_t now)
     start_segment(output, now);
 }
 
-static int write_chunk(struct output *output, int64_t now)
+static int write_chunk(struct output *output, int64_t now, bool ends_segment)
 {
     if (!output->segments)
         return 0;
+    if (output->trigger.cause)
+        write_trigger(output);
+    if (output->trigger_ts)
+        output->triggered_segment = output->segment;
+    /* What follows the last saved segment will be deleted, which readers must tell from damage. */
+    if (ends_segment && keep_is_on(&output->options.keep) && output->triggered_segment &&
+        output->segment == output->triggered_segment + 1)
+        ENCODE(output->encoder, keep, .gap_follows = true);
+
+    struct chunk_place place = {output->segment, now, output->trigger_ts};
     struct buffer chunk = {0};
     encoder_take_chunk(output->encoder, now, &chunk);
     output->chunk_ts = now;
-    return segments_append(output->segments, output->segment, &chunk);
+    output->chunk_rows = output->trigger_ts = 0;
+    return segments_append(output->segments, place, &chunk);
 }
 
 int output_flush_if_due(struct output *output, int64_t now)
 {
-    bool rotate = now - output->segment_ts >= output->segment_time ||
+    bool rotate = now - output->segment_ts >= output->options.segment_time ||
                   encoder_segment_is_full(output->encoder);
     if (!rotate && !output->segments)
         return 0;
-    if (!rotate && now - output->chunk_ts < CHUNK_TIME && !encoder_chunk_is_full(output->encoder))
+    int64_t chunk_size = output->chunk_rows * ROW_SIZE;
+    if (!rotate && now - output->chunk_ts < CHUNK_TIME && chunk_size < output->segment_size &&
+        !encoder_chunk_is_full(output->encoder))
         return 0;
-    int err = write_chunk(output, now);
-    if (err || (!rotate && segments_size_of(output->segments, output->segment) < SEGMENT_SIZE))
+    rotate = rotate || (int64_t)segments_size_of(output->segments, output->segment) + chunk_size >=
+                           output->segment_size;
+    int err = write_chunk(output, now, rotate);
+    if (err || !rotate)
         return err;
 
     encoder_next_segment(output->encoder);
@@ -266,7 +345,7 @@ int output_finish(struct output *output, int64_t now)
     for (size_t i = 0; i < output->sources.count; i++)
         write_source(output, &output->sources.items[i], now);
     ENCODE(output->encoder, end, .ts = now);
-    int err = write_chunk(output, now);
+    int err = write_chunk(output, now, false);
     return err || !output->segments ? err : segments_finish(output->segments);
 }
 

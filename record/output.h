@@ -6,13 +6,21 @@
 
 #include <sys/types.h>
 
+#include "record/keep.h"
+#include "record/trigger.h"
 #include "schema/encoder.h"
 
 struct output;
 
-/* Rows go to the recording at `path`, and are shown to `watcher`. Either may be NULL. */
-int output_open(const char *path, const struct watcher *watcher, int64_t segment_time,
-                struct output **result);
+struct output_options {
+    int64_t segment_time;
+    struct keep_bounds keep;
+    struct triggers triggers;
+};
+
+/* Rows go to the recording at `path`, or if that is NULL, are shown to `watcher`. */
+int output_open(const char *path, const struct watcher *watcher,
+                const struct output_options *options, struct output **result);
 void output_free(struct output *output);
 
 /* Marks the start of the recording. Nothing is written before. */
@@ -53,6 +61,9 @@ void output_forget(struct output *output, pid_t pid, int64_t now);
 
 /* Records `count` lost events, or under the source "stacks", events that lack their stack. */
 void output_loss(struct output *output, const struct loss_row *loss);
+
+/* Saves the surroundings of this moment from --keep, as a trigger does. */
+void output_save(struct output *output, int64_t now);
 
 /* Writes a chunk if one is due. Call it between events: stack ids end with their segment. */
 int output_flush_if_due(struct output *output, int64_t now);

@@ -57,7 +57,7 @@ int recorder_start(const struct options *options, const char *path, const struct
     recorder->target = target;
     recorder->kernel_symbols = kernel_symbols_new();
     int err = probes_open((size_t)options->ring_size, &recorder->probes);
-    if (err || (err = output_open(path, watcher, options->segment_time, &recorder->output)))
+    if (err || (err = output_open(path, watcher, &options->writing, &recorder->output)))
         return err;
     probes_settings(recorder->probes)->page_cost_ns =
         (__u64)(STACK_PAGE_SIZE * SECOND / options->stack_budget);
@@ -226,6 +226,11 @@ int recorder_finish(struct recorder *recorder)
     processes_tidy(recorder->processes, true, now);
     tally(recorder, now);
     return err ? err : output_finish(recorder->output, now);
+}
+
+void recorder_save(struct recorder *recorder)
+{
+    output_save(recorder->output, monotonic_ns());
 }
 
 const struct sources *recorder_sources(const struct recorder *recorder)

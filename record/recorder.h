@@ -23,6 +23,9 @@ void recorder_free(struct recorder *recorder);
 /* Waits for one batch and records it. Returns 1 to go on, 0 once the target has gone. */
 int recorder_step(struct recorder *recorder);
 
+/* Saves the surroundings of this moment from --keep. */
+void recorder_save(struct recorder *recorder);
+
 /* Stops the probes, records what is left, and marks the recording complete. */
 int recorder_finish(struct recorder *recorder);
 

@@ -9,9 +9,12 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/units.h"
 #include "record/files.h"
 #include "record/kernel/privileges.h"
 #include "schema/encoder.h"
+
+#define FINISHING_TIME (10 * SECOND)
 
 enum {
     MAX_BACKLOG = 16 << 20
@@ -19,7 +22,7 @@ enum {
 
 struct queued {
     struct queued *next;
-    uint64_t segment;
+    struct chunk_place place;
     struct buffer chunk;
 };
 
@@ -29,9 +32,12 @@ struct segments {
     bool made_folder;
     pthread_t thread;
     bool running;
+    bool is_stuck; /* the thread was left behind, and still needs all this */
 
     /* Only the writing thread uses these. */
     int file_fd;
+    uint64_t file_segment;
+    struct keep keep;
     struct compressor *compressor;
     struct buffer frame;
 
@@ -39,8 +45,9 @@ struct segments {
     pthread_cond_t changed;
     struct queued *first, **last;
     size_t backlog;
-    bool finishing;
-    uint64_t segment, segment_size, total_size;
+    bool finishing, finished;
+    uint64_t segment, segment_size; /* the newest, with its queued chunks at their full size */
+    uint64_t total_size;
     int error;
     char *message;
 };
@@ -54,11 +61,59 @@ static void give_to_sudo_user(int fd)
         return;
 }
 
-static int write_chunk(struct segments *segments, const struct queued *item)
+static struct short_text name_of(uint64_t segment)
 {
-    char name[32];
-    snprintf(name, sizeof name, "%06" PRIu64 ".stall", item->segment);
-    if (item->segment != segments->segment) {
+    struct short_text name;
+    snprintf(name.text, sizeof name.text, "%06" PRIu64 ".stall", segment);
+    return name;
+}
+
+/* The caller holds the lock. */
+static void note_failure(struct segments *segments, int err)
+{
+    if (segments->error)
+        return;
+    segments->error = err;
+    segments->message = xstrdup(error_message());
+}
+
+static void delete_segment(void *context, const struct kept_segment *segment)
+{
+    struct segments *segments = context;
+    struct short_text name = name_of(segment->number);
+    if (segment->is_saved)
+        notice("deleting the oldest saved segment, %s, to stay within --keep-saved %s", name.text,
+               format_size(segments->keep.bounds.saved_size).text);
+    /* Its owner is free to move a segment away. */
+    int err = unlinkat(segments->folder_fd, name.text, 0) && errno != ENOENT
+                  ? fail_errno("cannot delete %s/%s", segments->path, name.text)
+                  : 0;
+    pthread_mutex_lock(&segments->lock);
+    if (err)
+        note_failure(segments, err);
+    segments->total_size -= (uint64_t)segment->size;
+    pthread_mutex_unlock(&segments->lock);
+}
+
+/* Deletes before the frame is written, so that the bounds hold at every moment. */
+static bool make_room(struct segments *segments, struct chunk_place place)
+{
+    struct keep *keep = &segments->keep;
+    if (!keep_is_on(&keep->bounds))
+        return true;
+    bool fits = keep_add(keep, place.segment, (int64_t)segments->frame.size, place.end_ts);
+    if (place.trigger_ts)
+        keep_save_from(keep, place.trigger_ts);
+    keep_trim(keep, place.end_ts, delete_segment, segments);
+    return fits;
+}
+
+static int write_frame(struct segments *segments, uint64_t segment)
+{
+    struct short_text file = name_of(segment);
+    const char *name = file.text;
+    if (segment != segments->file_segment) {
+        segments->file_segment = segment;
         close_if_open(segments->file_fd);
         segments->file_fd =
             openat(segments->folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -66,8 +121,7 @@ static int write_chunk(struct segments *segments, const struct queued *item)
             return fail_errno("cannot create %s/%s", segments->path, name);
         give_to_sudo_user(segments->file_fd);
     }
-    segments->frame.size = 0;
-    int err = compressor_append(segments->compressor, &item->chunk, &segments->frame);
+    int err = 0;
     off_t whole = lseek(segments->file_fd, 0, SEEK_CUR);
     for (size_t done = 0; !err && done < segments->frame.size;) {
         ssize_t wrote =
@@ -84,6 +138,18 @@ static int write_chunk(struct segments *segments, const struct queued *item)
     return err;
 }
 
+static int write_chunk(struct segments *segments, const struct queued *item)
+{
+    int err = compressor_append(segments->compressor, &item->chunk, &segments->frame);
+    if (err || make_room(segments, item->place))
+        return err ? err : write_frame(segments, item->place.segment);
+    /* Readers see the gap in the sequence numbers. */
+    notice("%s of events at once do not fit within --keep, and are left out",
+           format_size((int64_t)segments->frame.size).text);
+    segments->frame.size = 0;
+    return 0;
+}
+
 static void *run(void *context)
 {
     struct segments *segments = context;
@@ -96,32 +162,33 @@ static void *run(void *context)
         }
         if (!(segments->first = item->next))
             segments->last = &segments->first;
+        int err = segments->error;
         pthread_mutex_unlock(&segments->lock);
-        int err = segments->error ? segments->error : write_chunk(segments, item);
+        segments->frame.size = 0;
+        err = err ? err : write_chunk(segments, item);
         pthread_mutex_lock(&segments->lock);
 
-        if (err && !segments->error) {
-            segments->error = err;
-            segments->message = xstrdup(error_message());
-        } else if (!err) {
-            if (item->segment != segments->segment)
-                segments->segment_size = 0;
-            segments->segment = item->segment;
-            segments->segment_size += segments->frame.size;
+        if (err)
+            note_failure(segments, err);
+        else
             segments->total_size += segments->frame.size;
-        }
+        if (item->place.segment == segments->segment)
+            segments->segment_size += segments->frame.size - item->chunk.size;
         segments->backlog -= item->chunk.size;
         buffer_free(&item->chunk);
         free(item);
     }
+    segments->finished = true;
+    pthread_cond_signal(&segments->changed);
     pthread_mutex_unlock(&segments->lock);
     return NULL;
 }
 
-int segments_create(const char *path, struct segments **result)
+int segments_create(const char *path, const struct keep_bounds *bounds, struct segments **result)
 {
     struct segments *segments = *result = xcalloc(1, sizeof *segments);
     segments->path = xstrdup(path);
+    segments->keep.bounds = *bounds;
     segments->file_fd = segments->folder_fd = -1;
     segments->last = &segments->first;
     segments->compressor = compressor_new();
@@ -153,10 +220,10 @@ static int earlier_failure(const struct segments *segments)
                : 0;
 }
 
-int segments_append(struct segments *segments, uint64_t segment, struct buffer *chunk)
+int segments_append(struct segments *segments, struct chunk_place place, struct buffer *chunk)
 {
     struct queued *item = xcalloc(1, sizeof *item);
-    item->segment = segment;
+    item->place = place;
     item->chunk = *chunk;
     *chunk = (struct buffer){0};
 
@@ -164,6 +231,10 @@ int segments_append(struct segments *segments, uint64_t segment, struct buffer *
     *segments->last = item;
     segments->last = &item->next;
     segments->backlog += item->chunk.size;
+    if (place.segment != segments->segment)
+        segments->segment_size = 0;
+    segments->segment = place.segment;
+    segments->segment_size += item->chunk.size;
     int err = earlier_failure(segments);
     pthread_mutex_unlock(&segments->lock);
     pthread_cond_signal(&segments->changed);
@@ -196,11 +267,25 @@ uint64_t segments_total_size(struct segments *segments)
 
 static void stop_thread(struct segments *segments)
 {
+    if (!segments->running)
+        return;
+    int64_t deadline = monotonic_ns() + FINISHING_TIME;
+    struct timespec until = {deadline / SECOND, deadline % SECOND};
     pthread_mutex_lock(&segments->lock);
     segments->finishing = true;
-    pthread_mutex_unlock(&segments->lock);
     pthread_cond_signal(&segments->changed);
-    if (segments->running)
+    while (!segments->finished && monotonic_ns() < deadline)
+        pthread_cond_clockwait(&segments->changed, &segments->lock, CLOCK_MONOTONIC, &until);
+    segments->is_stuck = !segments->finished;
+    if (segments->is_stuck)
+        note_failure(segments,
+                     fail(-ETIMEDOUT, "cannot finish %s: its disk is still %s behind after %d s",
+                          segments->path, format_size((int64_t)segments->backlog).text,
+                          (int)(FINISHING_TIME / SECOND)));
+    pthread_mutex_unlock(&segments->lock);
+    if (segments->is_stuck)
+        pthread_detach(segments->thread);
+    else
         pthread_join(segments->thread, NULL);
     segments->running = false;
 }
@@ -216,12 +301,15 @@ void segments_free(struct segments *segments)
     if (!segments)
         return;
     stop_thread(segments);
+    if (segments->is_stuck)
+        return;
     close_if_open(segments->file_fd);
     close_if_open(segments->folder_fd);
     if (segments->made_folder && !segments->total_size)
         rmdir(segments->path);
     compressor_free(segments->compressor);
     buffer_free(&segments->frame);
+    free(segments->keep.segments.items);
     free(segments->message);
     free(segments->path);
     free(segments);

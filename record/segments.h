@@ -5,23 +5,32 @@
 #include <stdbool.h>
 
 #include "common/buffer.h"
+#include "record/keep.h"
 
 struct segments;
 
 /* Creates the folder, private to the user who ran sudo. One that exists is refused. */
-int segments_create(const char *path, struct segments **result);
+int segments_create(const char *path, const struct keep_bounds *bounds, struct segments **result);
+
+struct chunk_place {
+    uint64_t segment;
+    int64_t end_ts;
+    int64_t trigger_ts; /* if not 0, the segments around the time from then to now are saved */
+};
 
 /* Takes over the memory of `chunk`, and never waits. Fails if an earlier write has. */
-int segments_append(struct segments *segments, uint64_t segment, struct buffer *chunk);
+int segments_append(struct segments *segments, struct chunk_place place, struct buffer *chunk);
 
 /* True while the disk is so far behind that no more should be produced. */
 bool segments_are_backed_up(struct segments *segments);
 
-/* The bytes on disk: of one segment, if it is the newest, and of all. */
+/* The most that the newest segment can take once its chunks are written. */
 uint64_t segments_size_of(struct segments *segments, uint64_t segment);
+
+/* The bytes on disk. */
 uint64_t segments_total_size(struct segments *segments);
 
-/* Waits until all is written. */
+/* Waits until all is written, but gives up on a disk that takes too long. */
 int segments_finish(struct segments *segments);
 
 /* Removes the folder if this run made it and wrote nothing. */

@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "common/units.h"
+#include "reports/keep_trust.h"
 #include "reports/request_trust.h"
 
 #define SQL "reports/trust.sql"
@@ -209,9 +210,9 @@ static int read_totals(struct db *db, struct trust *trust, struct buffer *text)
 int trust_compute(struct db *db, struct trust *trust)
 {
     static int (*const readers[])(struct db *, struct trust *, struct buffer *) = {
-        read_damage,     read_losses,  read_gaps,      trust_read_overlaps,
-        read_safepoints, read_windows, read_carriers,  read_vthreads,
-        read_stacks,     read_totals,  trust_read_logs};
+        read_damage,         trust_read_keep, read_losses,  read_gaps,
+        trust_read_overlaps, read_safepoints, read_windows, read_carriers,
+        read_vthreads,       read_stacks,     read_totals,  trust_read_logs};
     *trust = (struct trust){.recorder_cpu_ns = -1, .recorder_rss_bytes = -1};
     struct buffer text = {0};
     int error = 0;

@@ -18,6 +18,7 @@ struct loss {
 struct trust {
     bool has_recording;        /* false for load-test logs alone */
     bool complete;             /* every recording was stopped in good order and is all there */
+    bool has_deleted;          /* apart from what --keep deleted */
     int64_t lost;              /* events; lost stacks and damaged parts are only in `losses` */
     ARRAY(struct loss) losses; /* by source and reason */
     ARRAY(struct source_gap) gaps;

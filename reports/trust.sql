@@ -9,9 +9,27 @@ LIMIT 5;
 -- name: losses
 SELECT source, reason, total(count)
 FROM losses
-WHERE ts < :to AND ts + dur >= :from
+WHERE ts < :to AND ts + dur >= :from AND source <> 'keep'
 GROUP BY source, reason
 ORDER BY 3 DESC, 1, 2;
+
+-- name: deleted
+-- By --keep: before what is left, and within it.
+SELECT total(l.dur) FILTER (WHERE l.ts + l.dur <= r.ts),
+       total(l.dur) FILTER (WHERE l.ts + l.dur > r.ts AND l.ts < :to AND l.ts + l.dur > :from)
+FROM losses AS l
+JOIN recordings AS r ON r.id = l.recording_id
+WHERE source = 'keep';
+
+-- name: has_triggers
+-- The first databases lack the table.
+SELECT 1 FROM sqlite_master WHERE name = 'triggers';
+
+-- name: triggers
+SELECT ts, cause, dur, pid, threshold
+FROM triggers
+WHERE ts < :to AND ts + ifnull(dur, 0) >= :from AND ifnull(pid = :pid, 1)
+ORDER BY dur NOT NULL, dur DESC, ts DESC;
 
 -- name: gaps
 -- Processes with the same gap share one row, without a pid.
@@ -95,7 +113,9 @@ FROM (SELECT stack_id FROM sample_rows AS e WHERE stack_id NOT NULL AND IN_FILTE
 
 -- name: totals
 SELECT (SELECT min(complete) FROM recordings),
-       (SELECT total(dur) FROM recordings),
+       (SELECT total(dur) FROM recordings) -- the recorder's cost includes what --keep deleted
+           + (SELECT total(l.dur) FROM losses AS l JOIN recordings AS r ON r.id = l.recording_id
+              WHERE source = 'keep' AND l.ts + l.dur <= r.ts),
        (SELECT sum(CAST(value AS REAL)) FROM facts WHERE key = 'recorder.cpu_ns'),
        (SELECT max(CAST(value AS INTEGER)) FROM facts WHERE key = 'recorder.max_rss_bytes'),
        (SELECT total(value) FROM facts WHERE key = 'faults.prefaulted'),

@@ -93,6 +93,10 @@ enum column_kind {
     C(count, NUMBER) C(total_ns, NUMBER)
 #define ALLOC_COLUMNS(C) EVENT_COLUMNS(C) C(class, LABEL) C(bytes, NUMBER) C(size, OPTIONAL)
 #define CLASS_CHANGE_COLUMNS(C) EVENT_COLUMNS(C) C(class, TEXT) C(loaded, NUMBER)
+#define KEEP_COLUMNS(C) C(gap_follows, NUMBER)
+#define TRIGGER_COLUMNS(C) \
+    C(ts, TIME) C(dur, OPTIONAL) C(pid, OPTIONAL) C(tid, OPTIONAL) C(cause, TEXT) \
+    C(threshold, OPTIONAL)
 
 /* Block id, name, columns, and the table that takes its rows as they are, if any. */
 #define ROW_TYPES(T) \
@@ -126,7 +130,9 @@ enum column_kind {
     T(28, trace, TRACE_COLUMNS, "trace_rows") \
     T(29, trace_total, TRACE_TOTAL_COLUMNS, "trace_totals") \
     T(30, alloc, ALLOC_COLUMNS, "alloc_rows") \
-    T(31, class_change, CLASS_CHANGE_COLUMNS, "classes")
+    T(31, class_change, CLASS_CHANGE_COLUMNS, "classes") \
+    T(32, keep, KEEP_COLUMNS, NULL) \
+    T(33, trigger, TRIGGER_COLUMNS, "triggers")
 
 /* clang-format on */
 

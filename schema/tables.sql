@@ -15,7 +15,7 @@ CREATE TABLE recordings (
     kernel   TEXT,
     ts       INTEGER,
     dur      INTEGER,
-    complete INTEGER,  -- 1 if the recorder stopped in good order and no part is missing
+    complete INTEGER,  -- 1 if the recorder stopped in good order and only --keep took parts
     fault_threshold INTEGER  -- as in `sources`; a fault that took less is called fast
 );
 
@@ -51,6 +51,7 @@ CREATE UNIQUE INDEX sources_key ON sources (recording_id, ifnull(pid, 0), source
 -- Events that happened in the span and are not in their table. Under the source `stacks`, the
 -- events are there, but without the stack that was due to them. Under `recording`, a part of the
 -- files is damaged or missing, and `count` is of chunks, whose events nobody counted.
+-- Under `keep`, such chunks were deleted by --keep.
 CREATE TABLE losses (
     recording_id INTEGER,
     ts           INTEGER,
@@ -58,6 +59,17 @@ CREATE TABLE losses (
     source       TEXT,
     count        INTEGER,
     reason       TEXT
+);
+
+-- What --trigger or SIGUSR1 saved from --keep. Of the stalls of one second, only the longest is here.
+CREATE TABLE triggers (
+    recording_id INTEGER,
+    ts           INTEGER,
+    dur          INTEGER,
+    pid          INTEGER,
+    tid          INTEGER,
+    cause        TEXT,    -- as in `stalls`, or request, or SIGUSR1, which has only a `ts`
+    threshold    INTEGER  -- the TIME of the flag
 );
 
 -- One row for each thread, under the last name that it had.

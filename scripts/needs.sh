@@ -45,6 +45,9 @@ test    qemu-system-x86      has_command qemu-system-x86_64
 test    qemu-system-arm      has_command qemu-system-aarch64
 test    cpio                 has_command cpio
 test    iproute2             has_command ip
+fuzz    libclang-rt-dev      has_libfuzzer
+fuzz    llvm                 has_command llvm-symbolizer
+fuzz    zstd                 has_command zstd
 browser chromium             has_chromium
 "
 
@@ -54,6 +57,7 @@ has_library() { "${PKG_CONFIG:-pkg-config}" --exists "$1"; }
 has_header() { echo "#include <$1>" | ${CC:-cc} ${CPPFLAGS:-} -E -; }
 has_jdk() { java -version && javac --release 11 -version; }
 has_node() { node -e 'process.exit(parseInt(process.versions.node) >= 18 ? 0 : 1)'; }
+has_libfuzzer() { echo 'int LLVMFuzzerTestOneInput;' | "${CLANG:-clang}" -fsanitize=fuzzer -xc - -o /dev/null; }
 has_chromium() { [ -n "${CHROMIUM:-}" ] || has_command chromium || has_command chromium-browser; }
 
 # Prints " PACKAGE" once for each that is missing.

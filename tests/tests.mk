@@ -33,6 +33,7 @@ $(VIEW_UNIT_TESTS): %: %.o $(TEST_OUT)/view.a
 $(RECORD_UNIT_TESTS): %: %.o $(TEST_OUT)/record.a
 	$(LINK) -o $@ $^ $(RECORD_LIBS) -lcmocka
 
+$(TEST_OUT)/tools/encode: $(TEST_OUT)/tools/script/script.o
 $(TEST_OUT)/tools/read_log: $(call objects,$(wildcard analyze/logs/*.c))
 $(TEST_TOOLS): %: %.o $(TEST_OUT)/shared.a
 	$(LINK) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(VIEW_LIBS)

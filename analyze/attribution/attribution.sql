@@ -18,7 +18,7 @@ WHERE dur BETWEEN 0 AND 1e15
 CREATE TEMP TABLE gaps_in_waits AS
 SELECT recording_id, ts, max(ts + ifnull(dur, 0)) OVER (PARTITION BY recording_id ORDER BY ts) AS until
 FROM losses
-WHERE source IN ('waits', 'recording') AND count > 0 AND ts NOT NULL
+WHERE source IN ('waits', 'recording', 'keep') AND count > 0 AND ts NOT NULL
 UNION ALL
 SELECT id, 0, 9e18 FROM recordings
 WHERE id NOT IN (SELECT recording_id FROM sources WHERE source = 'waits' AND state <> 'unavailable');

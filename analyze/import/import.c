@@ -65,6 +65,15 @@ static void read_start(struct import *import, const struct block *block)
               definitions_text(import->definitions, block->columns[COLUMN_AT(start, kernel)][0]));
 }
 
+static void read_keep(struct recording *recording, const struct chunk_header *header,
+                      const struct block *block)
+{
+    recording->has_keep = true;
+    for (size_t i = 0; i < block->row_count; i++)
+        if (block->columns[COLUMN_AT(keep, gap_follows)][i])
+            idmap_set(&recording->saved_ends, header->sequence, 1);
+}
+
 static int read_chunk(struct import *import, struct decoder *decoder,
                       const struct chunk_header *header)
 {
@@ -85,6 +94,8 @@ static int read_chunk(struct import *import, struct decoder *decoder,
             read_start(import, &block);
         else if (block.type == &end_type)
             recording->ended = true;
+        else if (block.type == &keep_type)
+            read_keep(recording, header, &block);
         else if (!block.type->table)
             error = definitions_add(import->definitions, &block);
         else if (is_new)

@@ -11,7 +11,7 @@ WHERE recording_id = :recording AND source = 'faults';
 
 -- name: add_loss
 INSERT INTO losses (recording_id, ts, dur, source, count, reason)
-VALUES (:recording, :ts, :dur, 'recording', :count, :reason);
+VALUES (:recording, :ts, :dur, :source, :count, :reason);
 
 -- name: name_pools
 UPDATE threads SET pool = pool_name(name);

@@ -5,6 +5,7 @@
 #include "common/units.h"
 
 #define SQL "analyze/import/import.sql"
+#define DELETED NULL /* as the reason of a loss: by --keep, which is no damage */
 #define LATEST_TIME (INT64_C(1) << 62)
 
 void recording_free(struct recording *recording)
@@ -15,6 +16,7 @@ void recording_free(struct recording *recording)
     free(recording->kernel);
     idmap_free(&recording->thread_ids);
     idmap_free(&recording->seen);
+    idmap_free(&recording->saved_ends);
     free(recording->chunks.items);
     free(recording);
 }
@@ -57,12 +59,13 @@ static int store_loss(const struct recording *recording, struct db *db, int64_t 
     query_bind_int(query, ":ts", from);
     query_bind_int(query, ":dur", MAX_OF(to - from, 0));
     query_bind_int(query, ":count", (int64_t)MIN_OF(chunks, INT32_MAX));
-    query_bind_text(query, ":reason", reason);
+    query_bind_text(query, ":source", reason ? "recording" : "keep");
+    query_bind_text(query, ":reason", reason ? reason : "deleted by --keep");
     query_next(query);
     return query_end(query);
 }
 
-/* Returns how many losses it stored. */
+/* Returns how many losses it stored, other than those to --keep. */
 static int store_losses(const struct recording *recording, struct db *db)
 {
     const struct chunk_span *chunks = recording->chunks.items;
@@ -70,16 +73,17 @@ static int store_losses(const struct recording *recording, struct db *db)
     if (chunks[0].sequence) {
         int64_t start = recording->start_ts ? recording->start_ts : chunks[0].from;
         error = store_loss(recording, db, start, chunks[0].from, chunks[0].sequence,
-                           "its start is missing");
-        count++;
+                           recording->has_keep ? DELETED : "its start is missing");
+        count += !recording->has_keep;
     }
     for (size_t i = 1; i < recording->chunks.count && !error; i++) {
         uint64_t missing = chunks[i].sequence - chunks[i - 1].sequence - 1;
         if (!missing)
             continue;
+        bool is_deleted = idmap_get(&recording->saved_ends, chunks[i - 1].sequence);
         error = store_loss(recording, db, chunks[i - 1].to, chunks[i].from, missing,
-                           "a part in the middle is missing");
-        count++;
+                           is_deleted ? DELETED : "a part in the middle is missing");
+        count += !is_deleted;
     }
     if (recording->damaged_bytes && !error) {
         char reason[96];

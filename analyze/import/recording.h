@@ -16,6 +16,8 @@ struct recording {
     char *host, *kernel;
     int64_t start_ts; /* 0 if no `start` row was seen */
     bool ended;
+    bool has_keep;           /* it was made with --keep */
+    struct idmap saved_ends; /* sequence numbers after which --keep deletes */
     struct idmap thread_ids; /* from the recording's to the database's */
     struct idmap seen;       /* sequence numbers */
     ARRAY(struct chunk_span) chunks;

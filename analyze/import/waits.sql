@@ -61,7 +61,7 @@ CREATE TEMP TABLE blind_spans AS
 SELECT recording_id, ts, ts + ifnull(dur, 0) AS end_ts,
        max(ts + ifnull(dur, 0)) OVER (PARTITION BY recording_id ORDER BY ts) AS blind_until
 FROM losses
-WHERE source IN ('mounts', 'recording') AND count > 0 AND ts NOT NULL;
+WHERE source IN ('mounts', 'recording', 'keep') AND count > 0 AND ts NOT NULL;
 CREATE INDEX temp.blind_spans_key ON blind_spans (recording_id, ts);
 
 CREATE TEMP TABLE unnamed_mounts AS

@@ -30,6 +30,16 @@ static void announce(const struct recorder *recorder, const struct options *opti
     buffer_free(&names);
 }
 
+/* Also shows whether 20M or 20m was understood. */
+static void announce_bounds(const struct keep_bounds *keep)
+{
+    if (keep_is_on(keep))
+        notice("keeping the last %s%s%s, and up to %s more around triggers and SIGUSR1",
+               keep->time ? format_duration(keep->time).text : "",
+               keep->time && keep->size ? " within " : "",
+               keep->size ? format_size(keep->size).text : "", format_size(keep->saved_size).text);
+}
+
 static void show_status(struct recorder_totals totals)
 {
     int seconds = (int)(totals.elapsed / SECOND);
@@ -47,6 +57,8 @@ static int run(struct recorder *recorder, const struct options *options)
     int result = 1;
     while (result > 0 && !stop_is_requested()) {
         result = recorder_step(recorder);
+        if (take_save_request())
+            recorder_save(recorder);
         struct recorder_totals totals = recorder_totals(recorder);
         if (options->duration && totals.elapsed >= options->duration)
             break;
@@ -126,6 +138,7 @@ int command_record(const struct options *options)
     }
     if (!err) {
         announce(recorder, options, path);
+        announce_bounds(&options->writing.keep);
         err = run(recorder, options);
     }
     if (!err)

@@ -1,6 +1,7 @@
 #include "record/commands/running.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <sys/resource.h>
 
@@ -9,6 +10,13 @@ enum {
 };
 
 static volatile sig_atomic_t stop_requests;
+static atomic_bool save_is_requested;
+
+static void request_save(int signal)
+{
+    (void)signal;
+    save_is_requested = true;
+}
 
 static void request_stop(int signal)
 {
@@ -23,6 +31,8 @@ void prepare_process(void)
     sigaction(SIGTERM, &stop, NULL);
     if (sigaction(SIGHUP, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
         sigaction(SIGHUP, &stop, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = request_save, .sa_flags = SA_RESTART},
+              NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
@@ -33,6 +43,11 @@ void prepare_process(void)
 
     /* It needs little CPU, but on a saturated host it needs it in time. */
     setpriority(PRIO_PROCESS, 0, NICENESS);
+}
+
+bool take_save_request(void)
+{
+    return atomic_exchange(&save_is_requested, false);
 }
 
 bool stop_is_requested(void)

@@ -320,7 +320,9 @@ void summary_write_prose(struct summary *summary, bool markdown, FILE *out)
     say(&prose, "\n", "\n## ", "How far to trust this");
     fputs(markdown ? "\n" : "", out);
     if (trust->has_recording && trust->complete && !trust->losses.count)
-        say(&prose, "   ", "- ", "The recording is whole, and no events were lost.");
+        say(&prose, "   ", "- ",
+            trust->has_deleted ? "What was kept is whole, and no events were lost."
+                               : "The recording is whole, and no events were lost.");
     for (size_t i = 0; i < trust->warnings.count; i++)
         say(&prose, "   Warning: ", "- **Warning:** ", trust->warnings.items[i]);
     for (size_t i = 0; i < trust->notes.count; i++)

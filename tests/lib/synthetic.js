@@ -112,14 +112,19 @@ export class Recording {
     return this.raw(`segment ${START + BigInt(ts)}`);
   }
 
-  /** Ends the recording at `dur`, in good order unless `end` is false, and gives its folder. */
-  write({ dur = this.#last + MS, end = true, folder = scratch() } = {}) {
+  /** Ends the recording at `dur`, in good order unless `end` is false, and gives its lines. */
+  script({ dur = this.#last + MS, end = true } = {}) {
     if (end) {
       this.#sourceRows(dur);
       this.row('end', { ts: dur });
     }
     this.chunk(dur);
-    output(tool('encode'), [folder], { input: `${this.#lines.join('\n')}\n` });
+    return `${this.#lines.join('\n')}\n`;
+  }
+
+  /** Ends it likewise, and gives its folder. */
+  write({ folder = scratch(), ...ending } = {}) {
+    output(tool('encode'), [folder], { input: this.script(ending) });
     return folder;
   }
 }

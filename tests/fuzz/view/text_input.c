@@ -1,0 +1,8 @@
+/* A log, `perf script` text or folded stacks as INPUT, through import, the summary and the page. */
+#include "tests/fuzz/analysis.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_analyze(data, size, IMPORT_AND_REPORT);
+    return 0;
+}
