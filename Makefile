@@ -1,4 +1,5 @@
-# Targets: all, stallrec, stallview, static, demo, test, test-full, lint, format, clean.
+# Targets: all, stallrec, stallview, static, install, uninstall, deb, demo, test, test-full,
+# lint, format, clean.
 # SANITIZE=1 builds with ASan and UBSan. BUILD names the folder for all that is made.
 # To cross-build, set CC, and SYSROOT to the folder with the other machine's libraries.
 
@@ -109,6 +110,7 @@ $(BUILD)/needs-%:
 clean:
 	rm -rf $(BUILD)
 
+-include packaging/install.mk
 -include tests/tests.mk
 -include tests/fuzz/fuzz.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

@@ -29,6 +29,8 @@ record  libiberty-dev        has_header libiberty/demangle.h
 record  libxxhash-dev        has_header xxhash.h
 static  liblzma-dev          has_library liblzma
 static  libbz2-dev           has_header bzlib.h
+install scdoc                has_command scdoc
+deb     dpkg-dev             has_command dpkg-shlibdeps
 java    default-jdk-headless has_jdk
 node    nodejs               has_node
 node    npm                  has_command npm
@@ -45,6 +47,8 @@ test    qemu-system-x86      has_command qemu-system-x86_64
 test    qemu-system-arm      has_command qemu-system-aarch64
 test    cpio                 has_command cpio
 test    iproute2             has_command ip
+full    mmdebstrap           has_command mmdebstrap
+full    git                  has_command git
 fuzz    libclang-rt-dev      has_libfuzzer
 fuzz    llvm                 has_command llvm-symbolizer
 fuzz    zstd                 has_command zstd

@@ -69,7 +69,8 @@ $(NODE_MODULES): package-lock.json
 
 test-full: TEST_FULL = 1
 test test-full:
-	@scripts/needs.sh --install view record static java node lint test browser
+	@scripts/needs.sh --install view record static java node lint test browser install \
+	    $(if $(TEST_FULL),deb full)
 	@scripts/install-jdks.sh
 	@scripts/install-k6.sh
 	@$(MAKE) $(SUBMAKE_FLAGS) $(if $(ONLY),$(NODE_MODULES),linters)
@@ -105,7 +106,8 @@ lint-format:
 
 lint-shell:
 	@echo shellcheck
-	shellcheck .ci/run $(shell find demo scripts tests -name '*.sh')
+	shellcheck .ci/run $(shell find demo packaging scripts tests -name '*.sh' -o -name '*.p*rm' -o -name '*.postinst')
+	shellcheck --shell=bash packaging/completion/*
 
 lint-scripts: $(NODE_MODULES)
 	@echo eslint, tsc

@@ -122,6 +122,19 @@ jvmTest('on a terminal it fits the screen, follows a resize, and restores the te
   }
 });
 
+recorderTest('NO_COLOR leaves out styles, and a dumb terminal gets no escape code', async (t) => {
+  const { pid } = await startWorkload(t, native('storm'));
+  const shown = (args, env) => output('script', ['-qec', `'${stallrec}' ${args} -e faults -d 1200ms -p ${pid}`, '/dev/null'],
+    { cwd: scratch(), env: { TERM: 'xterm', SHELL: '/bin/sh', ...env } });
+  const plain = shown('top', { NO_COLOR: '1' });
+  assert.match(plain, /Minor faults/);
+  assert.ok(!plain.includes('\x1b[1m') && !plain.includes('\x1b[7m'));
+  assert.ok(!shown('top', { TERM: 'dumb' }).includes('\x1b'));
+  const status = shown('', { NO_COLOR: '1' });
+  assert.match(status, /\r0:0\d .* events/);
+  assert.ok(!status.includes('\x1b'));
+});
+
 test('top refuses a file, a trace, a command, and no target', () => {
   assertRefused(run(stallrec, ['top', '-p', process.pid, '-o', 'run']), /top writes no file/, 2);
   assertRefused(run(stallrec, ['top', '-p', process.pid, '--trace', 'syscall:write']), /cannot show --trace/, 2);
