@@ -36,6 +36,13 @@ recorderTest('the demo finds its planted stalls, applies the advice and shows th
   assert.equal(faults.verdict, 'better', printed);
   assert.match(printed, /Better: .*major_fault/);
   assert.ok(fs.readFileSync(path.join(folder, 'diff.html'), 'utf8').includes(PLANTED));
+
+  const tutorial = fs.readFileSync(path.join(root, 'docs/tutorial.md'), 'utf8');
+  for (const command of tutorial.match(/^stallview .*/gm)) {
+    const { status, stderr } = run('sh', ['-c', command], { cwd: folder, env: { PATH: `${build}:${process.env.PATH}` } });
+    // On a busy host, the second run can be the slower one.
+    assert.ok(status === 0 || (status === 3 && command.includes('--fail-on')), `${command}: ${stderr}`);
+  }
 });
 
 // Each recording is compared with every other. Other work on the host is a real change.
