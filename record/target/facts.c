@@ -191,7 +191,7 @@ void facts_of_jvm(struct output *output, pid_t pid, const struct jvm *jvm)
         char key[128];
         snprintf(key, sizeof key, "jvm.flag.%s", flag->name);
         value.size = 0;
-        append_without_secrets(&value, "", flag->value);
+        append_setting_without_secrets(&value, flag->name, flag->value);
         output_fact(output, pid, key, "%s", buffer_text(&value));
     }
     buffer_free(&value);
