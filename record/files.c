@@ -3,15 +3,18 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/alloc.h"
 #include "common/text.h"
 
 enum {
@@ -22,7 +25,7 @@ enum {
 static bool read_path(struct buffer *out, const char *path)
 {
     out->size = 0;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return false;
     ssize_t got;
@@ -121,12 +124,27 @@ void each_numbered_entry(const char *folder, void (*visit)(void *context, pid_t 
     closedir(entries);
 }
 
+/* The kernel's own files pass for regular, but a read of one can block, or consume what it gives.
+ */
+static bool is_stored(int handle)
+{
+    static const long kernel_made[] = {PROC_SUPER_MAGIC,   SYSFS_MAGIC,        DEBUGFS_MAGIC,
+                                       TRACEFS_MAGIC,      SECURITYFS_MAGIC,   BPF_FS_MAGIC,
+                                       CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC};
+    struct statfs system;
+    bool stored = fstatfs(handle, &system) == 0;
+    for (size_t i = 0; stored && i < COUNT_OF(kernel_made); i++)
+        stored = system.f_type != kernel_made[i];
+    return stored;
+}
+
 /* Turns an O_PATH descriptor, which it closes, into a readable one if it is a regular file's. */
 static int reopen_if_regular(int handle)
 {
     struct stat status;
     int fd = -1;
-    if (handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode)) {
+    if (handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode) &&
+        is_stored(handle)) {
         char path[64];
         snprintf(path, sizeof path, "/proc/self/fd/%d", handle);
         fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -138,6 +156,12 @@ static int reopen_if_regular(int handle)
 int open_regular(const char *path)
 {
     return reopen_if_regular(open(path, O_PATH | O_CLOEXEC));
+}
+
+int open_without_links(const char *path)
+{
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+    return reopen_if_regular((int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how));
 }
 
 int open_in_process(pid_t pid, const char *path)

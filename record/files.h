@@ -31,11 +31,14 @@ void each_numbered_entry(const char *folder, void (*visit)(void *context, pid_t 
 
 /*
  * Opens a regular file as process `pid` sees it. Links cannot lead out of that process's root,
- * and a FIFO or device is never opened. Returns the descriptor, or -1.
+ * and a FIFO, device or file of /proc is never opened. Returns the descriptor, or -1.
  */
 int open_in_process(pid_t pid, const char *path);
 
 /* Opens `path` if it is a regular file. Returns the descriptor, or -1. */
 int open_regular(const char *path);
+
+/* The same, if no part of `path` is a symbolic link. */
+int open_without_links(const char *path);
 
 void close_if_open(int fd);

@@ -42,12 +42,10 @@ static void begin(struct recorder *recorder)
     sources_begin(recorder->sources, now);
     facts_of_host(recorder->output);
     recorder->starting_cpu = recorder_cpu_ns();
-    if (!kernel_symbols_are_visible())
-        output_source(recorder->output,
-                      &(struct source_status){
-                          0, "kernel_names", STATE_UNAVAILABLE,
-                          "the kernel hides its addresses; see the sysctl kernel.kptr_restrict", 0},
-                      now);
+    if (kernel_symbols_check())
+        output_source(
+            recorder->output,
+            &(struct source_status){0, "kernel_names", STATE_UNAVAILABLE, error_message(), 0}, now);
 }
 
 int recorder_start(const struct options *options, const char *path, const struct watcher *watcher,
@@ -78,7 +76,9 @@ int recorder_start(const struct options *options, const char *path, const struct
     if ((err = sources_watch(recorder->sources, recorder->processes, !options->cgroup,
                              recorder->start_ts)))
         return err;
-    return target->launch.pid ? launch_release(&target->launch) : 0;
+    if (target->launch.pid && (err = launch_release(&target->launch)))
+        return err;
+    return output_flush(recorder->output, monotonic_ns());
 }
 
 void recorder_free(struct recorder *recorder)

@@ -47,6 +47,7 @@ test    qemu-system-x86      has_command qemu-system-x86_64
 test    qemu-system-arm      has_command qemu-system-aarch64
 test    cpio                 has_command cpio
 test    iproute2             has_command ip
+test    libcap2-bin          has_setcap
 full    mmdebstrap           has_command mmdebstrap
 full    git                  has_command git
 fuzz    libclang-rt-dev      has_libfuzzer
@@ -57,6 +58,7 @@ browser chromium             has_chromium
 
 has_command() { command -v "$1"; }
 has_library() { "${PKG_CONFIG:-pkg-config}" --exists "$1"; }
+has_setcap() { PATH=$PATH:/usr/sbin:/sbin command -v setcap; }
 # shellcheck disable=SC2086 # Both may hold several words.
 has_header() { echo "#include <$1>" | ${CC:-cc} ${CPPFLAGS:-} -E -; }
 has_jdk() { java -version && javac --release 11 -version; }

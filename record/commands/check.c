@@ -1,10 +1,13 @@
 /* `stallrec check`: what can be recorded here. It starts each source for real, and records nothing.
  */
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/text.h"
 #include "record/commands/commands.h"
+#include "record/kernel/capabilities.h"
 #include "record/native/kernel_symbols.h"
 #include "record/sources/sources.h"
 #include "record/target/target.h"
@@ -19,6 +22,43 @@ static void print_line(const char *subject, enum source_state state, const char 
     buffer_free(&safe);
 }
 
+static void print_grants(uint64_t set)
+{
+    char program[PATH_MAX] = "";
+    bool is_plain = readlink("/proc/self/exe", program, sizeof program - 1) > 0 &&
+                    !program[strspn(program, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                             "0123456789_-+./")];
+    struct buffer text = {0};
+    buffer_append_text(&text, "Run it with sudo, or grant them to all who may run the file:\n"
+                              "  sudo setcap ");
+    capabilities_append_names(&text, set, ",");
+    buffer_printf(&text, "=ep %s\nor to a systemd unit:\n  AmbientCapabilities=",
+                  is_plain ? program : "/path/to/stallrec");
+    capabilities_append_names(&text, set, " ");
+    printf("%s\n\n", buffer_text(&text));
+    buffer_free(&text);
+}
+
+static void check_capabilities(void)
+{
+    /* Whether uprobes take more than CAP_PERFMON shows only to one who has that. */
+    bool is_admin_of_use =
+        !capabilities_lacking(CAPABILITY(SYS_ADMIN)) ||
+        (!capabilities_lacking(CAPABILITY(PERFMON)) && uprobes_check_permission());
+    uint64_t wanted = is_admin_of_use ? UINT64_MAX : ~CAPABILITY(SYS_ADMIN);
+    uint64_t lacking = 0;
+    for (const struct capability *each = all_capabilities; each->name; each++) {
+        if (!capabilities_lacking(each->bit & wanted))
+            continue;
+        lacking |= each->bit;
+        printf("%-22s %-8s for %s\n", each->name, "missing", each->purpose);
+    }
+    if (lacking)
+        print_grants(wanted);
+    else
+        print_line("capabilities", STATE_ON, "all that it has a use for");
+}
+
 static int check_sources(const struct options *options)
 {
     struct options all = *options;
@@ -31,8 +71,15 @@ static int check_sources(const struct options *options)
         err = sources_start(sources);
     for (int id = FIRST_SOURCE; sources && id < SOURCE_COUNT; id++) {
         const struct source_status *status = sources_status(sources, (enum source_id)id);
-        print_line(status->source, status->state,
-                   status->reason ? status->reason : all_sources[id]->summary);
+        const struct source *source = all_sources[id];
+        if (status->state != STATE_UNAVAILABLE && (source->find_probes || source->list_probes) &&
+            uprobes_check_permission())
+            print_line(status->source, STATE_UNAVAILABLE, error_message());
+        else if (status->state == STATE_ON && id == SOURCE_TRACE && uprobes_check_permission())
+            print_line(status->source, STATE_PARTIAL, error_message());
+        else
+            print_line(status->source, status->state,
+                       status->reason ? status->reason : source->summary);
     }
     sources_free(sources);
     probes_close(probes);
@@ -58,6 +105,8 @@ static void check_probes(const struct options *options, const struct process *pr
         }
         if (source->list_probes)
             err = source->list_probes(process, &text);
+        if (!err)
+            err = uprobes_check_permission();
         char subject[32];
         snprintf(subject, sizeof subject, "  %s", source->name);
         if (err != NOT_APPLICABLE)
@@ -74,9 +123,7 @@ static int check_process(const struct options *options, pid_t pid, struct images
     struct buffer text = {0};
     char subject[32];
     snprintf(subject, sizeof subject, "process %d", pid);
-    int err = process_read_mappings(process, 0)
-                  ? 0
-                  : fail_errno("cannot read the mappings of process %d", pid);
+    int err = process_read_mappings(process, 0) ? 0 : process_fail_for_mappings(pid);
     if (!err && !process->library_code) {
         print_line(subject, STATE_ON, "no JVM; frames are named from ELF symbols and a perf map");
     } else if (!err && process_open_jvm(process, images, NULL)) {
@@ -91,6 +138,8 @@ static int check_process(const struct options *options, pid_t pid, struct images
         print_line(subject, shortcoming ? STATE_PARTIAL : STATE_ON, buffer_text(&text));
         check_probes(options, process);
     }
+    if (!err && process_check_files(pid))
+        print_line("  its files", STATE_UNAVAILABLE, error_message());
     buffer_free(&text);
     process_free(process);
     return err;
@@ -101,11 +150,15 @@ int command_check(const struct options *options)
     int err = 0;
     for (size_t i = 0; i < options->pids.count && !err; i++)
         err = target_check_pid(options->pids.items[i]);
-    if (err || (err = check_sources(options)))
+    if (err)
         return err;
-    bool visible = kernel_symbols_are_visible();
+    check_capabilities();
+    fflush(stdout);
+    if ((err = check_sources(options)))
+        return err;
+    bool visible = kernel_symbols_check() == 0;
     print_line("kernel names", visible ? STATE_ON : STATE_UNAVAILABLE,
-               visible ? "from /proc/kallsyms" : "set the sysctl kernel.kptr_restrict to 0 or 1");
+               visible ? "from /proc/kallsyms" : error_message());
 
     struct images *images = images_new();
     for (size_t i = 0; i < options->pids.count && !err; i++)

@@ -76,7 +76,7 @@ int command_list(const struct options *options)
     images_free(listing.images);
     fflush(stdout);
     if (listing.hidden && geteuid())
-        notice("other users' processes are hidden; run it with sudo to see them");
+        notice("other users' processes are hidden; run it with sudo or CAP_SYS_PTRACE to see them");
     if (!listing.jvms)
         notice("no JVM is running");
     return 0;

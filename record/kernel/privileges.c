@@ -1,33 +1,14 @@
 #include "record/kernel/privileges.h"
 
 #include <grp.h>
-#include <linux/capability.h>
 #include <pwd.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/alloc.h"
 #include "common/units.h"
 #include "record/files.h"
-
-static bool has_capability(int capability)
-{
-    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
-    return syscall(SYS_capget, &header, sets) == 0 &&
-           sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
-}
-
-int privileges_require(void)
-{
-    if (has_capability(CAP_SYS_ADMIN) || (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
-        return 0;
-    return fail(-EPERM, geteuid()
-                            ? "recording needs root; run it with sudo"
-                            : "recording needs CAP_BPF and CAP_PERFMON, which root lacks here; run "
-                              "it with sudo on the host, or in a privileged container");
-}
+#include "record/kernel/capabilities.h"
 
 bool privileges_sudo_user(uid_t *uid, gid_t *gid)
 {
@@ -85,7 +66,7 @@ int privileges_drop(void)
     uid_t uid;
     gid_t gid;
     if (!privileges_sudo_user(&uid, &gid))
-        return 0;
+        return geteuid() ? capabilities_drop() : 0;
     if (adopt_groups(uid, gid) || setgid(gid) || setuid(uid))
         return fail_errno("cannot become user %u, who ran sudo", uid);
     char *name, *home;

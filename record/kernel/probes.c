@@ -15,7 +15,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "record/files.h"
-#include "record/kernel/privileges.h"
+#include "record/kernel/capabilities.h"
 
 enum {
     CPUS_PER_RING = 8
@@ -51,7 +51,7 @@ struct probes {
 
 static const char *btf_path(void)
 {
-    const char *path = getenv("STALLREC_BTF");
+    const char *path = secure_getenv("STALLREC_BTF");
     return path && *path ? path : "/sys/kernel/btf/vmlinux";
 }
 
@@ -105,7 +105,7 @@ int probe_set_open(struct probes *probes, const char *name, struct probe_set **r
     char path[64];
     snprintf(path, sizeof path, "bpf/%s.bpf.o", name);
     LIBBPF_OPTS(bpf_object_open_opts, how, .object_name = name,
-                .btf_custom_path = getenv("STALLREC_BTF"));
+                .btf_custom_path = secure_getenv("STALLREC_BTF"));
     set->object = bpf_object__open_mem(asset(path)->bytes, asset(path)->size, &how);
     if (!set->object)
         return fail_errno("cannot read the BPF programs of %s", name);
@@ -215,7 +215,9 @@ int probe_set_attach_perf(struct probe_set *set, const char *program,
         if (fd < 0 && errno == ENODEV)
             continue;
         if (fd < 0)
-            return fail_errno("the kernel refused a perf event on CPU %d", cpu);
+            return capabilities_blame_refusal(
+                fail_errno("the kernel refused a perf event on CPU %d", cpu),
+                CAPABILITY(SYS_ADMIN));
         int err = probe_set_attach_fd(set, program, fd, 0);
         if (err)
             return err;
@@ -308,7 +310,7 @@ static int find_pid_namespace(struct probes *probes)
 int probes_open(size_t ring_size, struct probes **result)
 {
     struct probes *probes = *result = xcalloc(1, sizeof *probes);
-    int err = privileges_require();
+    int err = capabilities_require();
     if (err)
         return err;
     libbpf_set_print(print_libbpf);

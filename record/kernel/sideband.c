@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "record/kernel/capabilities.h"
 #include "record/kernel/probes.h"
 
 struct perf_ring {
@@ -62,12 +63,15 @@ int sideband_open(int cpu_count, struct sideband **result)
         if (fd < 0 && errno == ENODEV)
             continue;
         if (fd < 0)
-            return fail_errno("the kernel refused a perf event for mappings on CPU %d", cpu);
+            return capabilities_blame_refusal(
+                fail_errno("the kernel refused a perf event for mappings on CPU %d", cpu),
+                CAPABILITY(SYS_ADMIN));
         void *memory = mmap(NULL, sideband->page_size + sideband->data_size, PROT_READ | PROT_WRITE,
                             MAP_SHARED, fd, 0);
         *ARRAY_PUSH(sideband->rings) = (struct perf_ring){fd, memory == MAP_FAILED ? NULL : memory};
         if (memory == MAP_FAILED)
-            return fail_errno("cannot map the perf ring of CPU %d", cpu);
+            return capabilities_blame_refusal(fail_errno("cannot map the perf ring of CPU %d", cpu),
+                                              CAPABILITY(IPC_LOCK));
     }
     return 0;
 }

@@ -9,6 +9,9 @@
 #include "common/alloc.h"
 #include "common/error.h"
 #include "common/units.h"
+#include "record/files.h"
+#include "record/kernel/capabilities.h"
+#include "record/native/elf_file.h"
 
 struct uprobes {
     ARRAY(struct bpf_link *) links;
@@ -17,10 +20,23 @@ struct uprobes {
 
 static atomic_int detaching;
 
+int uprobes_check_permission(void)
+{
+    /* The kernel looks at the privileges first, and then finds that this names no file. */
+    struct perf_event_attr event = {
+        .type = (__u32)read_file_number(-1, "/sys/bus/event_source/devices/uprobe/type")};
+    int fd = open_perf_event(&event, 0, -1);
+    close_if_open(fd);
+    if (fd >= 0 || (errno != EACCES && errno != EPERM))
+        return 0;
+    return capabilities_blame(fail(-EACCES, "the kernel refuses uprobes"), CAPABILITY(SYS_ADMIN));
+}
+
 static int keep(struct uprobes **set, struct bpf_link *link, pid_t pid)
 {
     if (!link)
-        return fail_errno("the kernel refused a uprobe in process %d", pid);
+        return capabilities_blame_refusal(
+            fail_errno("the kernel refused a uprobe in process %d", pid), CAPABILITY(SYS_ADMIN));
     if (!*set)
         *set = xcalloc(1, sizeof **set);
     *ARRAY_PUSH((*set)->links) = link;
@@ -49,13 +65,17 @@ int uprobes_attach_usdt(struct uprobes **set, const struct probe_set *programs, 
                         struct uprobe probe, const char *provider, const char *name)
 {
     LIBBPF_OPTS(bpf_usdt_opts, how, .usdt_cookie = probe.cookie);
+    /* libbpf maps the file to find the probe. */
+    elf_guard_mappings();
     int err = keep(set,
                    bpf_program__attach_usdt(probe_set_program(programs, probe.program), pid,
                                             path_of(probe.fd).text, provider, name, &how),
                    pid);
     if (!err)
         (*set)->has_usdt = true;
-    return err;
+    return elf_unguard_mappings()
+               ? err
+               : fail(-ESTALE, "a library of process %d shrank while it was read", pid);
 }
 
 static void *detach(void *link)

@@ -31,3 +31,6 @@ void uprobes_detach(struct uprobes **set);
 
 /* Waits until all that is being detached has been. */
 void uprobes_wait(void);
+
+/* Fails if the kernel would refuse this process any uprobe. It places none. */
+int uprobes_check_permission(void);

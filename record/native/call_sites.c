@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/text.h"
+#include "record/native/elf_file.h"
 #include "record/native/instructions.h"
 
 /* The file is the target's, and may hold anything. */
@@ -129,8 +130,7 @@ static void scan_function(const struct library *library, const char *name, const
 void call_sites_find(int fd, const char *prefix, const char *const *callees,
                      struct call_sites *sites)
 {
-    elf_version(EV_CURRENT);
-    struct library library = {.fd = fd, .elf = elf_begin(fd, ELF_C_READ, NULL)};
+    struct library library = {.fd = fd, .elf = elf_open(fd)};
     Elf_Scn *section = NULL;
     GElf_Ehdr file;
     GElf_Shdr header;

@@ -13,10 +13,10 @@
 #include "common/search.h"
 #include "record/files.h"
 #include "record/native/demangle.h"
+#include "record/native/elf_file.h"
 
 enum {
-    MAX_MANGLED_SIZE = 1024,
-    MAX_TABLE_SIZE = 256 << 20
+    MAX_MANGLED_SIZE = 1024
 };
 
 struct symbol {
@@ -90,8 +90,7 @@ static bool read_symbols(struct image *image, Elf *elf, GElf_Word table_type)
     while ((section = elf_nextscn(elf, section)) &&
            !(gelf_getshdr(section, &header) && header.sh_type == table_type))
         continue;
-    Elf_Data *data =
-        section && header.sh_size <= MAX_TABLE_SIZE ? elf_getdata(section, NULL) : NULL;
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     GElf_Sym symbol;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
         int type = GELF_ST_TYPE(symbol.st_info);
@@ -132,11 +131,11 @@ static void open_debug_file(struct image *image, pid_t pid)
     int fd = open_in_process(pid, buffer_text(&path));
     image->debug_file.fd = fd >= 0 ? fd : open_regular(buffer_text(&path));
     if (image->debug_file.fd >= 0)
-        image->debug_file.elf = elf_begin(image->debug_file.fd, ELF_C_READ, NULL);
+        image->debug_file.elf = elf_open(image->debug_file.fd);
     buffer_free(&path);
 }
 
-/* Takes over `file`. The file is read, not mapped: one that shrinks must not crash the recorder. */
+/* Takes over `file`. */
 static struct image *image_new(struct elf_file file, pid_t pid)
 {
     struct image *image = xcalloc(1, sizeof *image);
@@ -159,7 +158,7 @@ static struct image *image_new(struct elf_file file, pid_t pid)
     }
     if (image->symbols.count)
         qsort(image->symbols.items, image->symbols.count, sizeof *image->symbols.items, by_address);
-    image->cfi = dwarf_getcfi_elf(file.elf);
+    image->cfi = elf_unwind_tables(file.elf, file.fd);
     return image;
 }
 
@@ -197,7 +196,8 @@ int open_mapped_file(pid_t pid, const struct range *mapping)
     int fd = same ? open_regular(path) : -1;
     if (fd < 0)
         fd = keep_if_inode(open_in_process(pid, content->name), content->inode);
-    return fd >= 0 ? fd : keep_if_inode(open_regular(content->name), content->inode);
+    /* The kernel names the files of a chroot from our root, and by a path without links. */
+    return fd >= 0 ? fd : keep_if_inode(open_without_links(content->name), content->inode);
 }
 
 static struct image *find_file(struct images *images, pid_t pid, const struct range *mapping)
@@ -216,7 +216,7 @@ static struct image *find_file(struct images *images, pid_t pid, const struct ra
             return images->all.items[i];
         }
     }
-    struct image *image = image_new((struct elf_file){fd, elf_begin(fd, ELF_C_READ, NULL)}, pid);
+    struct image *image = image_new((struct elf_file){fd, elf_open(fd)}, pid);
     if (image) {
         image->identity = status;
         *ARRAY_PUSH(images->all) = image;

@@ -8,6 +8,8 @@
 #include "common/idmap.h"
 #include "common/search.h"
 #include "common/text.h"
+#include "record/files.h"
+#include "record/kernel/capabilities.h"
 
 /* The list has no sizes. No function is this long, so a farther address lies in a gap. */
 enum {
@@ -92,7 +94,7 @@ struct kernel_symbols *kernel_symbols_new(void)
     return symbols;
 }
 
-bool kernel_symbols_are_visible(void)
+int kernel_symbols_check(void)
 {
     FILE *file = fopen("/proc/kallsyms", "re");
     bool is_visible = false;
@@ -103,7 +105,13 @@ bool kernel_symbols_are_visible(void)
     }
     if (file)
         fclose(file);
-    return is_visible;
+    if (is_visible)
+        return 0;
+    if (read_file_number(0, "/proc/sys/kernel/kptr_restrict") > 1)
+        return fail(
+            -EPERM,
+            "the kernel hides its addresses; set the sysctl kernel.kptr_restrict to 0 or 1");
+    return capabilities_blame(fail(-EPERM, "the kernel hides its addresses"), CAPABILITY(SYSLOG));
 }
 
 static bool starts_by(const void *symbol, const void *address)

@@ -1,12 +1,14 @@
 #include "record/native/perf_map.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "common/error.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "record/files.h"
@@ -14,6 +16,9 @@
 enum {
     MAX_READ = 4 << 20,
     MAX_FILE_SIZE = 256 << 20,
+    MAX_HELD = 256 << 20,
+    ENTRY_OVERHEAD = 192,
+    MAX_LINE = 64 << 10,
     MAX_NAME = 2048,
     TAIL_SIZE = 64
 };
@@ -31,6 +36,8 @@ struct perf_map {
     char tail[TAIL_SIZE]; /* what precedes `offset`; if that differs, the file was rewritten */
     int64_t searched_ts, read_ts;
     struct ranges entries;
+    size_t held; /* the memory that they take */
+    bool has_warned;
 };
 
 struct perf_map *perf_map_new(pid_t pid, struct output *output)
@@ -83,6 +90,13 @@ static void write_entry(struct perf_map *map, const struct range *entry, int64_t
            .name = entry->content->name, .from_ts = entry->content->seen_ts, .to_ts = to_ts);
 }
 
+static void warn_of_size(struct perf_map *map)
+{
+    if (!map->has_warned)
+        notice("process %d: its perf map is too large, so new code in it stays unnamed", map->pid);
+    map->has_warned = true;
+}
+
 /* The line was written after `earliest` and before `latest`. */
 static void add_line(struct perf_map *map, char *line, int64_t earliest, int64_t latest)
 {
@@ -98,8 +112,14 @@ static void add_line(struct perf_map *map, char *line, int64_t earliest, int64_t
     int64_t from_ts = old ? latest : 0;
     for (; old; old = ranges_overlap(&map->entries, start, start + size)) {
         write_entry(map, old, MAX_OF(latest, old->content->seen_ts));
+        map->held -= ENTRY_OVERHEAD + strlen(old->content->name);
         ranges_clear(&map->entries, old->start, old->end, earliest);
     }
+    if (map->held > MAX_HELD) {
+        warn_of_size(map);
+        return;
+    }
+    map->held += ENTRY_OVERHEAD + strlen(name);
     struct range entry = {start, start + size, from_ts, 0, content_new(name)};
     entry.content->origin = start;
     entry.content->size = size;
@@ -113,16 +133,29 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* Anyone can create the file in /tmp, so it must be the process's own user's, or root's. */
+/* Whether `name`, with its slash, is the file's own and only name, and not that of a link. */
+static bool is_only_name(int fd, const struct stat *file, const char *name)
+{
+    char link[32], path[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    return file->st_nlink == 1 && readlink(link, path, sizeof path - 1) > 0 &&
+           text_ends_with(path, name);
+}
+
+/*
+ * Anyone can create the file in /tmp, so it must be the process's own user's, or root's. Anyone
+ * can also put there a link to a file of root's.
+ */
 static void search(struct perf_map *map)
 {
-    char path[64];
+    char path[64], folder[32];
     struct stat file, owner;
     snprintf(path, sizeof path, "/tmp/perf-%d.map", map->ns_pid);
     int fd = open_in_process(map->pid, path);
-    snprintf(path, sizeof path, "/proc/%d", map->pid);
-    if (fd < 0 || fstat(fd, &file) || stat(path, &owner) ||
+    snprintf(folder, sizeof folder, "/proc/%d", map->pid);
+    if (fd < 0 || fstat(fd, &file) || stat(folder, &owner) ||
         (file.st_uid && file.st_uid != owner.st_uid) ||
+        (!file.st_uid && !is_only_name(fd, &file, strrchr(path, '/'))) ||
         (map->fd >= 0 && is_same_file(&file, &map->seen))) {
         close_if_open(fd);
         return;
@@ -170,7 +203,7 @@ static void read_new_lines(struct perf_map *map, const struct stat *file)
         add_line(map, line, map->read_ts, latest);
     }
     /* A line without its end is still being written, unless it is longer than any can be. */
-    map->offset += line == text && got == MAX_READ ? got : line - text;
+    map->offset += line == text && got > MAX_LINE ? got : line - text;
     read_tail(map, map->tail);
     free(text);
 }
@@ -193,8 +226,12 @@ void perf_map_refresh(struct perf_map *map, int64_t now)
         ranges_forget_before(&map->entries, now - 5 * SECOND);
     }
     struct stat file;
-    if (map->fd < 0 || fstat(map->fd, &file) || file.st_size > MAX_FILE_SIZE)
+    if (map->fd < 0 || fstat(map->fd, &file))
         return;
+    if (file.st_size > MAX_FILE_SIZE) {
+        warn_of_size(map);
+        return;
+    }
     bool changed = file.st_size != map->seen.st_size ||
                    memcmp(&file.st_mtim, &map->seen.st_mtim, sizeof file.st_mtim) != 0;
     if (changed || !map->offset || file.st_size - map->offset > MAX_NAME)

@@ -3,6 +3,8 @@
 #include <gelf.h>
 #include <string.h>
 
+#include "record/native/elf_file.h"
+
 enum {
     NOTE_TYPE = 3,
     MAX_NOTES_SIZE = 16 << 20,
@@ -133,7 +135,7 @@ static Elf_Data *find_notes(Elf *elf)
 
 void usdt_read(struct usdt_probes *probes, const struct image *image)
 {
-    Elf *elf = image_fd(image) < 0 ? NULL : elf_begin(image_fd(image), ELF_C_READ, NULL);
+    Elf *elf = elf_open(image_fd(image));
     const Elf_Data *notes = find_notes(elf);
     if (notes && notes->d_buf)
         usdt_parse(probes, notes->d_buf, notes->d_size);

@@ -14,6 +14,8 @@
 #include "record/files.h"
 #include "record/hotspot/attach.h"
 #include "record/hotspot/memory.h"
+#include "record/kernel/capabilities.h"
+#include "record/native/elf_file.h"
 
 #define AGENT_FILE AGENT_FILE_PREFIX ".so"
 #define PATIENCE (10 * SECOND)
@@ -60,8 +62,9 @@ static int open_library(pid_t pid, const struct library *library)
     if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == library->inode)
         return fd;
     close_if_open(fd);
-    return fail(-EACCES, "cannot open the agent that JVM %d has, %s; that takes root", pid,
-                library->path);
+    return capabilities_blame(
+        fail(-EACCES, "cannot open the agent that JVM %d has, %s", pid, library->path),
+        TO_READ_LIBRARIES);
 }
 
 struct place {
@@ -91,9 +94,8 @@ static struct place find_symbol(Elf *elf, const char *name)
 static int find_markers(struct agent *agent, const struct library *library)
 {
     struct stat status;
-    elf_version(EV_CURRENT);
     Elf *elf = fstat(agent->fd, &status) == 0 && status.st_size <= MAX_FILE_SIZE
-                   ? elf_begin(agent->fd, ELF_C_READ, NULL)
+                   ? elf_open(agent->fd)
                    : NULL;
     uint64_t state = find_symbol(elf, "stallrec_agent_state").address;
     agent->state_address = library->start + state;

@@ -26,11 +26,6 @@ struct allocs {
     struct idmap stacks; /* the last that each had */
 };
 
-static int start(struct source_context *context)
-{
-    return probe_set_load(context->programs);
-}
-
 static bool is_jdk_8(const struct process *process)
 {
     return image_function_by_prefix(process->library,
@@ -112,7 +107,6 @@ const struct source allocs_source = {
     .name = "allocs",
     .summary = "sampled allocations, by class and stack",
     .state_size = sizeof(struct allocs),
-    .start = start,
     .find_probes = find_probes,
     .watch = watch,
     .handle = handle,

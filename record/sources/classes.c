@@ -7,23 +7,11 @@ static const struct function_probe functions[] = {
     {"on_class_unload", "_ZN19ClassLoadingService21notify_class_unloadedE", true},
 };
 
-static int start(struct source_context *context)
-{
-    return probe_set_load(context->programs);
-}
-
 static int find_probes(const struct source_context *context, const struct process *process,
                        struct probe_points *points)
 {
     (void)context;
     return source_find_functions(process, functions, COUNT_OF(functions), points);
-}
-
-static int watch(struct source_context *context, struct process *process,
-                 struct source_status *status)
-{
-    (void)status;
-    return source_attach_probes(context, process, find_probes);
 }
 
 static void handle(struct source_context *context, const struct event *event)
@@ -44,9 +32,7 @@ const struct source classes_source = {
     .name = "classes",
     .summary = "class loads, with their stacks, and unloads",
     .state_size = sizeof(struct buffer),
-    .start = start,
     .find_probes = find_probes,
-    .watch = watch,
     .handle = handle,
     .release = release,
 };

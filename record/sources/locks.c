@@ -10,11 +10,6 @@ static const struct function_probe from_24[] = {
     {"on_vthread_contention", "_ZN13ObjectMonitor21vthread_monitor_enterE", false},
 };
 
-static int start(struct source_context *context)
-{
-    return probe_set_load(context->programs);
-}
-
 static int find_probes(const struct source_context *context, const struct process *process,
                        struct probe_points *points)
 {
@@ -24,13 +19,6 @@ static int find_probes(const struct source_context *context, const struct proces
     return source_find_functions(process, &until_23, 1, points)
                ? source_find_functions(process, from_24, COUNT_OF(from_24), points)
                : 0;
-}
-
-static int watch(struct source_context *context, struct process *process,
-                 struct source_status *status)
-{
-    (void)status;
-    return source_attach_probes(context, process, find_probes);
 }
 
 static void handle(struct source_context *context, const struct event *event)
@@ -55,9 +43,7 @@ const struct source locks_source = {
     .name = "locks",
     .summary = "contended monitors, with their class and owner",
     .state_size = sizeof(struct buffer),
-    .start = start,
     .find_probes = find_probes,
-    .watch = watch,
     .handle = handle,
     .release = release,
 };

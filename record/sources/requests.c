@@ -1,5 +1,7 @@
 /* Source `requests`: the span of each request on the target's listening sockets. */
 #include "common/idmap.h"
+#include "common/units.h"
+#include "record/kernel/capabilities.h"
 #include "record/sources/source.h"
 #include "record/target/ports.h"
 
@@ -58,12 +60,26 @@ static void add_port(void *state, unsigned port)
     buffer_printf(&listening->ports, "%s%u", listening->ports.size ? ", " : "", port);
 }
 
+static void report_unknown_ports(struct source_context *context, pid_t pid)
+{
+    struct source_status status = context->status;
+    error_set("the ports that it already listens on are missed, unless --port names them");
+    capabilities_blame(-EACCES, TO_READ_FILES);
+    status.pid = pid;
+    status.state = STATE_PARTIAL;
+    status.reason = error_message();
+    output_source(context->output, &status, monotonic_ns());
+}
+
 /* The kernel program sees for itself a port that is opened later. */
 static void meet(struct source_context *context, struct process *process)
 {
     struct listening listening = {.settings = probes_settings(context->probes)};
     if (process->found_ts)
         ports_each_listening(process->pid, add_port, &listening);
+    if (process->found_ts && !listening.settings->ports_are_chosen &&
+        process_check_files(process->pid))
+        report_unknown_ports(context, process->pid);
     if (listening.ports.size)
         output_fact(context->output, process->pid, "process.ports", "%s",
                     buffer_text(&listening.ports));

@@ -72,7 +72,9 @@ struct source {
     const char *name, *summary;
     bool is_default;
     size_t state_size;
-    int (*start)(struct source_context *context); /* its failure says why it is unavailable */
+
+    /* Its failure says why the source is unavailable. The default loads the programs. */
+    int (*start)(struct source_context *context);
     void (*handle)(struct source_context *context, const struct event *event);
 
     /* Optional. Called once for each process, JVM or not. */
@@ -94,7 +96,8 @@ struct source {
     /*
      * For a source with probes in each JVM, whose rows in `sources` are then per process. `watch`
      * puts them in, and may change `status`. If `step`, called for each batch, returns true, they
-     * are taken out and `watch` is called again. `find_probes` lists them for `stallrec check`.
+     * are taken out and `watch` is called again. `find_probes` lists them for `stallrec check`,
+     * and the default `watch` attaches just those.
      */
     int (*watch)(struct source_context *context, struct process *process,
                  struct source_status *status);

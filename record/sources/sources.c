@@ -77,7 +77,7 @@ static int start(struct running *running, const struct source *source)
     context->status.state = STATE_ON;
     int err = probe_set_open(context->probes, source->name, &context->programs);
     if (!err)
-        err = source->start(context);
+        err = source->start ? source->start(context) : probe_set_load(context->programs);
     if (err) {
         context->status.state = STATE_UNAVAILABLE;
         context->status.reason = running->failure = xstrdup(error_message());
@@ -109,12 +109,17 @@ const struct source_status *sources_status(const struct sources *sources, enum s
     return &sources->each[id].context.status;
 }
 
+static bool is_per_process(const struct source *source)
+{
+    return source->watch || source->find_probes;
+}
+
 void sources_begin(struct sources *sources, int64_t now)
 {
     sources->tallied_ts = now;
     for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
         const struct source_context *context = &sources->each[id].context;
-        if (!all_sources[id]->watch || context->status.state == STATE_UNAVAILABLE)
+        if (!is_per_process(all_sources[id]) || context->status.state == STATE_UNAVAILABLE)
             output_source(context->output, &context->status, now);
     }
 }
@@ -166,7 +171,8 @@ static void watch_process(void *state, struct process *process)
     uprobes_detach(&watch->uprobes);
     struct source_status status = context->status;
     status.pid = process->pid;
-    int err = source->watch(context, process, &status);
+    int err = source->watch ? source->watch(context, process, &status)
+                            : source_attach_probes(context, process, source->find_probes);
     if (err == -EAGAIN) /* the JVM is still starting */
         return;
     bool is_named = context->options->sources[context->id] == SOURCE_BY_NAME;
@@ -182,7 +188,7 @@ static void watch_process(void *state, struct process *process)
     if (err && is_named && watching->is_strict)
         watching->err = fail(err, "source %s is unavailable for process %d: %s", source->name,
                              process->pid, error_message());
-    else if (err && is_named)
+    else if (err && (is_named || err == -EACCES))
         notice("source %s is unavailable for process %d: %s", source->name, process->pid,
                error_message());
 }
@@ -208,7 +214,7 @@ int sources_watch(struct sources *sources, const struct processes *processes, bo
                       : 0;
         if (err)
             return err;
-        if (!watching.context->state || !source->watch)
+        if (!watching.context->state || !is_per_process(source))
             continue;
         watching.again = source->step && source->step(watching.context, now);
         processes_each(processes, watch_process, &watching);

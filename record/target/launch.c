@@ -18,7 +18,7 @@ _Noreturn static void run_when_released(int channel, char **command)
 {
     char go;
     int err = privileges_drop();
-    if (read(channel, &go, 1) != 1)
+    if (send(channel, "", 1, MSG_NOSIGNAL) != 1 || read(channel, &go, 1) != 1)
         _exit(1);
     if (!err) {
         execvp(command[0], command);
@@ -41,6 +41,10 @@ int launch_hold(struct launch *launch, char **command)
     }
     int err = pid < 0 ? fail_errno("cannot start %s", command[0]) : 0;
     close(ends[1]);
+    /* Its /proc can be read only once it has dropped its privileges. */
+    char dropped;
+    if (!err && TEMP_FAILURE_RETRY(read(ends[0], &dropped, 1)) < 0)
+        err = fail_errno("cannot start %s", command[0]);
     launch->channel = ends[0];
     launch->pid = err ? 0 : pid;
     return err;

@@ -1,5 +1,7 @@
 #include "record/target/process.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -7,6 +9,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "record/files.h"
+#include "record/kernel/capabilities.h"
 #include "record/target/secrets.h"
 
 #define REREAD_PERIOD SECOND
@@ -69,6 +72,27 @@ bool process_read_mappings(struct process *process, int64_t ts)
     return each_mapping(process->pid, add_read_mapping, &(struct reading){process, ts});
 }
 
+int process_fail_for_mappings(pid_t pid)
+{
+    return capabilities_blame_refusal(fail_errno("cannot read the mappings of process %d", pid),
+                                      CAPABILITY(SYS_PTRACE));
+}
+
+int process_check_files(pid_t pid)
+{
+    char path[32], target;
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    uint64_t needed = faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) ? CAPABILITY(DAC_READ_SEARCH) : 0;
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    if (readlink(path, &target, 1) < 0) /* otherwise than by a refusal, if it has exited */
+        needed = errno == EACCES ? needed | CAPABILITY(SYS_PTRACE) : 0;
+    if (!capabilities_lacking(needed))
+        return 0;
+    return capabilities_blame(fail(-EACCES, "its listening ports, and its perf map and libraries "
+                                            "unless they are public, cannot be read"),
+                              needed);
+}
+
 const struct range *process_mapping(struct process *process, uint64_t address, int64_t ts)
 {
     const struct range *mapping = ranges_find(&process->mappings, address, ts);
@@ -98,15 +122,17 @@ static int open_jvm(struct process *process, struct images *images, struct outpu
     if (!process->library) {
         if (code)
             code->content->image_tried = false;
-        return fail(-ENOENT, "cannot read the JVM's library %s", code ? code->content->name : "");
+        return capabilities_blame(
+            fail(-ENOENT, "cannot read the JVM's library %s", code ? code->content->name : ""),
+            TO_READ_LIBRARIES);
     }
     process->library_bias = image_bias(process->library, code);
     process->library_origin = code->content->origin;
     struct process_memory memory = process_memory(process->pid);
     char byte;
     if (!memory_read(&memory.memory, code->start, &byte, 1) && errno == EPERM)
-        return fail(-EPERM,
-                    "not allowed to read the JVM's memory; that takes root or CAP_SYS_PTRACE");
+        return capabilities_blame(fail(-EPERM, "not allowed to read the JVM's memory"),
+                                  CAPABILITY(SYS_PTRACE));
     return jvm_open(process->pid, (struct symbol_finder){find_symbol, process}, output,
                     &process->jvm);
 }

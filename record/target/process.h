@@ -59,6 +59,12 @@ void process_detach(struct process *process);
 bool process_read_mappings(struct process *process, int64_t ts);
 void process_add_mapping(struct process *process, const struct mapping *mapping, int64_t ts);
 
+/* The failure to return when that was false. */
+int process_fail_for_mappings(pid_t pid);
+
+/* Fails if, for want of a capability, its descriptors or its root cannot be read. */
+int process_check_files(pid_t pid);
+
 /* The mapping of `address` at `ts`, or NULL. mremap() sends no notice, so a miss reads /proc. */
 const struct range *process_mapping(struct process *process, uint64_t address, int64_t ts);
 

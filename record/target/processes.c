@@ -177,7 +177,7 @@ int processes_follow(struct processes *processes, pid_t pid)
     if (!process->mappings_changed) {
         int err = readable || errno == ENOENT || errno == ESRCH
                       ? fail(-ESRCH, "process %d has exited, or is a kernel thread", pid)
-                      : fail_errno("cannot read the mappings of process %d", pid);
+                      : process_fail_for_mappings(pid);
         probes_follow(processes->probes, pid, false);
         forget(processes, process, now);
         return err;
@@ -220,6 +220,19 @@ static void apply_change(void *context, const struct change *change)
     }
 }
 
+static void describe(struct processes *processes, struct process *process, int64_t now)
+{
+    process->is_described = true;
+    facts_of_process(processes->output, process->pid);
+    if (!process_check_files(process->pid))
+        return;
+    notice("process %d: %s", process->pid, error_message());
+    output_source(processes->output,
+                  &(struct source_status){process->pid, "process_files", STATE_UNAVAILABLE,
+                                          error_message(), 0},
+                  now);
+}
+
 static void update_process(struct processes *processes, struct process *process, int64_t now)
 {
     if (!probes_is_followed(processes->probes, process->pid)) {
@@ -230,8 +243,7 @@ static void update_process(struct processes *processes, struct process *process,
     if (processes->lost_notices)
         process_read_mappings(process, now);
     if (!process->is_described)
-        facts_of_process(processes->output, process->pid);
-    process->is_described = true;
+        describe(processes, process, now);
     attach_jvm(processes, process, now);
     if (process->jvm) {
         bool at_once = jvm_refresh(process->jvm, process->mappings_changed, now) ||
