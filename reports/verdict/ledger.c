@@ -188,6 +188,7 @@ static int read_rows(struct ledger *ledger)
     query_bind_int(rows, ":stride", stride);
     query_bind_int(rows, ":slow", requests->slow_from_ns);
     struct reading request = {0};
+    ARRAY_RESERVE(request.charge_of_topic, 1);
     for (bool first = true; query_next(rows); first = false) {
         if (first || query_int(rows, ID) != request.id) {
             end_request(ledger, &request, request.dur >= whole_from);
