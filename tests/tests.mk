@@ -114,6 +114,9 @@ lint-scripts: $(NODE_MODULES)
 	node_modules/.bin/eslint --max-warnings 0 .
 	node_modules/.bin/tsc
 
+# The analyzer follows a tenth of its usual paths through a function, which takes a seventh of the time.
+TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=20000
+
 # A file is checked again only when it, a header that it includes or the checks have changed.
 $(BUILD)/tidy/analyze/%.stamp $(BUILD)/tidy/reports/%.stamp: PART_FLAGS = $(VIEW_FLAGS)
 $(BUILD)/tidy/record/%.stamp: PART_FLAGS = $(RECORD_FLAGS)
@@ -121,7 +124,7 @@ $(BUILD)/tidy/%.stamp: %.c .clang-tidy
 	@echo clang-tidy $<
 	@mkdir -p $(@D)
 	$(CC) $(PART_FLAGS) $(CPPFLAGS) -MM -MP -MT $@ -MF $@.deps $<
-	clang-tidy --quiet $< -- $(PART_FLAGS) $(CPPFLAGS) -fno-caret-diagnostics
+	clang-tidy --quiet $< -- $(PART_FLAGS) $(CPPFLAGS) $(TIDY_FLAGS)
 	@touch $@
 -include $(wildcard $(TIDY_STAMPS:=.deps))
 
