@@ -68,6 +68,7 @@ static struct key key_of(const struct inputs *inputs)
                                           "analyze/import/mounts.sql",
                                           "analyze/import/safepoints.sql",
                                           "schema/libraries.txt",
+                                          "analyze/profiles/store.sql",
                                           "analyze/requests/requests.sql",
                                           "analyze/attribution/attribution.sql"};
     struct key key = {HASH_SEED, hash(HASH_SEED, STALLREC_VERSION, sizeof STALLREC_VERSION), true};

@@ -2,6 +2,7 @@
 
 #include "analyze/database.h"
 #include "analyze/output.h"
+#include "analyze/profiles/capture.h"
 #include "common/text.h"
 
 static int add(struct inputs *inputs, const char *input, bool may_be_database)
@@ -16,7 +17,8 @@ static int add(struct inputs *inputs, const char *input, bool may_be_database)
                    : fail(-EINVAL, "%s is already a database; give import the recording itself",
                           input);
     }
-    if (is_file && !text_ends_with(input, ".stall") && log_is_log(input))
+    if (is_file && !text_ends_with(input, ".stall") && log_is_log(input) &&
+        !capture_is_capture(input))
         return log_files_add(&inputs->logs, input);
     return segments_add(&inputs->segments, input);
 }

@@ -1,4 +1,7 @@
-/* What a database is made from: recordings or one database, and logs. All zeroes is empty. */
+/*
+ * What a database is made from: recordings or one database, and logs. All zeroes is empty.
+ * Captures of other profilers are among the `segments`, since a pipe tells only when it is read.
+ */
 #pragma once
 
 #include "analyze/requests/log_files.h"

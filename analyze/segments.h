@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "common/alloc.h"
@@ -14,6 +15,7 @@ struct segment_file {
 
 struct segments {
     ARRAY(struct segment_file) files;
+    FILE *first_opened; /* may be NULL. A pipe opens only once; chunks_read() closes it */
 };
 
 /* Adds a file, a pipe ("-" is standard input), or the .stall files of a folder in their order. */

@@ -67,38 +67,6 @@ uint64_t pool_symbol(struct vm vm, uint64_t pool, uint64_t index)
     return index ? memory_u64(vm.memory, pool + vm.at->pool_size + 8 * index) & ~UINT64_C(1) : 0;
 }
 
-size_t class_name_normalize(char *name)
-{
-    /* What follows one of these is a counter, a hash or an address. */
-    static const char *const before_counters[] = {"$Proxy", "jdk.proxy", "MethodAccessor",
-                                                  "ConstructorAccessor"};
-    static const char *const before_suffixes[] = {
-        "$$Lambda",     "CGLIB",   "$HibernateProxy",   "$ByteBuddy",        "$MockitoMock",
-        "$$_javassist", "$$_jvst", "$$EnhancerByGuice", "$$FastClassByGuice"};
-    static const char *const addresses[] = {"+0x", ".0x"};
-
-    char *found;
-    for (size_t i = 0; i < COUNT_OF(addresses); i++)
-        if ((found = strstr(name, addresses[i])))
-            *found = 0;
-    for (size_t i = 0; i < COUNT_OF(before_suffixes); i++) {
-        char *after =
-            (found = strstr(name, before_suffixes[i])) ? found + strlen(before_suffixes[i]) : NULL;
-        if (after && strchr(name, '$') &&
-            (*after == '$' || *after == '.' || before_suffixes[i][2] == '_'))
-            *after = 0;
-    }
-    for (size_t i = 0; i < COUNT_OF(before_counters); i++) {
-        if (!(found = strstr(name, before_counters[i])))
-            continue;
-        char *digits = found + strlen(before_counters[i]),
-             *rest = digits + strspn(digits, "0123456789");
-        if (!*rest || *rest == '.')
-            memmove(digits, rest, strlen(rest) + 1);
-    }
-    return strlen(name);
-}
-
 bool class_name_append(struct vm vm, uint64_t klass, struct buffer *out)
 {
     size_t start = out->size;

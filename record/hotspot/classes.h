@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/buffer.h"
+#include "common/class_names.h"
 #include "record/hotspot/layout.h"
 
 /* Appends a Symbol as UTF-8. False if it cannot be one. */
@@ -12,9 +13,6 @@ uint64_t pool_symbol(struct vm vm, uint64_t pool, uint64_t index);
 
 /* Appends a class's name as Java writes it, without what differs from run to run. */
 bool class_name_append(struct vm vm, uint64_t klass, struct buffer *out);
-
-/* The same, in place, for a name with dots. Returns its new length. */
-size_t class_name_normalize(char *name);
 
 enum name_form {
     NAME_EXACT,  /* as Class.getTypeName() has it */
