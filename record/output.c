@@ -283,7 +283,6 @@ static void start_segment(struct output *output, int64_t now)
 void output_begin(struct output *output, int64_t now)
 {
     output->start_ts = now;
-    output->chunk_ts = now - CHUNK_TIME; /* so that even a recorder killed at once leaves a chunk */
     encoder_begin(output->encoder, now);
     start_segment(output, now);
 }
@@ -335,6 +334,12 @@ int output_flush_if_due(struct output *output, int64_t now)
     return 0;
 }
 
+int output_flush(struct output *output, int64_t now)
+{
+    int err = write_chunk(output, now, false);
+    return err || !output->segments ? err : segments_catch_up(output->segments);
+}
+
 bool output_is_backed_up(const struct output *output)
 {
     return output->segments && segments_are_backed_up(output->segments);
@@ -344,6 +349,8 @@ int output_finish(struct output *output, int64_t now)
 {
     for (size_t i = 0; i < output->sources.count; i++)
         write_source(output, &output->sources.items[i], now);
+    struct clock_row clocks = read_clocks();
+    encoder_add(output->encoder, &clock_type, &clocks);
     ENCODE(output->encoder, end, .ts = now);
     int err = write_chunk(output, now, false);
     return err || !output->segments ? err : segments_finish(output->segments);

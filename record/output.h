@@ -68,6 +68,9 @@ void output_save(struct output *output, int64_t now);
 /* Writes a chunk if one is due. Call it between events: stack ids end with their segment. */
 int output_flush_if_due(struct output *output, int64_t now);
 
+/* Puts what there is on disk, so that from here on even a killed recorder leaves a recording. */
+int output_flush(struct output *output, int64_t now);
+
 /* True while no more should be produced, because the disk is behind. */
 bool output_is_backed_up(const struct output *output);
 

@@ -45,7 +45,7 @@ struct segments {
     pthread_cond_t changed;
     struct queued *first, **last;
     size_t backlog;
-    bool finishing, finished;
+    bool finishing;
     uint64_t segment, segment_size; /* the newest, with its queued chunks at their full size */
     uint64_t total_size;
     int error;
@@ -177,9 +177,8 @@ static void *run(void *context)
         segments->backlog -= item->chunk.size;
         buffer_free(&item->chunk);
         free(item);
+        pthread_cond_signal(&segments->changed);
     }
-    segments->finished = true;
-    pthread_cond_signal(&segments->changed);
     pthread_mutex_unlock(&segments->lock);
     return NULL;
 }
@@ -216,7 +215,8 @@ int segments_create(const char *path, const struct keep_bounds *bounds, struct s
 static int earlier_failure(const struct segments *segments)
 {
     return segments->error
-               ? fail(segments->error, "%s; what was written before is readable", segments->message)
+               ? fail(segments->error, "%s%s", segments->message,
+                      segments->total_size ? "; what was written before is readable" : "")
                : 0;
 }
 
@@ -238,6 +238,25 @@ int segments_append(struct segments *segments, struct chunk_place place, struct 
     int err = earlier_failure(segments);
     pthread_mutex_unlock(&segments->lock);
     pthread_cond_signal(&segments->changed);
+    return err;
+}
+
+/* The caller holds the lock. */
+static bool wait_for_disk(struct segments *segments, int64_t patience)
+{
+    int64_t deadline = monotonic_ns() + patience;
+    struct timespec until = {deadline / SECOND, deadline % SECOND};
+    while (segments->backlog && monotonic_ns() < deadline)
+        pthread_cond_clockwait(&segments->changed, &segments->lock, CLOCK_MONOTONIC, &until);
+    return !segments->backlog;
+}
+
+int segments_catch_up(struct segments *segments)
+{
+    pthread_mutex_lock(&segments->lock);
+    wait_for_disk(segments, SECOND);
+    int err = earlier_failure(segments);
+    pthread_mutex_unlock(&segments->lock);
     return err;
 }
 
@@ -269,14 +288,10 @@ static void stop_thread(struct segments *segments)
 {
     if (!segments->running)
         return;
-    int64_t deadline = monotonic_ns() + FINISHING_TIME;
-    struct timespec until = {deadline / SECOND, deadline % SECOND};
     pthread_mutex_lock(&segments->lock);
     segments->finishing = true;
     pthread_cond_signal(&segments->changed);
-    while (!segments->finished && monotonic_ns() < deadline)
-        pthread_cond_clockwait(&segments->changed, &segments->lock, CLOCK_MONOTONIC, &until);
-    segments->is_stuck = !segments->finished;
+    segments->is_stuck = !wait_for_disk(segments, FINISHING_TIME);
     if (segments->is_stuck)
         note_failure(segments,
                      fail(-ETIMEDOUT, "cannot finish %s: its disk is still %s behind after %d s",

@@ -21,6 +21,9 @@ struct chunk_place {
 /* Takes over the memory of `chunk`, and never waits. Fails if an earlier write has. */
 int segments_append(struct segments *segments, struct chunk_place place, struct buffer *chunk);
 
+/* Waits until what was appended is written, but at most a second. Fails if a write has. */
+int segments_catch_up(struct segments *segments);
+
 /* True while the disk is so far behind that no more should be produced. */
 bool segments_are_backed_up(struct segments *segments);
 

@@ -65,8 +65,22 @@ static int read_triggers(struct db *db, struct trust *trust, struct buffer *text
     return query_end(query);
 }
 
+static int read_clock_step(struct db *db, struct trust *trust, struct buffer *text)
+{
+    struct query *query = db_query(db, SQL, "clock_step");
+    if (query_next(query)) {
+        buffer_printf(text,
+                      "The wall clock was stepped by %s. Times here go on from the start of the "
+                      "recording, and differ by that from those in later logs",
+                      format_duration(query_int(query, 0)).text);
+        trust_add_sentence(trust, false, text);
+    }
+    return query_end(query);
+}
+
 int trust_read_keep(struct db *db, struct trust *trust, struct buffer *text)
 {
     int error = read_deleted(db, trust, text);
-    return error ? error : read_triggers(db, trust, text);
+    error = error ? error : read_triggers(db, trust, text);
+    return error ? error : read_clock_step(db, trust, text);
 }

@@ -1,4 +1,4 @@
-/* What --keep deleted from a recording, and what made it save the rest. */
+/* What befalls a long recording: parts deleted by --keep, triggers, and steps of the clock. */
 #pragma once
 
 #include "reports/trust.h"

@@ -21,6 +21,9 @@ FROM losses AS l
 JOIN recordings AS r ON r.id = l.recording_id
 WHERE source = 'keep';
 
+-- name: clock_step
+SELECT max(abs(wall_ts * 1.0 - ts)) AS step FROM clocks HAVING step >= 1e9;
+
 -- name: has_triggers
 -- The first databases lack the table.
 SELECT 1 FROM sqlite_master WHERE name = 'triggers';

@@ -25,7 +25,7 @@ $(TEST_OUT)/%.a:
 	$(AR) qcs $@ $^
 
 $(VIEW_UNIT_TESTS:=.o) $(TEST_TOOLS:=.o): PART_FLAGS = $(VIEW_FLAGS)
-$(RECORD_UNIT_TESTS:=.o): PART_FLAGS = $(RECORD_FLAGS)
+$(RECORD_UNIT_TESTS:=.o) $(TEST_OUT)/tools/loaded_programs.o: PART_FLAGS = $(RECORD_FLAGS)
 
 $(VIEW_UNIT_TESTS): %: %.o $(TEST_OUT)/view.a
 	$(LINK) -o $@ $^ $(VIEW_LIBS) -lcmocka

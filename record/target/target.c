@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/text.h"
 #include "common/units.h"
 #include "record/files.h"
 #include "record/target/cgroup.h"
@@ -27,6 +28,14 @@ int target_check_pid(pid_t pid)
     return pid == getpid() ? fail(-EINVAL, "process %d is stallrec itself", pid) : 0;
 }
 
+static int find_cgroup(struct target *target)
+{
+    int err = cgroup_find(target->options->cgroup, &target->cgroup);
+    if (err)
+        target->cgroup.size = 0;
+    return err;
+}
+
 int target_prepare(struct target *target, const struct options *options)
 {
     *target = (struct target){.options = options};
@@ -34,7 +43,12 @@ int target_prepare(struct target *target, const struct options *options)
     for (size_t i = 0; i < options->pids.count && !err; i++)
         err = target_check_pid(options->pids.items[i]);
     if (options->cgroup)
-        err = cgroup_find(options->cgroup, &target->cgroup);
+        err = find_cgroup(target);
+    /* systemd makes a service's cgroup only when it starts the service. */
+    if (options->cgroup && err && text_ends_with(options->cgroup, ".service")) {
+        notice("there is no cgroup %s yet; waiting for that service to start", options->cgroup);
+        err = 0;
+    }
     return options->command ? launch_hold(&target->launch, options->command) : err;
 }
 
@@ -51,6 +65,12 @@ static void follow_member(void *processes, pid_t pid)
         processes_follow(processes, pid);
 }
 
+static void follow_members(struct target *target, struct processes *processes)
+{
+    if (target->cgroup.size || find_cgroup(target) == 0)
+        cgroup_each_process(buffer_text(&target->cgroup), follow_member, processes);
+}
+
 int target_follow(struct target *target, struct probes *probes, struct processes *processes)
 {
     const struct options *options = target->options;
@@ -59,7 +79,7 @@ int target_follow(struct target *target, struct probes *probes, struct processes
     for (size_t i = 0; i < options->pids.count && !err; i++)
         err = processes_follow(processes, options->pids.items[i]);
     if (options->cgroup)
-        cgroup_each_process(buffer_text(&target->cgroup), follow_member, processes);
+        follow_members(target, processes);
     return err;
 }
 
@@ -80,7 +100,7 @@ bool target_poll(struct target *target, struct processes *processes, int64_t now
     if (target->options->cgroup) {
         if (now - target->scanned_ts >= SCAN_PERIOD) {
             target->scanned_ts = now;
-            cgroup_each_process(buffer_text(&target->cgroup), follow_member, processes);
+            follow_members(target, processes);
         }
         return true;
     }

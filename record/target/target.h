@@ -8,7 +8,7 @@
 struct target {
     const struct options *options;
     struct launch launch;
-    struct buffer cgroup; /* its folder */
+    struct buffer cgroup; /* its folder, or nothing until there is one */
     int64_t scanned_ts, command_end_ts;
 };
 

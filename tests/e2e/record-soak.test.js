@@ -58,7 +58,8 @@ async function soak(t) {
   assert.ok(Math.abs(stalls[0].ms - stall.from_ms) < STALL_MS);
   assert.equal(sqlValue(recording, 'SELECT complete FROM recordings'), 1);
   assert.ok(peak <= KEEP + SAVED, 'the disk is within its bounds');
-  assert.ok(quarter(3, 'descriptors') <= quarter(1, 'descriptors'), 'descriptors are flat');
+  // A library is opened when a stack first has a frame in it.
+  assert.ok(quarter(3, 'descriptors') <= quarter(1, 'descriptors') + 4, 'descriptors are flat');
   assert.ok(quarter(3, 'rss') <= quarter(1, 'rss') * 1.1, 'memory is flat');
   assertAtLeast(samples.at(-1).written, 2 * KEEP, 'bytes written');
 }
