@@ -1,31 +1,54 @@
 #include "tests/fuzz/analysis.h"
 
+#include "analyze/arguments.h"
 #include "analyze/database.h"
 #include "analyze/import/import.h"
-#include "reports/flame/flame.h"
-#include "reports/page/page.h"
-#include "reports/summary/summary.h"
 
-static void ignore_progress(void *context, double done)
+extern const struct command summary_command, report_command, flame_command, latency_command,
+    requests_command, traces_command, locks_command, allocs_command, export_command, diff_command;
+
+static const struct use {
+    const struct command *command;
+    char *options[4];
+    bool is_binary;
+} uses[] = {
+    {.command = &summary_command},
+    {.command = &summary_command, .options = {"--format", "json"}},
+    {.command = &report_command},
+    {.command = &flame_command},
+    {.command = &latency_command, .options = {"--histogram"}},
+    {.command = &requests_command},
+    {.command = &traces_command},
+    {.command = &locks_command},
+    {.command = &allocs_command},
+    {.command = &export_command, .options = {"--format", "pprof"}, .is_binary = true},
+    {.command = &export_command, .options = {"--format", "perfetto"}, .is_binary = true},
+    {.command = &diff_command, .options = {"-o", "/dev/null"}},
+};
+
+/* A command may refuse what it is given, but what it writes is text that a terminal can take. */
+static void run(const struct use *use, char *path, struct db *db)
 {
-    (void)context;
-    (void)done;
+    char *words[COUNT_OF(use->options) + 2] = {path, path}, *text = NULL;
+    memcpy(words + 1 + use->command->own_files, use->options, sizeof use->options);
+    size_t size;
+    struct filter_options filter = {0};
+    struct invocation call = {.command = use->command, .db = db};
+    EXPECT(arguments_parse(words, &call, &filter) == 0);
+    EXPECT((call.out = open_memstream(&text, &size)));
+    if (use->command->run(&call) && getenv("FUZZ_SHOW_ERRORS"))
+        notice("%s: %s", use->command->name, error_message());
+    fclose(call.out);
+    EXPECT(use->is_binary || (strlen(text) == size && fuzz_is_utf8(text) && !strchr(text, '\x1b')));
+    free(text);
 }
 
 static void report(const char *path)
 {
     struct db db = {0};
-    struct request_options options = {0};
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    EXPECT(out && database_open(path, &db) == 0);
-    summary_write(&db, &options, FORMAT_TABLE, out);
-    flame_write(&db, NULL, FLAME_SVG, out);
-    page_write(&db, &options, (struct page_watcher){ignore_progress, NULL}, out);
-    fclose(out);
-    EXPECT(strlen(text) == size && fuzz_is_utf8(text) && !strchr(text, '\x1b'));
-    free(text);
+    EXPECT(database_open(path, &db) == 0);
+    for (size_t i = 0; i < COUNT_OF(uses); i++)
+        run(&uses[i], (char *)path, &db);
     database_close(&db);
 }
 

@@ -5,7 +5,9 @@ import path from 'node:path';
 import { build, root, scratch } from '../lib/run.js';
 import { targets } from './targets.js';
 
-const LIMITS = ['-timeout=25', '-rss_limit_mb=1024', '-malloc_limit_mb=256', '-max_len=16384'];
+const LIMITS = ['-timeout=25', '-rss_limit_mb=1024', '-malloc_limit_mb=256'];
+/** Bytes. The others do best with short inputs. */
+const LONG_INPUTS = { segment: 4096, import: 4096, reports: 32768, call_sites: 4096 };
 const PUBLIC_FILES = path.join(root, '../shared/data');
 const TAKE_PUBLIC_FILES = ['log', 'profile'];
 
@@ -18,7 +20,7 @@ function fuzz({ name, program, cases, writeSeeds }, seconds) {
 
   const logPath = path.join(build, `${name}.log`);
   const logFile = fs.openSync(logPath, 'w');
-  const flags = [...LIMITS, `-max_total_time=${seconds}`, `-artifact_prefix=${finds}/`, '-close_fd_mask=1', '-print_final_stats=1'];
+  const flags = [...LIMITS, `-max_len=${LONG_INPUTS[name] ?? 1024}`, `-max_total_time=${seconds}`, `-artifact_prefix=${finds}/`, '-close_fd_mask=1', '-print_final_stats=1'];
   const { status } = spawnSync(program, [...flags, corpus, ...seeds], {
     stdio: ['ignore', logFile, logFile],
     env: { ASAN_OPTIONS: 'quarantine_size_mb=64', UBSAN_OPTIONS: 'print_stacktrace=1', ...process.env, TMPDIR: scratch() },

@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     unlink(path);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     struct output *output;
-    EXPECT(fd >= 0 && output_open(NULL, NULL, SECOND, &output) == 0);
+    EXPECT(fd >= 0 && output_open(NULL, NULL, &(struct output_options){0}, &output) == 0);
     struct perf_map *map = perf_map_new(getpid(), output);
     int64_t now = monotonic_ns();
     for (size_t at = 0, length; at < size; at += length + 1, now += 2 * SECOND) {

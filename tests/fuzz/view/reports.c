@@ -1,5 +1,5 @@
 /*
- * Well-formed recordings with absurd values, through import, the summary and the page. An input is
+ * Well-formed recordings with absurd values, through import and the commands. An input is
  * a script of rows (tests/tools/script/script.h). Runs are slow, so each changes many values.
  */
 #include <inttypes.h>
@@ -42,16 +42,21 @@ static void append_other_value(struct buffer *out, const char *old, uint64_t *se
         buffer_printf(out, "%" PRId64, (int64_t)numbers[random_below(seed, COUNT_OF(numbers))]);
 }
 
-/* A word is changed with a chance of one in `odds`. */
-static void append_line(struct buffer *out, const char *line, uint64_t odds, uint64_t *seed)
+/* One word in `odds` is changed. So is one column in `odds`, to the same value in every row. */
+static void append_line(struct buffer *out, const char *line, uint64_t odds, uint64_t *seed,
+                        uint64_t column_seed)
 {
     for (const char *word = line; *word;) {
         size_t length = strcspn(word, " "), name = strcspn(word, "= ");
         name = name < length ? name + 1 : 0;
-        bool changes = word != line && !random_below(seed, odds);
+        uint64_t of_column = column_seed;
+        for (size_t i = 0; i < name; i++)
+            of_column = random_next(&of_column) + (uint8_t)word[i];
+        bool with_column = !random_below(&of_column, odds);
+        bool changes = word != line && (with_column || !random_below(seed, odds));
         buffer_append(out, word, changes ? name : length);
         if (changes)
-            append_other_value(out, word + name, seed);
+            append_other_value(out, word + name, with_column ? &of_column : seed);
         word += length;
         if (*word)
             buffer_append(out, word++, 1);
@@ -62,15 +67,17 @@ static void append_line(struct buffer *out, const char *line, uint64_t odds, uin
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned first_seed)
 {
     uint64_t seed = first_seed;
-    uint64_t odds = UINT64_C(8) << random_below(&seed, 6);
+    uint64_t odds = UINT64_C(6) << random_below(&seed, 5);
     char *text = fuzz_text(data, size), *rest;
     struct buffer out = {0};
     /* With less room than before, libFuzzer is minimizing a case. */
     bool shrinks = room < size;
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        uint64_t copies = random_below(&seed, odds / 2) ? 1 : shrinks ? 0 : random_below(&seed, 3);
+        uint64_t copies = 1;
+        if (line != text && !random_below(&seed, odds))
+            copies = shrinks ? 0 : random_below(&seed, 4);
         while (copies--)
-            append_line(&out, line, shrinks ? UINT64_MAX : odds, &seed);
+            append_line(&out, line, shrinks ? UINT64_MAX : odds, &seed, first_seed);
     }
     size = MIN_OF(out.size, room);
     memcpy(data, buffer_text(&out), size);

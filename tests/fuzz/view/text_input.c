@@ -1,4 +1,4 @@
-/* A log, `perf script` text or folded stacks as INPUT, through import, the summary and the page. */
+/* A log, `perf script` text or folded stacks as INPUT, through import and the commands. */
 #include "tests/fuzz/analysis.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
