@@ -8,6 +8,14 @@
 #include "common/units.h"
 #include "tests/fuzz/fuzz.h"
 
+static void check_row(void *unused, const struct row_type *type, const void *row)
+{
+    (void)unused;
+    const struct jit_code_row *code = row;
+    EXPECT(type == &jit_code_type && *code->name && code->size);
+    EXPECT(!code->to_ts || code->from_ts <= code->to_ts);
+}
+
 static void look_up_lines(struct perf_map *map, const uint8_t *data, size_t size, int64_t now)
 {
     char *text = fuzz_text(data, size), *rest;
@@ -30,7 +38,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     unlink(path);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     struct output *output;
-    EXPECT(fd >= 0 && output_open(NULL, NULL, &(struct output_options){0}, &output) == 0);
+    struct output_options options = {.segment_time = SECOND};
+    EXPECT(fd >= 0 &&
+           output_open(NULL, &(struct watcher){.row = check_row}, &options, &output) == 0);
     struct perf_map *map = perf_map_new(getpid(), output);
     int64_t now = monotonic_ns();
     for (size_t at = 0, length; at < size; at += length + 1, now += 2 * SECOND) {
