@@ -54,8 +54,10 @@ int capture_next_line(struct capture_reader *reader)
 
 void capture_add_frame(struct capture_reader *reader, const struct capture_frame *frame)
 {
+    struct capture_frame named = *frame;
+    named.name = *frame->name ? frame->name : "[unknown]";
     if (reader->frames.count < MAX_STACK_DEPTH)
-        *ARRAY_PUSH(reader->frames) = reader->sink->frame(reader->sink->context, frame);
+        *ARRAY_PUSH(reader->frames) = reader->sink->frame(reader->sink->context, &named);
     else
         reader->state = STACK_CUT;
 }
