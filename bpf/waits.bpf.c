@@ -29,6 +29,7 @@ static __always_inline void leave_cpu(const struct probe *probe, __u64 now, bool
     wait->woken_ts = 0;
     if (preempted || !probe->task->__state)
         note_runnable(probe);
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf's macro has no default. */
     wait->is_for_io = BPF_CORE_READ_BITFIELD(probe->task, in_iowait);
     wait->is_in_fault = thread->fault_start && system_call_of(probe->task) < 0;
     wait->vthread = thread->carrier.has_carried || probe->settings->wakes_unseen

@@ -73,6 +73,7 @@ test test-full:
 	    $(if $(TEST_FULL),deb full)
 	@scripts/install-jdks.sh
 	@scripts/install-k6.sh
+	@$(if $(TEST_FULL),scripts/install-go.sh)
 	@$(MAKE) $(SUBMAKE_FLAGS) $(if $(ONLY),$(NODE_MODULES),linters)
 	@echo "Building with sanitizers, and statically"
 	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(SANITIZED_BUILD) WERROR=-Werror SANITIZE=1 test-programs
@@ -91,7 +92,7 @@ demo:
 
 C_FOLDERS := $(wildcard analyze bpf common record reports schema tests)
 C_FILES = $(shell find $(C_FOLDERS) -name '*.[ch]')
-TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.stamp,$(SHARED_SOURCES) $(VIEW_SOURCES) $(RECORD_SOURCES))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.stamp,$(filter %.c,$(C_FILES)))
 
 lint:
 	@scripts/needs.sh --install view record node lint
@@ -120,10 +121,12 @@ TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=
 # A file is checked again only when it, a header that it includes or the checks have changed.
 $(BUILD)/tidy/analyze/%.stamp $(BUILD)/tidy/reports/%.stamp: PART_FLAGS = $(VIEW_FLAGS)
 $(BUILD)/tidy/record/%.stamp: PART_FLAGS = $(RECORD_FLAGS)
+$(BUILD)/tidy/tests/%.stamp: PART_FLAGS = $(VIEW_FLAGS) $(RECORD_FLAGS)
+$(BUILD)/tidy/bpf/%.stamp: PART_FLAGS = $(BPF_FLAGS)
 $(BUILD)/tidy/%.stamp: %.c .clang-tidy
 	@echo clang-tidy $<
 	@mkdir -p $(@D)
-	$(CC) $(PART_FLAGS) $(CPPFLAGS) -MM -MP -MT $@ -MF $@.deps $<
+	$(CLANG) $(PART_FLAGS) $(CPPFLAGS) -MM -MP -MT $@ -MF $@.deps $<
 	clang-tidy --quiet $< -- $(PART_FLAGS) $(CPPFLAGS) $(TIDY_FLAGS)
 	@touch $@
 -include $(wildcard $(TIDY_STAMPS:=.deps))
