@@ -3,9 +3,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/alloc.h"
 #include "common/buffer.h"
 
 #define SQL "analyze/database.sql"
+
+enum {
+    MAX_VALUE_SIZE = 256 << 20
+};
 
 bool database_is_sqlite(const char *path)
 {
@@ -32,6 +37,13 @@ static int open_file(const char *path, int flags, struct db *db)
     return status ? fail(-EIO, "cannot open %s: %s", path, sqlite3_errmsg(db->sqlite)) : 0;
 }
 
+static int read_number(struct db *db, const char *sql, int *number)
+{
+    struct query *query = db_query_text(db, sql);
+    *number = query_next(query) ? (int)query_int(query, 0) : 0;
+    return query_end(query);
+}
+
 int database_open_any(const char *path, struct db *db, int *version)
 {
     int error = open_file(path, SQLITE_OPEN_READONLY, db);
@@ -40,14 +52,18 @@ int database_open_any(const char *path, struct db *db, int *version)
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    sqlite3_drop_modules(db->sqlite, (const char *[]){"json_each", "json_tree", NULL});
+    sqlite3_limit(db->sqlite, SQLITE_LIMIT_LENGTH, MAX_VALUE_SIZE);
     sqlite3_limit(db->sqlite, SQLITE_LIMIT_ATTACHED, 0); /* ATTACH and VACUUM INTO write files */
 
-    struct query *query = db_query(db, SQL, "identity");
-    bool ours = query_next(query) && query_int(query, 0) == DATABASE_APPLICATION_ID;
-    *version = ours ? (int)query_int(query, 1) : 0;
-    if ((error = query_end(query)))
+    int application = 0;
+    if ((error = db_run_text(db, "PRAGMA cell_size_check = ON")) ||
+        (error = read_number(db, "PRAGMA application_id", &application)) ||
+        (error = read_number(db, "PRAGMA user_version", version)))
         return fail(error, "cannot read %s: %s", path, error_message());
-    if (!ours)
+    if (application != DATABASE_APPLICATION_ID)
         return fail(-EINVAL, "%s is a database, but not one made by stallview import", path);
     if (*version < 1 || *version > DATABASE_VERSION)
         return fail(-ENOTSUP,
@@ -63,7 +79,53 @@ int database_open(const char *path, struct db *db)
     int error = database_open_any(path, db, &version);
     if (!error && version != DATABASE_VERSION)
         return fail(-ENOTSUP, "%s was made by an older version of stallview", path);
+    if (!error)
+        sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_VIEW, 1, NULL);
     return error;
+}
+
+/* Puts the file's schema beside ours, in `model`. */
+static int list_objects(struct db *db, struct db *model)
+{
+    int error = db_run(model, "schema/tables.sql", NULL);
+    if (error || (error = db_run(model, SQL, "make_theirs")))
+        return error;
+    struct query *objects = db_query(db, SQL, "objects"), *add = db_query(model, SQL, "add_theirs");
+    while (query_next(objects)) {
+        query_rewind(add);
+        query_bind_text(add, ":type", query_text(objects, 0));
+        query_bind_text(add, ":name", query_text(objects, 1));
+        query_bind_text(add, ":sql", query_text(objects, 2));
+        query_next(add);
+    }
+    error = query_end(objects);
+    int add_error = query_end(add);
+    return error ? error : add_error;
+}
+
+int database_trust(const char *path, struct db *db)
+{
+    struct db model = {.filter = NO_FILTER};
+    if (sqlite3_open(":memory:", &model.sqlite) != SQLITE_OK)
+        out_of_memory();
+    int status = list_objects(db, &model);
+    if (status) {
+        database_close(&model);
+        return fail(status, "cannot read %s: %s", path, error_message());
+    }
+    struct query *query = db_query(&model, SQL, "worst_difference");
+    if (!query_next(query))
+        status = 1;
+    else if (query_int(query, 1))
+        status = fail(-EINVAL,
+                      "%s is not as stallview import made it: its table %s is missing or replaced; "
+                      "import its recording again",
+                      path, query_text(query, 0));
+    int error = query_end(query);
+    database_close(&model);
+    if (!error && status > 0)
+        sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_VIEW, 1, NULL);
+    return error ? error : status;
 }
 
 int database_create(const char *path, struct db *db)

@@ -1,5 +1,26 @@
--- name: identity
-SELECT application_id, user_version FROM pragma_application_id, pragma_user_version;
+-- name: objects
+SELECT lower(type), name, sql FROM sqlite_schema WHERE sql NOT NULL;
+
+-- name: make_theirs
+CREATE TEMP TABLE theirs (type TEXT, name TEXT, sql TEXT);
+
+-- name: add_theirs
+INSERT INTO theirs VALUES (:type, :name, :sql);
+
+-- name: worst_difference
+-- An object's name, and whether it is a table of ours that the file does not have as a plain one.
+-- A user's own indexes and tables are no difference, unless they hide a function of SQLite's.
+SELECT name, type = 'table' AND name NOT IN (SELECT name FROM theirs WHERE sql GLOB 'CREATE TABLE *')
+FROM main.sqlite_schema
+WHERE sql NOT NULL AND sql NOT IN (SELECT sql FROM theirs)
+UNION ALL
+SELECT name, 0
+FROM theirs
+WHERE sql NOT IN (SELECT sql FROM main.sqlite_schema WHERE sql NOT NULL)
+  AND (NOT (sql GLOB 'CREATE TABLE *' OR sql GLOB 'CREATE INDEX *' OR sql GLOB 'CREATE UNIQUE INDEX *')
+       OR name LIKE 'json%' OR name LIKE 'pragma%')
+ORDER BY 2 DESC, 1
+LIMIT 1;
 
 -- name: begin
 -- The file has a temporary name until it is whole, so nothing needs to be rolled back.

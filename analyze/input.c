@@ -23,7 +23,13 @@ int input_open(const struct invocation *call, struct db *db)
     int error = inputs_gather(&inputs, call, 1);
     if (!error && inputs.database)
         error = database_open_any(input, db, &version);
-    if (!error && (version != DATABASE_VERSION || inputs.logs.files.count)) {
+    int trusted = !error && version == DATABASE_VERSION ? database_trust(input, db) : 0;
+    if (trusted < 0)
+        error = trusted;
+    else if (!trusted && !error && version == DATABASE_VERSION)
+        notice("warning: %s has a changed schema; only the rows of stallview's tables are read",
+               input);
+    if (!error && (!trusted || inputs.logs.files.count)) {
         database_close(db);
         error = cache_open(&inputs, db);
     }

@@ -7,6 +7,7 @@
 
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "schema/allowances.h"
 
 enum {
     READ_SIZE = 256 * 1024,
@@ -29,6 +30,7 @@ struct decoder {
     struct buffer input;
     size_t consumed; /* of `input` */
     struct decoder_progress progress;
+    struct decoder_work *work, own_work;
     struct buffer chunk;
     struct cursor blocks;
     int64_t (*columns)[MAX_BLOCK_ROWS];
@@ -38,6 +40,7 @@ struct decoder *decoder_new(FILE *file, const char *name)
 {
     struct decoder *decoder = xcalloc(1, sizeof *decoder);
     decoder->file = file;
+    decoder->work = &decoder->own_work;
     decoder->name = xstrdup(name);
     decoder->columns = xcalloc(MAX_COLUMNS, sizeof *decoder->columns);
     return decoder;
@@ -53,6 +56,11 @@ void decoder_free(struct decoder *decoder)
     free(decoder->columns);
     free(decoder->name);
     free(decoder);
+}
+
+void decoder_share_work(struct decoder *decoder, struct decoder_work *work)
+{
+    decoder->work = work;
 }
 
 struct decoder_progress decoder_progress(const struct decoder *decoder)
@@ -191,6 +199,7 @@ static void consume(struct decoder *decoder, size_t size, bool damaged)
         progress->first_damage = progress->read_bytes;
     progress->damaged_bytes += damaged ? size : 0;
     progress->read_bytes += size;
+    decoder->work->read_bytes += size;
     decoder->consumed += size;
 }
 
@@ -213,6 +222,7 @@ static size_t decompress(struct decoder *decoder)
             !fill(decoder, available(decoder) + 1))
             return 0;
     }
+    decoder->work->expanded_bytes += content; /* also if it then proves to be damaged */
     decoder->chunk.size = 0;
     uint8_t *out = buffer_extend(&decoder->chunk, content);
     return ZSTD_decompressDCtx(decoder->zstd, out, content, unread(decoder), size) == content ? size
@@ -242,12 +252,24 @@ static int open_chunk(struct decoder *decoder, struct chunk_header *header)
 
     struct cursor check = cursor;
     struct block block;
-    while (check.at < check.end && !check.failed)
+    while (check.at < check.end && !check.failed) {
         take_block(decoder, &check, &block, false);
+        decoder->work->rows += block.type ? block.row_count : 0;
+    }
     if (check.failed || !version)
         return 0;
     decoder->blocks = cursor;
     return 1;
+}
+
+static int check_work(const struct decoder *decoder)
+{
+    const struct decoder_work *work = decoder->work;
+    if (work->expanded_bytes > allowed_after(ALLOWED_EXPANSION, work->read_bytes))
+        return fail(-E2BIG, "%s decompresses to more " PAST_ALLOWANCE, decoder->name);
+    if (work->rows > allowed_after(ALLOWED_ROWS, work->read_bytes))
+        return fail(-E2BIG, "%s has more rows " PAST_ALLOWANCE, decoder->name);
+    return 0;
 }
 
 int decoder_next_chunk(struct decoder *decoder, struct chunk_header *header)
@@ -266,8 +288,9 @@ int decoder_next_chunk(struct decoder *decoder, struct chunk_header *header)
             size = next ? (size_t)(next - unread(decoder)) : available(decoder);
         }
         consume(decoder, size, !good);
-        if (good)
-            return 1;
+        int error = check_work(decoder);
+        if (error || good)
+            return error ? error : 1;
     }
     return ferror(decoder->file) ? fail_errno("cannot read %s", decoder->name) : 0;
 }

@@ -29,7 +29,18 @@ struct block {
 struct decoder *decoder_new(FILE *file, const char *name);
 void decoder_free(struct decoder *decoder);
 
-/* 1 for a chunk, 0 at the end; fails on a read error, and with -ENOTSUP on a newer format. */
+/* What is held against schema/allowances.h. */
+struct decoder_work {
+    uint64_t read_bytes, expanded_bytes, rows;
+};
+
+/* Makes the allowances hold for all the decoders that are given `work`, not for each alone. */
+void decoder_share_work(struct decoder *decoder, struct decoder_work *work);
+
+/*
+ * 1 for a chunk, 0 at the end. Fails on a read error, with -ENOTSUP on a newer format, and with
+ * -E2BIG past an allowance.
+ */
 int decoder_next_chunk(struct decoder *decoder, struct chunk_header *header);
 
 /* The chunk's next block of a known type. */

@@ -316,6 +316,7 @@ void encoder_next_segment(struct encoder *encoder)
 
 struct compressor {
     ZSTD_CCtx *zstd;
+    int level; /* 0 is the default */
 };
 
 struct compressor *compressor_new(void)
@@ -330,11 +331,17 @@ void compressor_free(struct compressor *compressor)
     free(compressor);
 }
 
+void compressor_set_level(struct compressor *compressor, int level)
+{
+    compressor->level = level;
+}
+
 int compressor_append(struct compressor *compressor, const struct buffer *chunk, struct buffer *out)
 {
     if (!compressor->zstd && !(compressor->zstd = ZSTD_createCCtx()))
         return fail(-ENOMEM, "cannot compress: out of memory");
     ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_checksumFlag, 1);
+    ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_compressionLevel, compressor->level);
 
     size_t room = ZSTD_compressBound(chunk->size);
     size_t size =

@@ -71,6 +71,9 @@ struct compressor;
 struct compressor *compressor_new(void);
 void compressor_free(struct compressor *compressor);
 
+/* One of zstd's, in place of its default. */
+void compressor_set_level(struct compressor *compressor, int level);
+
 /* Appends `chunk` to `out` as one checksummed zstd frame. */
 int compressor_append(struct compressor *compressor, const struct buffer *chunk,
                       struct buffer *out);

@@ -58,6 +58,8 @@ int copy_database(const char *path, struct db *to, int *version)
 {
     struct db from = {0};
     int error = database_open_any(path, &from, version);
+    if (!error && *version == DATABASE_VERSION)
+        error = database_trust(path, &from) < 0 ? -EINVAL : 0;
     struct query *tables = db_query(to, SQL, "tables");
     while (!error && query_next(tables))
         error = copy_table(&from, to, query_text(tables, 0));

@@ -4,6 +4,7 @@
 
 #include "analyze/attribution/attribution.h"
 #include "analyze/database.h"
+#include "analyze/import/chunks.h"
 #include "analyze/import/copy.h"
 #include "analyze/import/mounts.h"
 #include "analyze/import/names.h"
@@ -11,8 +12,10 @@
 #include "analyze/import/stalls.h"
 #include "analyze/import/starvation.h"
 #include "analyze/import/statements.h"
+#include "analyze/profiles/inputs.h"
 #include "analyze/progress.h"
 #include "analyze/requests/requests.h"
+#include "schema/allowances.h"
 
 #define READING_SHARE 0.8 /* of an import's time, for the progress bar */
 
@@ -20,33 +23,10 @@ struct import {
     struct db db;
     struct stacks *stacks;
     struct rows *rows;
-    struct recording *first, *last; /* in the order of their ids */
-    struct idmap recordings_by_key;
-
-    /* Of the last chunk. */
-    struct recording *recording;
-    uint64_t segment;
-    struct definitions *definitions;
-
-    uint64_t unclaimed_damage; /* bytes, in the current input */
-    bool input_has_chunks;
+    struct recordings recordings;
+    struct definitions *definitions; /* of the last chunk's segment */
     struct progress progress;
-    uint64_t done_bytes, total_bytes;
 };
-
-static struct recording *find_recording(struct import *import, const struct chunk_header *header)
-{
-    struct recording *recording = idmap_get_pointer(&import->recordings_by_key, header->recording);
-    if (recording)
-        return recording;
-    recording = xcalloc(1, sizeof *recording);
-    *(import->last ? &import->last->next : &import->first) = recording;
-    import->last = recording;
-    recording->id = (int64_t)import->recordings_by_key.count + 1;
-    recording->wall_offset = header->wall_offset;
-    idmap_set_pointer(&import->recordings_by_key, header->recording, recording);
-    return recording;
-}
 
 static void keep_text(char **field, const char *text)
 {
@@ -54,9 +34,9 @@ static void keep_text(char **field, const char *text)
         *field = xstrdup(text);
 }
 
-static void read_start(struct import *import, const struct block *block)
+static void read_start(struct import *import, struct recording *recording,
+                       const struct block *block)
 {
-    struct recording *recording = import->recording;
     int64_t ts = block->columns[COLUMN_AT(start, ts)][0];
     recording->start_ts = ts ? recording_time(recording, ts) : 0;
     keep_text(&recording->host,
@@ -65,105 +45,33 @@ static void read_start(struct import *import, const struct block *block)
               definitions_text(import->definitions, block->columns[COLUMN_AT(start, kernel)][0]));
 }
 
-static void read_keep(struct recording *recording, const struct chunk_header *header,
-                      const struct block *block)
+static int read_chunk(void *context, const struct chunk *chunk)
 {
-    recording->has_keep = true;
-    for (size_t i = 0; i < block->row_count; i++)
-        if (block->columns[COLUMN_AT(keep, gap_follows)][i])
-            idmap_set(&recording->saved_ends, header->sequence, 1);
-}
-
-static int read_chunk(struct import *import, struct decoder *decoder,
-                      const struct chunk_header *header)
-{
-    struct recording *recording = find_recording(import, header);
-    if (recording != import->recording || header->segment != import->segment) {
+    struct import *import = context;
+    struct recording *recording = chunk->recording;
+    if (chunk->starts_segment) {
         definitions_free(import->definitions);
         import->definitions = definitions_new(import->stacks);
-        import->recording = recording;
-        import->segment = header->segment;
     }
-    /* A chunk that comes twice still defines what the new ones after it use. */
-    bool is_new = recording_add_chunk(recording, header);
-    struct block_origin origin = {recording, import->definitions, header->sequence};
+    progress_show(&import->progress, "importing", READING_SHARE * chunk->share_read);
+    stacks_allow_text(import->stacks, allowed_after(ALLOWED_STACK_TEXT, chunk->read_bytes));
+    struct block_origin origin = {recording, import->definitions, chunk->header.sequence,
+                                  allowed_after(ALLOWED_ROW_TEXT, chunk->read_bytes)};
     struct block block;
     int error = 0;
-    while (!error && decoder_next_block(decoder, &block)) {
+    while (!error && decoder_next_block(chunk->decoder, &block)) {
         if (block.type == &start_type && block.row_count)
-            read_start(import, &block);
+            read_start(import, recording, &block);
         else if (block.type == &end_type)
             recording->ended = true;
         else if (block.type == &keep_type)
-            read_keep(recording, header, &block);
+            recording_add_keep(recording, &chunk->header, &block);
         else if (!block.type->table)
             error = definitions_add(import->definitions, &block);
-        else if (is_new)
+        else if (chunk->is_new)
             error = rows_add(import->rows, &block, &origin);
     }
     return error ? error : rows_flush(import->rows);
-}
-
-/* Damage counts against the recording before it, or at the start of an input, the one after. */
-static void claim_damage(struct import *import)
-{
-    if (!import->unclaimed_damage || !import->input_has_chunks)
-        return;
-    recording_add_damage(import->recording, import->unclaimed_damage);
-    import->unclaimed_damage = 0;
-}
-
-static int read_file(struct import *import, const struct segment_file *segment)
-{
-    FILE *file = fopen(segment->path, "rb");
-    if (!file)
-        return fail_errno("cannot read %s", segment->path);
-    struct decoder *decoder = decoder_new(file, segment->path);
-    struct decoder_progress before = {0};
-    struct chunk_header header;
-    int status;
-    while ((status = decoder_next_chunk(decoder, &header)) >= 0) {
-        struct decoder_progress now = decoder_progress(decoder);
-        import->unclaimed_damage += now.damaged_bytes - before.damaged_bytes;
-        import->done_bytes += now.read_bytes - before.read_bytes;
-        before = now;
-        claim_damage(import);
-        if (!status)
-            break;
-        if ((status = read_chunk(import, decoder, &header))) {
-            error_set("cannot import %s: %s", segment->path, error_message());
-            break;
-        }
-        import->input_has_chunks = true;
-        progress_show(&import->progress, "importing",
-                      READING_SHARE * (double)import->done_bytes /
-                          (double)MAX_OF(import->total_bytes, import->done_bytes));
-    }
-    decoder_free(decoder);
-    fclose(file);
-    return status;
-}
-
-static int read_files(struct import *import, const struct segments *segments)
-{
-    const struct segment_file *files = segments->files.items;
-    size_t count = segments->files.count;
-    for (size_t i = 0; i < count; i++)
-        import->total_bytes += (uint64_t)files[i].status.st_size;
-    for (size_t i = 0; i < count; i++) {
-        int error = read_file(import, &files[i]);
-        if (error)
-            return error;
-        if (i + 1 < count && files[i + 1].input == files[i].input)
-            continue;
-        if (!import->input_has_chunks)
-            return fail(-EINVAL, "%s is not a recording: %s; give the folder that stallrec wrote",
-                        files[i].input,
-                        import->unclaimed_damage ? "no part of it can be read as one"
-                                                 : "it is empty");
-        import->input_has_chunks = false;
-    }
-    return 0;
 }
 
 static void pool_name(sqlite3_context *context, int count, sqlite3_value **values)
@@ -202,7 +110,7 @@ static int derive(struct import *import)
     sqlite3_create_function(db->sqlite, "statement_shape", 1, SQLITE_UTF8, NULL, statement_shape,
                             NULL, NULL);
     int error = rows_finish(import->rows);
-    for (struct recording *each = import->first; each && !error; each = each->next)
+    for (struct recording *each = import->recordings.first; each && !error; each = each->next)
         error = recording_store(each, db);
     if (!error)
         error = db_run(db, "analyze/import/import.sql", "name_pools");
@@ -227,7 +135,7 @@ static int import_recordings(struct import *import, const struct segments *segme
 {
     import->stacks = stacks_new(&import->db);
     import->rows = rows_new(&import->db);
-    int error = read_files(import, segments);
+    int error = chunks_read(segments, &import->recordings, read_chunk, import);
     if (!error && (error = derive(import)))
         error_set("cannot import %s: %s", segments->files.items[0].input, error_message());
     return error;
@@ -262,8 +170,12 @@ int import_inputs(const struct inputs *inputs, const char *path)
         error_set("cannot import %s: %s", inputs_name(inputs), error_message());
         goto done;
     }
-    if (inputs->segments.files.count)
-        error = import_recordings(&import, &inputs->segments);
+    struct segments segments = inputs->segments;
+    int captures = captures_import(inputs, &import.db, &segments.first_opened);
+    if (captures < 0)
+        error = captures;
+    else if (!captures && segments.files.count)
+        error = import_recordings(&import, &segments);
     for (size_t i = 0; i < COUNT_OF(last_steps) && !error; i++)
         if (version < last_steps[i].since_version || inputs->logs.files.count)
             error = last_steps[i].run(&import.db, &inputs->logs);
@@ -274,11 +186,7 @@ done:
     definitions_free(import.definitions);
     rows_free(import.rows);
     stacks_free(import.stacks);
-    for (struct recording *each = import.first, *next; each; each = next) {
-        next = each->next;
-        recording_free(each);
-    }
-    idmap_free(&import.recordings_by_key);
+    recordings_free(&import.recordings);
     database_close(&import.db);
     return error;
 }

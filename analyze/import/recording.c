@@ -18,6 +18,7 @@ void recording_free(struct recording *recording)
     idmap_free(&recording->seen);
     idmap_free(&recording->saved_ends);
     free(recording->chunks.items);
+    free(recording->gaps.items);
     free(recording);
 }
 
@@ -38,6 +39,15 @@ bool recording_add_chunk(struct recording *recording, const struct chunk_header 
     return true;
 }
 
+void recording_add_keep(struct recording *recording, const struct chunk_header *header,
+                        const struct block *block)
+{
+    recording->has_keep = true;
+    for (size_t i = 0; i < block->row_count; i++)
+        if (block->columns[COLUMN_AT(keep, gap_follows)][i])
+            idmap_set(&recording->saved_ends, header->sequence, 1);
+}
+
 void recording_add_damage(struct recording *recording, uint64_t bytes)
 {
     if (!recording->damaged_bytes)
@@ -51,59 +61,66 @@ static int by_sequence(const void *left, const void *right)
     return (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 
-static int store_loss(const struct recording *recording, struct db *db, int64_t from, int64_t to,
-                      uint64_t chunks, const char *reason)
+static void add_gap(struct recording *recording, int64_t from, int64_t to, uint64_t chunks,
+                    const char *reason)
 {
-    struct query *query = db_query(db, SQL, "add_loss");
-    query_bind_int(query, ":recording", recording->id);
-    query_bind_int(query, ":ts", from);
-    query_bind_int(query, ":dur", MAX_OF(to - from, 0));
-    query_bind_int(query, ":count", (int64_t)MIN_OF(chunks, INT32_MAX));
-    query_bind_text(query, ":source", reason ? "recording" : "keep");
-    query_bind_text(query, ":reason", reason ? reason : "deleted by --keep");
-    query_next(query);
-    return query_end(query);
+    struct gap *gap = ARRAY_PUSH(recording->gaps);
+    *gap = (struct gap){.is_damage = reason != DELETED,
+                        .source = reason ? "recording" : "keep",
+                        .from = from,
+                        .to = MAX_OF(to, from),
+                        .chunks = MIN_OF(chunks, INT32_MAX)};
+    snprintf(gap->reason, sizeof gap->reason, "%s", reason ? reason : "deleted by --keep");
+    recording->is_damaged |= gap->is_damage;
 }
 
-/* Returns how many losses it stored, other than those to --keep. */
-static int store_losses(const struct recording *recording, struct db *db)
+void recording_find_gaps(struct recording *recording)
 {
-    const struct chunk_span *chunks = recording->chunks.items;
-    int count = 0, error = 0;
-    if (chunks[0].sequence) {
-        int64_t start = recording->start_ts ? recording->start_ts : chunks[0].from;
-        error = store_loss(recording, db, start, chunks[0].from, chunks[0].sequence,
-                           recording->has_keep ? DELETED : "its start is missing");
-        count += !recording->has_keep;
-    }
-    for (size_t i = 1; i < recording->chunks.count && !error; i++) {
+    struct chunk_span *chunks = recording->chunks.items;
+    qsort(chunks, recording->chunks.count, sizeof *chunks, by_sequence);
+    if (chunks[0].sequence)
+        add_gap(recording, recording->start_ts ? recording->start_ts : chunks[0].from,
+                chunks[0].from, chunks[0].sequence,
+                recording->has_keep ? DELETED : "its start is missing");
+    for (size_t i = 1; i < recording->chunks.count; i++) {
         uint64_t missing = chunks[i].sequence - chunks[i - 1].sequence - 1;
-        if (!missing)
-            continue;
         bool is_deleted = idmap_get(&recording->saved_ends, chunks[i - 1].sequence);
-        error = store_loss(recording, db, chunks[i - 1].to, chunks[i].from, missing,
-                           is_deleted ? DELETED : "a part in the middle is missing");
-        count += !is_deleted;
+        if (missing)
+            add_gap(recording, chunks[i - 1].to, chunks[i].from, missing,
+                    is_deleted ? DELETED : "a part in the middle is missing");
     }
-    if (recording->damaged_bytes && !error) {
+    if (recording->damaged_bytes) {
         char reason[96];
         snprintf(reason, sizeof reason, "damaged data was skipped (%s)",
                  format_size((int64_t)recording->damaged_bytes).text);
         /* Chunks that the damage took from the start or the middle are counted above. */
-        error =
-            store_loss(recording, db, recording->damage_ts, recording->damage_ts, !count, reason);
-        count++;
+        add_gap(recording, recording->damage_ts, recording->damage_ts, !recording->is_damaged,
+                reason);
     }
-    return error ? error : count;
+}
+
+static int store_gap(const struct recording *recording, struct db *db, const struct gap *gap)
+{
+    struct query *query = db_query(db, SQL, "add_loss");
+    query_bind_int(query, ":recording", recording->id);
+    query_bind_int(query, ":ts", gap->from);
+    query_bind_int(query, ":dur", gap->to - gap->from);
+    query_bind_int(query, ":count", (int64_t)gap->chunks);
+    query_bind_text(query, ":source", gap->source);
+    query_bind_text(query, ":reason", gap->reason);
+    query_next(query);
+    return query_end(query);
 }
 
 int recording_store(struct recording *recording, struct db *db)
 {
-    struct chunk_span *chunks = recording->chunks.items;
-    qsort(chunks, recording->chunks.count, sizeof *chunks, by_sequence);
-    int losses = store_losses(recording, db);
-    if (losses < 0)
-        return losses;
+    recording_find_gaps(recording);
+    for (size_t i = 0; i < recording->gaps.count; i++) {
+        int error = store_gap(recording, db, &recording->gaps.items[i]);
+        if (error)
+            return error;
+    }
+    const struct chunk_span *chunks = recording->chunks.items;
     int64_t from = chunks[0].from, to = chunks[recording->chunks.count - 1].to;
 
     struct query *query = db_query(db, SQL, "add_recording");
@@ -112,7 +129,7 @@ int recording_store(struct recording *recording, struct db *db)
     query_bind_text(query, ":kernel", recording->kernel);
     query_bind_int(query, ":ts", from);
     query_bind_int(query, ":dur", MAX_OF(to - from, 0));
-    query_bind_int(query, ":complete", recording->ended && !losses);
+    query_bind_int(query, ":complete", recording->ended && !recording->is_damaged);
     query_next(query);
     return query_end(query);
 }

@@ -3,15 +3,25 @@
 
 #include "common/idmap.h"
 #include "reports/db.h"
-#include "schema/format.h"
+#include "schema/decoder.h"
 
 struct chunk_span {
     uint64_t sequence;
     int64_t from, to;
 };
 
+/* A part of the files that is missing or damaged, or that --keep deleted. */
+struct gap {
+    bool is_damage;
+    const char *source; /* as in `losses` */
+    int64_t from, to;
+    uint64_t chunks;
+    char reason[96];
+};
+
 struct recording {
-    int64_t id; /* in the database */
+    int64_t id;   /* in the database */
+    uint64_t key; /* in the files */
     int64_t wall_offset;
     char *host, *kernel;
     int64_t start_ts; /* 0 if no `start` row was seen */
@@ -23,6 +33,8 @@ struct recording {
     ARRAY(struct chunk_span) chunks;
     uint64_t damaged_bytes;
     int64_t damage_ts;
+    ARRAY(struct gap) gaps;
+    bool is_damaged;        /* by one of them */
     struct recording *next; /* the importer's list */
 };
 
@@ -35,8 +47,15 @@ int64_t recording_time(const struct recording *recording, int64_t monotonic);
 /* False if that chunk was added before. */
 bool recording_add_chunk(struct recording *recording, const struct chunk_header *header);
 
+/* Takes a `keep` block of that chunk. */
+void recording_add_keep(struct recording *recording, const struct chunk_header *header,
+                        const struct block *block);
+
 /* Notes bytes that could not be read, next to the chunk that was added last. */
 void recording_add_damage(struct recording *recording, uint64_t bytes);
+
+/* Once all is read: sorts `chunks` by their sequence, and fills `gaps`. */
+void recording_find_gaps(struct recording *recording);
 
 /* Writes its row of `recordings`, and rows of `losses` for what is damaged or missing. */
 int recording_store(struct recording *recording, struct db *db);

@@ -5,6 +5,7 @@
 #include "analyze/import/inserter.h"
 #include "common/buffer.h"
 #include "common/intern.h"
+#include "schema/allowances.h"
 
 /* Columns that reports add up are kept from 0 to this, which is 52 days of nanoseconds. */
 #define MAX_AMOUNT (INT64_C(1) << 52)
@@ -24,6 +25,7 @@ struct rows {
     struct intern labels;
     struct idmap label_ids; /* by the id of a text; until the next flush */
     uint64_t thread_count;
+    uint64_t text_size; /* of each use, since what is derived copies labels too */
 };
 
 struct rows *rows_new(struct db *db)
@@ -87,7 +89,15 @@ static int64_t label_id(struct rows *rows, const struct definitions *definitions
         id = intern_add_text(&rows->labels, text);
         idmap_set(&rows->label_ids, (uint64_t)text_id, id);
     }
+    rows->text_size += id ? intern_get(&rows->labels, (uint32_t)id)->size : 0;
     return (int64_t)id;
+}
+
+static const char *text_of(struct rows *rows, const struct definitions *definitions, int64_t id)
+{
+    const char *text = definitions_text(definitions, id);
+    rows->text_size += text ? strlen(text) : 0;
+    return text;
 }
 
 static int64_t thread_id(struct rows *rows, struct recording *recording, int64_t own_id)
@@ -116,7 +126,7 @@ static void add_value(struct rows *rows, struct inserter *to, enum column_kind k
     else if (kind == COLUMN_STACK)
         inserter_optional(to, definitions_stack(origin->definitions, value));
     else
-        inserter_text(to, definitions_text(origin->definitions, value));
+        inserter_text(to, text_of(rows, origin->definitions, value));
 }
 
 int rows_add(struct rows *rows, const struct block *block, const struct block_origin *origin)
@@ -136,6 +146,8 @@ int rows_add(struct rows *rows, const struct block *block, const struct block_or
                 value = MIN_OF(MAX_OF(value, 0), MAX_AMOUNT);
             add_value(rows, target->inserter, type->columns[i].kind, value, origin);
         }
+        if (rows->text_size > origin->allowed_text)
+            return fail(-E2BIG, "its rows have more text " PAST_ALLOWANCE);
     }
     return 0;
 }

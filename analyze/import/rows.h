@@ -15,6 +15,7 @@ struct block_origin {
     struct recording *recording;
     const struct definitions *definitions;
     uint64_t sequence;
+    uint64_t allowed_text; /* bytes, in all rows so far */
 };
 
 NEVER_NULL struct rows *rows_new(struct db *db);

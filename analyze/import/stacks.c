@@ -6,6 +6,7 @@
 #include "analyze/import/inserter.h"
 #include "common/idmap.h"
 #include "common/intern.h"
+#include "schema/allowances.h"
 #include "schema/format.h"
 #include "schema/owners.h"
 
@@ -17,11 +18,13 @@ struct frame {
     const char *name;
     int64_t line;
     enum frame_owner owner;
+    uint32_t size;
 };
 
 struct node {
     uint32_t caller, frame, depth;
     uint32_t place; /* the innermost of the frames so far with the best owner */
+    uint32_t size;  /* of the frames so far */
 };
 
 struct stacks {
@@ -32,12 +35,14 @@ struct stacks {
     struct inserter *frame_rows, *stack_rows;
     struct buffer frame_list;
     int64_t stored_frames;
+    uint64_t text_size, allowed_text;
     bool too_many;
 };
 
 struct stacks *stacks_new(struct db *db)
 {
     struct stacks *stacks = xcalloc(1, sizeof *stacks);
+    stacks->allowed_text = UINT64_MAX;
     stacks->frame_rows = inserter_new(db, "frames", "id, name, kind, file, line");
     stacks->stack_rows =
         inserter_new(db, "stack_rows", "id, frame_ids, method, line, state, place, place_line");
@@ -60,6 +65,11 @@ void stacks_free(struct stacks *stacks)
     free(stacks);
 }
 
+void stacks_allow_text(struct stacks *stacks, uint64_t size)
+{
+    stacks->allowed_text = size;
+}
+
 uint32_t stacks_frame(struct stacks *stacks, const char *name, enum frame_kind kind,
                       const char *file, int64_t line)
 {
@@ -69,7 +79,8 @@ uint32_t stacks_frame(struct stacks *stacks, const char *name, enum frame_kind k
     if (id <= stacks->frames.count)
         return id;
     name = intern_keep(&stacks->texts, name);
-    *ARRAY_PUSH(stacks->frames) = (struct frame){name, line, frame_owner(name, kind)};
+    *ARRAY_PUSH(stacks->frames) = (struct frame){name, line, frame_owner(name, kind),
+                                                 (uint32_t)strlen(name) + FRAME_OVERHEAD};
     inserter_number(stacks->frame_rows, id);
     inserter_text(stacks->frame_rows, name);
     inserter_text(stacks->frame_rows, frame_kind_names[kind]);
@@ -86,10 +97,11 @@ uint32_t stacks_node(struct stacks *stacks, uint32_t caller, uint32_t frame)
     uint32_t id = (uint32_t)idmap_get(&stacks->node_ids, key);
     if (id)
         return id;
-    struct node node = {caller, frame, 1, frame};
+    struct node node = {caller, frame, 1, frame, stacks->frames.items[frame - 1].size};
     if (caller != STACKS_ROOT) {
         const struct node *above = &stacks->nodes.items[caller - 1];
         node.depth = above->depth + 1;
+        node.size += above->size;
         if (stacks->frames.items[above->place - 1].owner > stacks->frames.items[frame - 1].owner)
             node.place = above->place;
     }
@@ -124,7 +136,7 @@ int64_t stacks_stack(struct stacks *stacks, uint32_t leaf, enum stack_state stat
         return id;
     const struct node *node = &stacks->nodes.items[leaf - 1];
     stacks->too_many |= (stacks->stored_frames += node->depth) > MAX_STORED_FRAMES;
-    if (stacks->too_many)
+    if (stacks->too_many || (stacks->text_size += node->size) > stacks->allowed_text)
         return 0;
     id = (int64_t)stacks->stack_ids.count + 1;
     idmap_set(&stacks->stack_ids, key, (uint64_t)id);
@@ -149,6 +161,8 @@ int stacks_flush(struct stacks *stacks)
                     "its stacks have more than %" PRId64 " frames, or %d distinct callers; "
                     "read fewer segments at once",
                     MAX_STORED_FRAMES, MAX_NODES);
+    if (stacks->text_size > stacks->allowed_text)
+        return fail(-E2BIG, "its stacks are larger " PAST_ALLOWANCE);
     int error = inserter_flush(stacks->frame_rows);
     return error ? error : inserter_flush(stacks->stack_rows);
 }

@@ -12,6 +12,9 @@ struct stacks;
 NEVER_NULL struct stacks *stacks_new(struct db *db);
 void stacks_free(struct stacks *stacks);
 
+/* Bounds the size of all stacks, were each written out with its names. At first it is unbounded. */
+void stacks_allow_text(struct stacks *stacks, uint64_t size);
+
 /* `file` may be NULL and `line` 0. */
 uint32_t stacks_frame(struct stacks *stacks, const char *name, enum frame_kind kind,
                       const char *file, int64_t line);

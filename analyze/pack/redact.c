@@ -1,0 +1,295 @@
+#include "analyze/pack/redact.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "analyze/import/statements.h"
+#include "analyze/pack/disguise.h"
+#include "common/text.h"
+
+#define NUMBER_CHARACTERS "0123456789-+.,e "
+#define WORD_CHARACTERS "0123456789_-*abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+/* One text on its way out. */
+struct text {
+    const char *bytes;
+    const struct row *row; /* as it came */
+    struct disguises *disguises;
+    struct buffer *out;
+};
+
+typedef void rule(const struct text *text);
+
+struct redactor {
+    struct disguises disguises;
+    rule *rules[MAX_BLOCK_ID + 1][MAX_COLUMNS];
+    struct buffer texts[MAX_COLUMNS];
+};
+
+/* clang-format off */
+static const char *const public_files[] = {
+    "*.java", "*.kt", "*.scala", "*.groovy", "*.clj", "JVM stub", "java", "vdso", "\\[vdso]",
+    "unknown", "too many frames", "ld-linux*.so*", "ld-musl-*.so*", "ld-2.*.so", "libc.so*",
+    "libc-2.*.so", "libm.so*", "libdl.so*", "librt.so*", "libpthread.so*", "libpthread-2.*.so",
+    "libresolv.so*", "libnss_dns.so*", "libnss_files.so*", "libgcc_s.so*", "libstdc++.so*",
+    "libz.so*", "libssl.so*", "libcrypto.so*", "libjvm.so", "libjava.so", "libjli.so",
+    "libjimage.so", "libnet.so", "libnio.so", "libzip.so", "libverify.so", "libextnet.so",
+    "libmanagement.so", "libinstrument.so", NULL};
+
+/* Facts of any other key go. Those of the second list stay only if they are a number or a switch. */
+static const char *const text_facts[] = {
+    "thp.enabled", "thp.defrag", "thp.shmem_enabled", "host.arch", "jvm.version", "jvm.name",
+    "jvm.collector", "recorder.version", NULL};
+static const char *const number_facts[] = {
+    "vm.*", "kernel.*", "host.*", "cgroup.*", "process.*_bytes", "process.ports", "recorder.*",
+    "cpu.*", "faults.*", "jvm.flag.*", "jvm.carriers", "jvm.safepoint*", "pack.*", NULL};
+static const char *const switch_values[] = {"true", "false", "max", NULL};
+/* clang-format on */
+
+static bool matches(const char *const *patterns, const char *text)
+{
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, text, FNM_PATHNAME) == 0)
+            return true;
+    return false;
+}
+
+static bool equals(const char *text, const char *wanted)
+{
+    return text && strcmp(text, wanted) == 0;
+}
+
+static void hide(const struct text *text, const char *kind)
+{
+    disguise_whole(text->disguises, kind, text->bytes, strlen(text->bytes), text->out);
+}
+
+/* For words that the recorder, the kernel or HotSpot chose. */
+static void keep(const struct text *text)
+{
+    buffer_append_text(text->out, text->bytes);
+}
+
+static void host(const struct text *text)
+{
+    hide(text, "host");
+}
+
+static void path(const struct text *text)
+{
+    hide(text, "path");
+}
+
+static void words(const struct text *text)
+{
+    disguise_words(text->disguises, text->bytes, text->out);
+}
+
+static void code(const struct text *text)
+{
+    disguise_code(text->disguises, text->bytes, text->out);
+}
+
+static void file(const struct text *text)
+{
+    (matches(public_files, text->bytes) && !strchr(text->bytes, '\\') ? keep : path)(text);
+}
+
+/* Code without a symbol is named "[FILE]". */
+static void frame_name(const struct text *text)
+{
+    if (text->bytes[0] != '[' || !text_ends_with(text->bytes, "]")) {
+        code(text);
+        return;
+    }
+    char *name = xstrdup(text->bytes + 1);
+    name[strlen(name) - 1] = '\0';
+    buffer_append_text(text->out, "[");
+    file(&(struct text){name, text->row, text->disguises, text->out});
+    buffer_append_text(text->out, "]");
+    free(name);
+}
+
+/* A source's name, or a SPEC's probe, of which a part may be a file: "uprobe:/opt/a.so:f". */
+static void probe(const struct text *text)
+{
+    for (const char *at = text->bytes; *at;) {
+        size_t size = strcspn(at, ":");
+        if (strspn(at, WORD_CHARACTERS) == size)
+            buffer_append(text->out, at, size);
+        else
+            disguise_whole(text->disguises, "path", at, size, text->out);
+        at += size;
+        if (*at)
+            buffer_append(text->out, at++, 1);
+    }
+}
+
+/* Statements of one shape get one pseudonym, since findings group them by it. */
+static void statement(const struct text *text)
+{
+    struct buffer shape = {0};
+    append_statement_shape(&shape, text->bytes);
+    disguise_whole(text->disguises, "sql", buffer_text(&shape), shape.size, text->out);
+    buffer_free(&shape);
+}
+
+static void traced(const struct text *text)
+{
+    static const struct {
+        const char *source;
+        rule *rule;
+    } rules[] = {{"files", path}, {"dns", host}, {"sql", statement}};
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        if (equals(FIELD_OF(text->row, trace, source).text, rules[i].source)) {
+            rules[i].rule(text);
+            return;
+        }
+    }
+    if (equals(text->bytes, "(others)"))
+        keep(text);
+    else
+        hide(text, "text");
+}
+
+static bool is_number_or_switch(const char *value)
+{
+    /* With two dots it may be an address. */
+    return matches(switch_values, value) ||
+           (!value[strspn(value, NUMBER_CHARACTERS)] && strchr(value, '.') == strrchr(value, '.'));
+}
+
+static bool is_safe_fact(const char *key, const char *value)
+{
+    if (!key || !value)
+        return false;
+    return matches(text_facts, key) || equals(key, "process.name") ||
+           (matches(number_facts, key) &&
+            (is_number_or_switch(value) || text_starts_with(key, "jvm.flag.")));
+}
+
+/* Of a flag with a text, it is still told that it was set. */
+static void fact_value(const struct text *text)
+{
+    const char *key = FIELD_OF(text->row, fact, key).text;
+    if (equals(key, "process.name"))
+        words(text);
+    else if (matches(text_facts, key) || is_number_or_switch(text->bytes))
+        keep(text);
+    else
+        hide(text, "text");
+}
+
+#define RULE(type, column, rule) \
+    { \
+        &type##_type, COLUMN_AT(type, column), rule \
+    }
+
+/* Every text column of schema/events.h needs a row here. */
+static const struct {
+    const struct row_type *type;
+    size_t column;
+    rule *rule;
+} column_rules[] = {
+    RULE(frame, name, frame_name),
+    RULE(frame, file, file),
+    RULE(start, host, host),
+    RULE(start, kernel, keep),
+    RULE(fact, key, keep),
+    RULE(fact, value, fact_value),
+    RULE(source, source, probe),
+    RULE(source, state, keep),
+    RULE(source, reason, words),
+    RULE(thread, name, words),
+    RULE(jit_code, name, code),
+    RULE(loss, source, probe),
+    RULE(loss, reason, words),
+    RULE(fault, region, keep),
+    RULE(fault, path, path),
+    RULE(compaction, result, keep),
+    RULE(reclaim, scope, keep),
+    RULE(sample, event, keep),
+    RULE(wait, cause, keep),
+    RULE(wait, pinned, keep),
+    RULE(wait_total, state, keep),
+    RULE(mount, cause, keep),
+    RULE(counter, event, keep),
+    RULE(safepoint, operation, keep),
+    RULE(safepoint_thread, role, keep),
+    RULE(safepoint_thread, operation, keep),
+    RULE(collection, name, keep),
+    RULE(collection, reason, keep),
+    RULE(lock, class, code),
+    RULE(overlap, reason, keep),
+    RULE(trace, source, keep),
+    RULE(trace, name, probe),
+    RULE(trace, text, traced),
+    RULE(trace, result, keep),
+    RULE(trace_total, source, keep),
+    RULE(trace_total, name, probe),
+    RULE(alloc, class, code),
+    RULE(class_change, class, code),
+    RULE(trigger, cause, keep),
+};
+
+bool redact_has_rule(const struct row_type *type, size_t column)
+{
+    for (size_t i = 0; i < COUNT_OF(column_rules); i++)
+        if (column_rules[i].type == type && column_rules[i].column == column)
+            return true;
+    return false;
+}
+
+struct redactor *redactor_new(void)
+{
+    struct redactor *redactor = xcalloc(1, sizeof *redactor);
+    for (size_t i = 0; i < COUNT_OF(column_rules); i++)
+        redactor->rules[column_rules[i].type->id][column_rules[i].column] = column_rules[i].rule;
+    return redactor;
+}
+
+void redactor_free(struct redactor *redactor)
+{
+    if (!redactor)
+        return;
+    disguises_free(&redactor->disguises);
+    for (size_t i = 0; i < COUNT_OF(redactor->texts); i++)
+        buffer_free(&redactor->texts[i]);
+    free(redactor);
+}
+
+void redactor_set_tag(struct redactor *redactor, uint64_t tag)
+{
+    redactor->disguises.tag = tag;
+}
+
+void redactor_learn(struct redactor *redactor, const struct row *row)
+{
+    const char *name = NULL;
+    if (row->type == &start_type)
+        name = FIELD_OF(row, start, host).text;
+    else if (row->type == &trace_type && equals(FIELD_OF(row, trace, source).text, "dns"))
+        name = FIELD_OF(row, trace, text).text;
+    if (name)
+        disguise_learn_host(&redactor->disguises, name);
+}
+
+bool redact_row(struct redactor *redactor, struct row *row)
+{
+    const struct row original = *row;
+    if (row->type == &fact_type &&
+        !is_safe_fact(FIELD_OF(row, fact, key).text, FIELD_OF(row, fact, value).text))
+        return false;
+    for (size_t i = 0; i < row->type->column_count; i++) {
+        if (!column_is_text(&row->type->columns[i]) || !row->fields[i].text ||
+            !*row->fields[i].text)
+            continue;
+        rule *apply = redactor->rules[row->type->id][i];
+        struct buffer *out = &redactor->texts[i];
+        out->size = 0;
+        if (apply)
+            apply(&(struct text){original.fields[i].text, &original, &redactor->disguises, out});
+        row->fields[i].text = apply ? buffer_text(out) : NULL;
+    }
+    return true;
+}
