@@ -35,7 +35,7 @@ static int mark_losses(struct db *db, struct time_axis *axis)
         int64_t ts = query_int(query, 0);
         int last = time_axis_column(axis, add_saturating(ts, MAX_OF(query_int(query, 1), 1) - 1));
         for (int column = time_axis_column(axis, ts); column <= last; column++)
-            axis->lost[column] = true;
+            (query_int(query, 2) ? axis->deleted : axis->lost)[column] = true;
     }
     return query_end(query);
 }
@@ -162,23 +162,33 @@ void chart_place(struct markup *markup, int column, double y, double height)
     markup_number(markup, "height", height);
 }
 
-static void write_losses(struct markup *markup, const struct time_axis *axis)
+struct gap_lane {
+    const char *label_element, *label, *rect, *tip;
+};
+
+static const struct gap_lane lost_lane = {"span.bad", "Lost events", "rect.lost",
+                                          "events were lost, so the chart shows too few"};
+static const struct gap_lane deleted_lane = {"span", "Not kept", "rect.deleted",
+                                             "deleted by --keep, so the chart shows nothing of it"};
+
+static void write_gaps(struct markup *markup, const struct time_axis *axis, const bool *gaps,
+                       const struct gap_lane *lane)
 {
     int column = 0;
-    while (column < axis->columns && !axis->lost[column])
+    while (column < axis->columns && !gaps[column])
         column++;
     if (column == axis->columns)
         return;
     chart_open_lane(markup);
-    markup_element(markup, "span.bad", "Lost events");
+    markup_element(markup, lane->label_element, "%s", lane->label);
     chart_open_plot(markup, axis, LOSS_HEIGHT);
     for (; column < axis->columns; column++) {
-        if (!axis->lost[column])
+        if (!gaps[column])
             continue;
-        markup_open(markup, "rect.lost");
+        markup_open(markup, lane->rect);
         chart_place(markup, column, 7, LOSS_HEIGHT - 14);
-        markup_attribute(markup, "data-tip", "%s · events were lost, so the chart shows too few",
-                         time_axis_label(axis, column).text);
+        markup_attribute(markup, "data-tip", "%s · %s", time_axis_label(axis, column).text,
+                         lane->tip);
         markup_close(markup);
     }
     chart_close_lane(markup);
@@ -186,7 +196,8 @@ static void write_losses(struct markup *markup, const struct time_axis *axis)
 
 void chart_close(struct markup *markup, const struct time_axis *axis)
 {
-    write_losses(markup, axis);
+    write_gaps(markup, axis, axis->lost, &lost_lane);
+    write_gaps(markup, axis, axis->deleted, &deleted_lane);
     markup_open(markup, "div.lane.axis");
     markup_element(markup, "div.label", "Since the start");
     markup_open(markup, "svg.ticks");

@@ -23,8 +23,9 @@ struct time_axis {
     int64_t first;     /* the offset of the first column, in columns */
     int64_t column_ns; /* a round number */
     int columns;
-    int decimals;           /* of an offset in seconds, to tell columns apart */
-    bool lost[MAX_COLUMNS]; /* whether the recorder dropped events in each */
+    int decimals;              /* of an offset in seconds, to tell columns apart */
+    bool lost[MAX_COLUMNS];    /* whether the recorder dropped events in each */
+    bool deleted[MAX_COLUMNS]; /* whether --keep deleted a part of each */
 };
 
 int time_axis_load(struct db *db, struct time_axis *axis);

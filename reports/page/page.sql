@@ -4,7 +4,7 @@
 SELECT ifnull(min(ts), (SELECT ts FROM request_rows ORDER BY id LIMIT 1)) FROM recordings;
 
 -- name: losses
-SELECT ts, dur FROM losses
+SELECT ts, dur, source = 'keep' FROM losses
 WHERE source <> 'stacks' AND count > 0 AND ts < :to AND ts + dur >= :from
   AND (source <> 'keep' OR ts + dur > (SELECT ts FROM recordings WHERE id = recording_id));
 
@@ -12,7 +12,7 @@ WHERE source <> 'stacks' AND count > 0 AND ts < :to AND ts + dur >= :from
 SELECT ts, dur FROM fault_rows AS f WHERE IN_FILTER(f);
 
 -- name: threads
-SELECT id, coalesce(pool, name, '(unnamed)') FROM threads;
+SELECT id, coalesce(pool, name, '(unnamed)') || ON_HOST(recording_id) FROM threads;
 
 -- A row that sums fast faults is dated at the last of them. Any other starts at its `ts`.
 -- name: stalls
@@ -44,7 +44,7 @@ ORDER BY threshold DESC;
 
 -- A safepoint stops every thread, so it passes any filter of threads.
 -- name: safepoints
-SELECT ts, dur, ifnull(operation, 'Unknown operation')
+SELECT ts, dur, ifnull(operation, 'Unknown operation') || ON_HOST(recording_id)
 FROM safepoints
 WHERE ts >= :from AND ts < :to AND dur >= 0 AND pid = ifnull(:pid, pid);
 
@@ -74,7 +74,7 @@ LIMIT 1;
 SELECT s.id, s.ts, s.dur, s.cause, s.detail, s.pid, iif(s.unmounted, NULL, s.tid),
        CASE WHEN s.unmounted THEN 'virtual thread #' || s.vthread
             WHEN s.cause = 'safepoint' AND s.tid IS NULL THEN 'all Java threads'
-            ELSE t.name END,
+            ELSE t.name END || ON_HOST(s.recording_id),
        s.stack_id, k.place, k.place_line, s.vthread
 FROM (SELECT *
       FROM stalls AS e
@@ -107,7 +107,7 @@ GROUP BY source, iif(source = 'mounts' AND state <> 'unavailable', '', state || 
 ORDER BY state = 'unavailable', 1, 2, 3;
 
 -- name: facts
-SELECT f.recording_id, f.pid, r.host, f.key, f.value
+SELECT f.recording_id, f.pid, r.host, f.key, f.value, ON_HOST(f.recording_id)
 FROM (SELECT recording_id, pid, key, value FROM facts
       UNION ALL
       SELECT id, NULL, 'kernel', kernel FROM recordings
@@ -121,6 +121,9 @@ SELECT ts FROM request_rows WHERE id = :id;
 
 -- name: clock_error
 SELECT max(clock_error), max(clock_error IS NULL) FROM logs;
+
+-- name: has_several_hosts
+SELECT 1 WHERE (SELECT count(DISTINCT ifnull(host, '')) FROM recordings) > 1;
 
 -- name: has_requests
 SELECT 1 FROM request_rows AS r WHERE dur NOT NULL AND IN_FILTER(r);

@@ -68,6 +68,11 @@ recorderTest('--keep TIME deletes old segments, but not those around a trigger o
   const text = summary(recording);
   for (const pattern of [/Older parts were deleted by --keep/, /Between the saved parts/, /by sleep of/, /by SIGUSR1/]) assert.match(text, pattern);
   assert.doesNotMatch(text, /is incomplete|lost by the source keep/);
+  if (full) {
+    const page = path.join(scratch(), 'report.html');
+    view('report', recording, '-o', page);
+    assert.match(fs.readFileSync(page, 'utf8'), />Not kept</);
+  }
 
   const files = segments(recording);
   const alone = files[left.indexOf(triggered)];

@@ -13,7 +13,6 @@ const [KEEP, SAVED] = [20 * MIB, 5 * MIB];
 const STALL_MS = 3000;
 
 const log = (line) => fs.appendFileSync(process.env.SOAK_LOG ?? '/dev/stderr', `${line}\n`);
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const mebibytes = (bytes) => (bytes / MIB).toFixed(2);
 
 /** `sizes` has the largest size seen of every segment there ever was. */
@@ -45,10 +44,11 @@ async function soak(t) {
   await workload.finish();
   log(watch.recorder.stderr.trim());
 
+  // Peaks, since memory rises and falls within each segment.
   const quarter = (index, field) =>
-    median(samples.slice((index * samples.length) / 4, ((index + 1) * samples.length) / 4).map((each) => each[field]));
+    Math.max(...samples.slice((index * samples.length) / 4, ((index + 1) * samples.length) / 4).map((each) => each[field]));
   const peak = Math.max(...samples.map(({ disk }) => disk));
-  log(`median RSS by quarter: ${[0, 1, 2, 3].map((index) => mebibytes(quarter(index, 'rss'))).join(', ')} MB; `
+  log(`peak RSS by quarter: ${[0, 1, 2, 3].map((index) => mebibytes(quarter(index, 'rss'))).join(', ')} MB; `
     + `descriptors: ${[0, 1, 2, 3].map((index) => quarter(index, 'descriptors')).join(', ')}; most on disk: ${mebibytes(peak)} MB`);
 
   const stalls = sql(recording, `
