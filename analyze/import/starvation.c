@@ -2,6 +2,7 @@
 
 #include "analyze/import/inserter.h"
 #include "common/idmap.h"
+#include "common/sort.h"
 #include "reports/causes.h"
 
 #define SQL "analyze/import/starvation.sql"
@@ -84,7 +85,7 @@ static void find_spans(struct search *search)
         edges[2 * i] = (struct edge){hold->ts, hold, 1};
         edges[2 * i + 1] = (struct edge){hold->end, hold, -1};
     }
-    qsort(edges, count, sizeof *edges, earliest_first);
+    sort_items(edges, count, sizeof *edges, earliest_first);
 
     struct idmap depths = {0}; /* carrier -> its open holds, plus one */
     struct starvation span = {0};

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "analyze/requests/landmarks.h"
+#include "common/sort.h"
 #include "common/units.h"
 
 #define NEARLY_AS_GOOD 6.0 /* a score within this of the best is as believable */
@@ -71,7 +72,7 @@ static int compare_steps(const void *left, const void *right)
 static void sum_votes(struct votes *votes)
 {
     struct step *steps = votes->steps.items;
-    qsort(steps, votes->steps.count, sizeof *steps, compare_steps);
+    sort_items(steps, votes->steps.count, sizeof *steps, compare_steps);
     size_t count = 0;
     double score = 0;
     for (size_t i = 0; i < votes->steps.count; i++) {

@@ -1,5 +1,6 @@
 #include "analyze/requests/landmarks.h"
 
+#include "common/sort.h"
 #include "common/units.h"
 
 #define MAX_DRIFT 60e-6
@@ -29,7 +30,7 @@ static int compare_numbers(const void *left, const void *right)
 
 int64_t quantile(int64_t *values, size_t count, double share)
 {
-    qsort(values, count, sizeof *values, compare_numbers);
+    sort_items(values, count, sizeof *values, compare_numbers);
     return values[(size_t)(share * (double)(count - 1) + 0.5)];
 }
 

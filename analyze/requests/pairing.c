@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/search.h"
+#include "common/sort.h"
 #include "common/units.h"
 
 /* A server that is held up inside its last write ends its span after the client has the reply. */
@@ -269,7 +270,7 @@ void pairing_solve(const struct pairing *pairing, const struct tolerance *tolera
     for (size_t i = 0; i < s.p.span_count; i++)
         if (!s.p.spans[i].log_id)
             turns[waiting++] = (struct turn){s.p.spans[i].dur, (int32_t)i};
-    qsort(turns, waiting, sizeof *turns, longest_first);
+    sort_items(turns, waiting, sizeof *turns, longest_first);
     for (size_t round = 0; round < COUNT_OF(rounds); round++) {
         size_t left = 0;
         for (size_t i = 0; i < waiting; i++) {

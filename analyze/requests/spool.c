@@ -6,6 +6,7 @@
 
 #include "analyze/temporary.h"
 #include "common/buffer.h"
+#include "common/sort.h"
 
 enum {
     BLOCK_ROWS = 2048,
@@ -156,7 +157,7 @@ void spool_sort(struct spool *spool)
         return;
     spool->disordered = false;
     if (!spool->stored) {
-        qsort(spool->pending, spool->pending_count, sizeof *spool->pending, compare);
+        sort_items(spool->pending, spool->pending_count, sizeof *spool->pending, compare);
         spool->last = spool->pending[spool->pending_count - 1];
         return;
     }
@@ -169,7 +170,7 @@ void spool_sort(struct spool *spool)
         runs[i].end = MIN_OF(runs[i].next + RUN_ROWS, spool->stored);
         size_t size = (size_t)(runs[i].end - runs[i].next);
         transfer(spool, rows, size, runs[i].next, false);
-        qsort(rows, size, sizeof *rows, compare);
+        sort_items(rows, size, sizeof *rows, compare);
         transfer(spool, rows, size, runs[i].next, true);
     }
     free(rows);

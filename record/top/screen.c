@@ -7,6 +7,7 @@
 
 #include "common/alloc.h"
 #include "common/console.h"
+#include "common/sort.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -207,7 +208,7 @@ static void draw_worst(struct pen *pen, const struct screen *screen, int last_ro
     for (size_t i = 0; i < seconds; i++)
         for (size_t j = 0; j < screen->seconds[i].worst_count; j++)
             count = merge(all, count, &screen->seconds[i].worst[j]);
-    qsort(all, count, sizeof *all, worst_first);
+    sort_items(all, count, sizeof *all, worst_first);
     char heading[64];
     snprintf(heading, sizeof heading, "Worst stalls of the last %zu s", seconds);
     put_row(pen, BOLD, heading);

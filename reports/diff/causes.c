@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/sort.h"
 #include "reports/diff/noise.h"
 #include "reports/diff/watch.h"
 
@@ -352,8 +353,8 @@ static int compare_rows(const void *left, const void *right)
 static void list_rows(struct tally *tally)
 {
     struct row *rows = tally->rows.items;
-    qsort(rows, cause_count, sizeof *rows, compare_rows);
-    qsort(rows + cause_count, tally->rows.count - cause_count, sizeof *rows, compare_rows);
+    sort_items(rows, cause_count, sizeof *rows, compare_rows);
+    sort_items(rows + cause_count, tally->rows.count - cause_count, sizeof *rows, compare_rows);
     for (size_t whole = 0; whole < cause_count; whole++) {
         if (!rows[whole].change.metric)
             continue;

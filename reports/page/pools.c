@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/sort.h"
 #include "reports/causes.h"
 
 struct pool_member {
@@ -185,7 +186,7 @@ static void assign_lanes(struct pools *pools)
     for (size_t i = 0; i < pools->pools.count; i++)
         if (pools->pools.items[i].stalled_ns > 0 || pools->pools.items[i].cpu_ns > 0)
             ranked[count++] = &pools->pools.items[i];
-    qsort((void *)ranked, count, sizeof(struct pool *), compare_pools);
+    sort_items((void *)ranked, count, sizeof(struct pool *), compare_pools);
 
     size_t own = 0;
     for (size_t i = 0; i < count && own < MAX_LANES - 1; i++)

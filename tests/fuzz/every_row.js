@@ -33,7 +33,7 @@ export function everyRow() {
     ['wait', { ...carrier, ...at(401, 439), vthread: 30, cause: 'sleep', pinned: 'monitor', stack }],
     ['mount', { ...carrier, ...at(450, 451), vthread: 30, exact: 0, idle: 0 }],
     ['wait', { ...worker, ...at(500, 520), cause: 'run_queue', stack }],
-    ['overlap', { ts: 600 * MS, pid: PID, port: 8080, connection: 7, reason: 'pipelined' }],
+    ['overlap', { ts: 600 * MS, pid: PID, port: 9090, connection: 7, reason: 'pipelined' }],
     ['alloc', { ...worker, ts: 700 * MS, class: 'byte[]', bytes: 1 << 19, size: 64, stack }],
     ['class_change', { ...worker, ts: 700 * MS, class: 'app.A', loaded: 1, stack }],
     ...['cycles', 'instructions'].map((event) =>

@@ -1,0 +1,11 @@
+/* qsort() for arrays that may be empty, and so NULL, which it must not be given. */
+#pragma once
+
+#include <stdlib.h>
+
+static inline void sort_items(void *items, size_t count, size_t size,
+                              int (*compare)(const void *, const void *))
+{
+    if (count)
+        qsort(items, count, size, compare);
+}
