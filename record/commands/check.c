@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "record/commands/commands.h"
 #include "record/kernel/capabilities.h"
+#include "record/kernel/sideband.h"
 #include "record/native/kernel_symbols.h"
 #include "record/sources/sources.h"
 #include "record/target/target.h"
@@ -81,6 +82,11 @@ static int check_sources(const struct options *options)
             print_line(status->source, status->state,
                        status->reason ? status->reason : source->summary);
     }
+    /* No source can do without the notices of mappings. */
+    struct sideband *sideband = NULL;
+    if (!err)
+        err = sideband_open(probes_cpu_count(probes), &sideband);
+    sideband_close(sideband);
     sources_free(sources);
     probes_close(probes);
     return err;

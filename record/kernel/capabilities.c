@@ -17,7 +17,7 @@ const struct capability all_capabilities[] = {
     {NAMED(SYSLOG), "names of kernel frames"},
     {NAMED(SYS_NICE), "a raised priority, so that a saturated host loses fewer events"},
     {NAMED(IPC_LOCK), "perf buffers beyond the limit on locked memory"},
-    {NAMED(SYS_ADMIN), "uprobes, on kernels that want it for them; it is nearly root"},
+    {NAMED(SYS_ADMIN), "uprobes on some kernels, and any recording if perf_event_paranoid > 2"},
     {0},
 };
 
