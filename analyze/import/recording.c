@@ -55,6 +55,18 @@ void recording_add_damage(struct recording *recording, uint64_t bytes)
     recording->damaged_bytes += bytes;
 }
 
+void recording_add_lost_stack(struct recording *recording)
+{
+    const struct chunk_span *chunk = &recording->chunks.items[recording->chunks.count - 1];
+    struct gap *lost = &recording->lost_stacks;
+    if (!lost->count)
+        *lost = (struct gap){
+            .source = "stacks", .from = chunk->from, .reason = "it was in a damaged part"};
+    lost->from = MIN_OF(lost->from, chunk->from);
+    lost->to = MAX_OF(lost->to, chunk->to);
+    lost->count++;
+}
+
 static int by_sequence(const void *left, const void *right)
 {
     const struct chunk_span *a = left, *b = right;
@@ -69,7 +81,7 @@ static void add_gap(struct recording *recording, int64_t from, int64_t to, uint6
                         .source = reason ? "recording" : "keep",
                         .from = from,
                         .to = MAX_OF(to, from),
-                        .chunks = MIN_OF(chunks, INT32_MAX)};
+                        .count = MIN_OF(chunks, INT32_MAX)};
     snprintf(gap->reason, sizeof gap->reason, "%s", reason ? reason : "deleted by --keep");
     recording->is_damaged |= gap->is_damage;
 }
@@ -89,6 +101,8 @@ void recording_find_gaps(struct recording *recording)
             add_gap(recording, chunks[i - 1].to, chunks[i].from, missing,
                     is_deleted ? DELETED : "a part in the middle is missing");
     }
+    if (recording->lost_stacks.count)
+        *ARRAY_PUSH(recording->gaps) = recording->lost_stacks;
     if (recording->damaged_bytes) {
         char reason[96];
         snprintf(reason, sizeof reason, "damaged data was skipped (%s)",
@@ -105,7 +119,7 @@ static int store_gap(const struct recording *recording, struct db *db, const str
     query_bind_int(query, ":recording", recording->id);
     query_bind_int(query, ":ts", gap->from);
     query_bind_int(query, ":dur", gap->to - gap->from);
-    query_bind_int(query, ":count", (int64_t)gap->chunks);
+    query_bind_int(query, ":count", (int64_t)gap->count);
     query_bind_text(query, ":source", gap->source);
     query_bind_text(query, ":reason", gap->reason);
     query_next(query);

@@ -15,7 +15,7 @@ struct gap {
     bool is_damage;
     const char *source; /* as in `losses` */
     int64_t from, to;
-    uint64_t chunks;
+    uint64_t count; /* of chunks */
     char reason[96];
 };
 
@@ -33,6 +33,7 @@ struct recording {
     ARRAY(struct chunk_span) chunks;
     uint64_t damaged_bytes;
     int64_t damage_ts;
+    struct gap lost_stacks; /* its `count` is of events */
     ARRAY(struct gap) gaps;
     bool is_damaged;        /* by one of them */
     struct recording *next; /* the importer's list */
@@ -53,6 +54,9 @@ void recording_add_keep(struct recording *recording, const struct chunk_header *
 
 /* Notes bytes that could not be read, next to the chunk that was added last. */
 void recording_add_damage(struct recording *recording, uint64_t bytes);
+
+/* Notes an event, in the chunk that was added last, whose stack was defined in a lost one. */
+void recording_add_lost_stack(struct recording *recording);
 
 /* Once all is read: sorts `chunks` by their sequence, and fills `gaps`. */
 void recording_find_gaps(struct recording *recording);

@@ -110,6 +110,14 @@ static int64_t thread_id(struct rows *rows, struct recording *recording, int64_t
     return (int64_t)id;
 }
 
+static int64_t stack_id(const struct block_origin *origin, int64_t own_id)
+{
+    int64_t id = definitions_stack(origin->definitions, own_id);
+    if (!id)
+        recording_add_lost_stack(origin->recording);
+    return id;
+}
+
 static void add_value(struct rows *rows, struct inserter *to, enum column_kind kind, int64_t value,
                       const struct block_origin *origin)
 {
@@ -124,7 +132,7 @@ static void add_value(struct rows *rows, struct inserter *to, enum column_kind k
     else if (kind == COLUMN_LABEL)
         inserter_optional(to, label_id(rows, origin->definitions, value));
     else if (kind == COLUMN_STACK)
-        inserter_optional(to, definitions_stack(origin->definitions, value));
+        inserter_optional(to, stack_id(origin, value));
     else
         inserter_text(to, text_of(rows, origin->definitions, value));
 }

@@ -196,7 +196,7 @@ static int begin_part(struct pack *pack, struct part *part)
         const struct gap *gap = &recording->gaps.items[i];
         struct row row =
             ROW(loss, .ts = monotonic(part, gap->from), .dur = gap->to - gap->from,
-                .source = gap->source, .count = (int64_t)gap->chunks, .reason = gap->reason);
+                .source = gap->source, .count = (int64_t)gap->count, .reason = gap->reason);
         error = copy_row(part, &row);
     }
     struct row mark = ROW(fact, .key = "pack.redacted", .value = "true");

@@ -75,8 +75,11 @@ static void host(const struct text *text)
     hide(text, "host");
 }
 
+/* Advice tells the JVM's own counters from other mapped files by their folder. */
 static void path(const struct text *text)
 {
+    if (strstr(text->bytes, "/hsperfdata_"))
+        buffer_append_text(text->out, "/hsperfdata_");
     hide(text, "path");
 }
 

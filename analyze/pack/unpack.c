@@ -150,6 +150,22 @@ static int check_allowances(const struct unpacker *unpacker, const struct chunk 
     return 0;
 }
 
+static void read_fields(struct unpacker *unpacker, const struct chunk *chunk,
+                        const struct block *block, size_t at, struct row *row)
+{
+    for (size_t i = 0; i < row->type->column_count; i++) {
+        const struct column *column = &row->type->columns[i];
+        int64_t value = block->columns[i][at];
+        if (column_is_text(column))
+            row->fields[i].text = text_of(unpacker, value);
+        else
+            row->fields[i].number = value;
+        if (column->kind == COLUMN_STACK && value &&
+            !idmap_get(&unpacker->defined.stacks, (uint64_t)value))
+            recording_add_lost_stack(chunk->recording);
+    }
+}
+
 int unpacker_read(struct unpacker *unpacker, const struct chunk *chunk,
                   int (*visit)(void *context, struct row *row), void *context)
 {
@@ -164,12 +180,7 @@ int unpacker_read(struct unpacker *unpacker, const struct chunk *chunk,
             continue;
         struct row row = {.type = block.type};
         for (size_t at = 0; at < block.row_count; at++) {
-            for (size_t i = 0; i < row.type->column_count; i++) {
-                if (column_is_text(&row.type->columns[i]))
-                    row.fields[i].text = text_of(unpacker, block.columns[i][at]);
-                else
-                    row.fields[i].number = block.columns[i][at];
-            }
+            read_fields(unpacker, chunk, &block, at, &row);
             int error = check_allowances(unpacker, chunk);
             if (error || (error = visit(context, &row)))
                 return error;
