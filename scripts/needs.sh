@@ -41,6 +41,7 @@ lint    libcmocka-dev        has_library cmocka
 test    libcmocka-dev        has_library cmocka
 test    libssl-dev           has_library openssl
 test    zstd                 has_command zstd
+test    sqlite3              has_command sqlite3
 test    wrk                  has_command wrk
 test    libxml2-utils        has_command xmllint
 test    qemu-system-x86      has_command qemu-system-x86_64

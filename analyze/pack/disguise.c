@@ -9,6 +9,7 @@
 
 enum {
     MAX_WORD = 127, /* a longer one is hidden unread */
+    MIN_HOST = 3,   /* "vm" tells nothing, and would hide "VM Thread" */
     TAG_LETTERS = 4,
     LETTERS = 26,
 };
@@ -49,7 +50,7 @@ void disguise_learn_host(struct disguises *disguises, const char *host)
 {
     char label[MAX_WORD + 1];
     size_t size = strcspn(host, ".");
-    if (size > MAX_WORD || strspn(host, "0123456789") == size)
+    if (size < MIN_HOST || size > MAX_WORD || strspn(host, "0123456789") == size)
         return;
     copy_lowercase(label, host, size);
     intern_add(&disguises->hosts, label, size);
