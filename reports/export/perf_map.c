@@ -39,7 +39,7 @@ static int choose_process(struct db *db, struct process *process)
         error = fail(-ENOENT, "no compiled code was recorded%s",
                      filter_is_set(&db->filter) ? " for that process and time" : "");
     else if (!error && count > 1 && db->filter.pid)
-        error = fail(-EINVAL, "several hosts have a process %s; export from one recording",
+        error = fail(-EINVAL, "several hosts have a process %s; choose one with --host",
                      buffer_text(&pids));
     else if (!error && count > 1)
         error = fail(-EINVAL, "a perf map is of one process; choose with --pid among %s",

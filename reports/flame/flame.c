@@ -59,7 +59,7 @@ int flame_kind_require(struct db *db, const struct flame_kind *kind)
     return kind->source ? trust_require_source(db, kind->source) : scope_require_stalls(db);
 }
 
-static int choose_kind(struct db *db, const struct flame_kind **kind)
+int flame_kind_choose(struct db *db, const struct flame_kind **kind)
 {
     if (*kind)
         return flame_kind_require(db, *kind);
@@ -117,7 +117,7 @@ static int write_svg(struct db *db, const struct profile *profile, FILE *out)
 int flame_write(struct db *db, const struct flame_kind *kind, enum flame_format format, FILE *out)
 {
     struct profile profile = {0};
-    int error = choose_kind(db, &kind);
+    int error = flame_kind_choose(db, &kind);
     if (!error)
         error = profile_load(db, kind, &profile);
     if (!error && format == FLAME_SVG)

@@ -36,6 +36,9 @@ struct query *flame_query_events(struct db *db);
 /* 0 if the kind was recorded. Else fails with -ENOENT and a message that says why it was not. */
 int flame_kind_require(struct db *db, const struct flame_kind *kind);
 
+/* Likewise, but for NULL it chooses the first kind that was recorded. */
+int flame_kind_choose(struct db *db, const struct flame_kind **kind);
+
 enum flame_format {
     FLAME_SVG,
     FLAME_FOLDED,
