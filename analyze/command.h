@@ -68,7 +68,7 @@ struct command {
     struct command_option options[MAX_COMMAND_OPTIONS];
     const char *repeatable; /* the one of them that may be given many times, or NULL */
     int extra_arguments;    /* how many may follow INPUT */
-    bool filters;           /* takes --from, --to, --pid, --thread and --vthread */
+    bool filters;           /* takes --from, --to, --host, --pid, --thread and --vthread */
     bool own_files;         /* opens its inputs and output itself: `db` and `out` are NULL */
     int (*check)(
         const struct invocation *call); /* if given: refuses bad options before an import */

@@ -1,11 +1,17 @@
 #include "analyze/filter.h"
 
+#include "reports/capture/capture.h"
+#include "reports/hosts.h"
 #include "reports/times.h"
+
+/* Twenty years: an earlier time counts from a boot, as perf's do. */
+#define UNDATED_BEFORE (SECOND * 86400 * 365 * 20)
 
 const struct command_option filter_option_list[] = {
     [FILTER_FROM] = {"from", "TIME", "from this offset (90s) or time of day in UTC (14:03:05)",
                      NULL},
     [FILTER_TO] = {"to", "TIME", "until this offset or time of day", NULL},
+    [FILTER_HOST] = {"host", "GLOB", "only hosts with such a name: 'web-*'", NULL},
     [FILTER_PID] = {"pid", "PID", "only this process", NULL},
     [FILTER_THREAD] = {"thread", "GLOB", "only threads with such a name: 'http-*'", NULL},
     [FILTER_VTHREAD] = {"vthread", "ID", "only this virtual thread", NULL},
@@ -15,6 +21,7 @@ static int parse(const struct filter_options *options, int64_t start, int64_t en
                  struct filter *filter)
 {
     *filter = NO_FILTER;
+    filter->host = options->values[FILTER_HOST];
     filter->thread = options->values[FILTER_THREAD];
     int64_t *const numbers[FILTER_OPTION_COUNT] = {[FILTER_FROM] = &filter->from,
                                                    [FILTER_TO] = &filter->to,
@@ -43,7 +50,7 @@ int filter_check(const struct filter_options *options)
 /* A mistyped name would otherwise read as "nothing stalled". */
 static int require_thread(struct db *db)
 {
-    struct query *query = db_query_text(db, "SELECT 1 FROM threads WHERE pid = ifnull(:pid, pid) "
+    struct query *query = db_query_text(db, "SELECT 1 FROM threads WHERE pid IS ifnull(:pid, pid) "
                                             "AND (:thread IS NULL OR name GLOB :thread)");
     bool found = query_next(query);
     int error = query_end(query);
@@ -57,19 +64,35 @@ static int require_thread(struct db *db)
                                    : "--thread");
 }
 
-int filter_apply(const struct filter_options *options, struct db *db)
+int filter_resolve(const struct filter_options *options, int64_t start, int64_t end,
+                   struct filter *filter)
 {
-    int64_t start, end;
-    int error = db_span(db, &start, &end);
-    if (!error)
-        error = parse(options, start, end, &db->filter);
+    int error = parse(options, start, end, filter);
     if (error)
         return error;
-    if (db->filter.from >= db->filter.to)
+    if (filter->from >= filter->to)
         return fail(USAGE_ERROR, "--from must be earlier than --to");
-    if (db->filter.from > end || db->filter.to < start)
+    bool is_outside = filter->from > end || filter->to < start;
+    if (is_outside && start < UNDATED_BEFORE)
+        return fail(-ERANGE, "--from and --to leave nothing: the input has no date, and lasts %s",
+                    format_duration(end - start).text);
+    if (is_outside)
         return fail(-ERANGE,
                     "--from and --to leave nothing: the recording starts at %s and lasts %s",
                     format_time(start).text, format_duration(end - start).text);
+    return 0;
+}
+
+int filter_apply(const struct filter_options *options, struct db *db)
+{
+    int64_t start, end;
+    const char *host = options->values[FILTER_HOST];
+    int error = host ? hosts_choose(db, host) : 0;
+    if (!error)
+        error = capture_check_filter(db, options->values[FILTER_FROM] || options->values[FILTER_TO],
+                                     options->values[FILTER_PID] || options->values[FILTER_THREAD]);
+    if (error || (error = db_span(db, &start, &end)) ||
+        (error = filter_resolve(options, start, end, &db->filter)))
+        return error;
     return db->filter.pid || db->filter.thread ? require_thread(db) : 0;
 }

@@ -6,6 +6,7 @@
 enum filter_option {
     FILTER_FROM,
     FILTER_TO,
+    FILTER_HOST,
     FILTER_PID,
     FILTER_THREAD,
     FILTER_VTHREAD,
@@ -21,5 +22,9 @@ struct filter_options {
 /* Checks what can be checked before a long import. Fails with USAGE_ERROR. */
 int filter_check(const struct filter_options *options);
 
-/* Sets the filter of `db`. Fails if it names a time, process or thread that was not recorded. */
+/* For an input that goes from `start` to `end`. Fails if the times leave none of it. */
+int filter_resolve(const struct filter_options *options, int64_t start, int64_t end,
+                   struct filter *filter);
+
+/* Sets the filter of `db`. Fails if it names a time, host, process or thread that was not recorded. */
 int filter_apply(const struct filter_options *options, struct db *db);

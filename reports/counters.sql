@@ -1,7 +1,8 @@
 -- name: gather
 -- One pass over each table, kept for the rest of the command, whose filter does not change.
 CREATE TEMP TABLE IF NOT EXISTS counter_parts AS
-SELECT part.*, labels.text AS event, coalesce(t.pool, t.name, '(unnamed)') AS pool
+SELECT part.*, labels.text AS event,
+       coalesce(t.pool, t.name, '(unnamed)') || ON_HOST(part.recording_id) AS pool
 FROM (SELECT recording_id, pid, thread_id, event_id, total(value) AS value,
              total(enabled_ns) AS enabled_ns, total(running_ns) AS running_ns,
              max(estimated) AS estimated
@@ -12,7 +13,8 @@ JOIN labels ON labels.id = event_id
 LEFT JOIN threads AS t ON t.id = thread_id;
 
 CREATE TEMP TABLE IF NOT EXISTS sample_parts AS
-SELECT part.*, labels.text AS event, coalesce(t.pool, t.name, '(unnamed)') AS pool, k.place,
+SELECT part.*, labels.text AS event,
+       coalesce(t.pool, t.name, '(unnamed)') || ON_HOST(part.recording_id) AS pool, k.place,
        k.place_line
 FROM (SELECT recording_id, pid, thread_id, event_id, stack_id, total(period) AS value,
              count(*) AS samples

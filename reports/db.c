@@ -7,6 +7,7 @@
 
 #define NAME_MARK "-- name: "
 #define FILTER_MARK "IN_FILTER("
+#define HOST_MARK "ON_HOST("
 
 struct query {
     struct db *db;
@@ -18,7 +19,7 @@ struct query {
 bool filter_is_set(const struct filter *filter)
 {
     return filter->from != INT64_MIN || filter->to != INT64_MAX || filter->pid || filter->thread ||
-           filter->vthread;
+           filter->vthread || filter->host;
 }
 
 /* Only the parts that are set, so that a scan without a filter pays nothing for it. */
@@ -42,16 +43,31 @@ static void append_filter(struct buffer *sql, const struct filter *filter, const
     buffer_append_text(sql, ")");
 }
 
+static void append_naming_hosts(struct buffer *sql, const char *at, const char *end)
+{
+    for (const char *mark; (mark = strstr(at, HOST_MARK)) && mark < end;) {
+        const char *id = mark + strlen(HOST_MARK);
+        size_t length = strcspn(id, ")");
+        buffer_append(sql, at, (size_t)(mark - at));
+        buffer_printf(sql,
+                      "ifnull((SELECT ' on ' || host FROM recordings AS own WHERE own.id = %.*s "
+                      "AND (SELECT count(DISTINCT host) FROM recordings) > 1), '')",
+                      (int)length, id);
+        at = MIN_OF(id + length + 1, end);
+    }
+    buffer_append(sql, at, (size_t)(end - at));
+}
+
 static void expand(struct buffer *sql, const struct filter *filter, const char *at, const char *end)
 {
     for (const char *mark; (mark = strstr(at, FILTER_MARK)) && mark < end;) {
         const char *alias = mark + strlen(FILTER_MARK);
         size_t length = strcspn(alias, ")");
-        buffer_append(sql, at, (size_t)(mark - at));
+        append_naming_hosts(sql, at, mark);
         append_filter(sql, filter, alias, (int)length);
         at = MIN_OF(alias + length + 1, end);
     }
-    buffer_append(sql, at, (size_t)(end - at));
+    append_naming_hosts(sql, at, end);
 }
 
 /* Asking for a query that does not exist is a bug, and aborts. */

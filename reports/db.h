@@ -4,6 +4,7 @@
  * SQL lives in embedded files, where a line "-- name: NAME" starts each query. In a query,
  * IN_FILTER(e) is true for the rows of the event table or alias `e` that pass the filter. The
  * filter's parts are bound too: :from and :to (never NULL), :pid, :thread and :vthread.
+ * ON_HOST(id) is " on NAME" for that recording if there are several hosts, and else "".
  *
  * A query remembers its first failure, and query_end() returns it:
  *
@@ -28,6 +29,7 @@ struct filter {
     int64_t pid;        /* 0 for all */
     const char *thread; /* a glob of thread names; NULL for all */
     int64_t vthread;    /* 0 for all */
+    const char *host;   /* a glob; NULL for all. It takes hosts_choose() to apply it */
 };
 
 #define NO_FILTER ((struct filter){.from = INT64_MIN, .to = INT64_MAX})

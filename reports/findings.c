@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "reports/counter_findings.h"
+#include "reports/hosts.h"
 
 #define SQL "reports/findings.sql"
 #define NOTICEABLE_NS MILLISECOND
@@ -242,7 +243,7 @@ int findings_finish(struct db *db, struct findings *findings)
     int error = counter_findings_compute(db, findings);
     if (!error)
         error = advice_compute(db, findings);
-    return error;
+    return error ? error : hosts_locate_findings(db, findings);
 }
 
 static void finding_free(struct finding *finding)
@@ -252,6 +253,7 @@ static void finding_free(struct finding *finding)
     free(finding->method);
     free(finding->detail);
     free(finding->threads);
+    free(finding->hosts);
     free(finding->evidence);
     advice_free(&finding->advice);
     for (size_t i = 0; i < finding->methods.count; i++)

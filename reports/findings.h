@@ -20,6 +20,7 @@ struct finding {
     char *detail;   /* the one with the most time: a file's path, a region; or NULL. That of
                      * safepoints goes on to say what made them slow */
     char *threads;  /* "http-nio-exec (12 threads), main"; or NULL */
+    char *hosts;    /* where it happened, if several were recorded: "web-2 (90%), web-1 (10%)" */
     int64_t count, total_ns;
     int64_t self_ns;  /* what it adds to the stalled time: `total_ns`, but less for starvation */
     int64_t max_ns;   /* the longest single stall */

@@ -10,8 +10,8 @@
 #define SQL "reports/latency.sql"
 #define REQUEST_KEY "request"
 
-const char *const latency_by_names[] = {"cause",  "thread", "pool", "method",
-                                        "region", "label",  "port", NULL};
+const char *const latency_by_names[] = {"cause", "thread", "pool", "method", "region",
+                                        "label", "port",   "host", NULL};
 
 /* Of the query "faults". Those before DUR are what groups are made by. */
 enum column {
@@ -50,6 +50,10 @@ static const struct grouping {
     [LATENCY_BY_PORT] = {.naming = "name_port",
                          "(no port)",
                          "Only the server knows a request's port."},
+    [LATENCY_BY_HOST] =
+        {.naming = "name_host",
+         "(no host)",
+         "Requests, by the host that served them. For a host's stalls, give --host."},
 };
 
 struct members {
@@ -182,7 +186,8 @@ static int collect_requests(struct db *db, const struct request_options *options
 {
     static const char *const queries[] = {[LATENCY_BY_CAUSE] = "as_one",
                                           [LATENCY_BY_LABEL] = "by_label",
-                                          [LATENCY_BY_PORT] = "by_port"};
+                                          [LATENCY_BY_PORT] = "by_port",
+                                          [LATENCY_BY_HOST] = "by_host"};
     struct query *naming = db_query(db, SQL, groupings[by].naming);
     struct query *rows = requests_query(db, options, queries[by]);
     for (uint32_t group = 0; query_next(rows);) {

@@ -16,6 +16,7 @@ enum latency_by {
     LATENCY_BY_REGION,
     LATENCY_BY_LABEL, /* from here on, of requests */
     LATENCY_BY_PORT,
+    LATENCY_BY_HOST,
     LATENCY_BY_COUNT,
 };
 

@@ -61,6 +61,9 @@ SELECT text FROM labels WHERE id = :id;
 -- name: name_port
 SELECT nullif(:id, 0);
 
+-- name: name_host
+SELECT host FROM recordings WHERE id = :id;
+
 -- name: name_method
 SELECT place FROM stack_rows WHERE id = :id;
 

@@ -29,6 +29,7 @@ static const struct {
     [REQUEST_WRITER] = {"writer_thread", CELL_TEXT},
     [REQUEST_WRITER_VTHREAD] = {"writer_vthread", CELL_INTEGER},
     [REQUEST_AMBIGUOUS] = {"ambiguous", CELL_INTEGER},
+    [REQUEST_HOST] = {"host", CELL_TEXT},
 };
 
 /* The main causes follow. */
@@ -43,6 +44,7 @@ static const struct {
     {REQUEST_CLIENT_DUR, "client"},
     {REQUEST_OUTSIDE_DUR, "client only"},
     {REQUEST_OK, "ok"},
+    {REQUEST_HOST, "host"},
     {REQUEST_PORT, "port"},
     {REQUEST_THREAD, "thread"},
     {REQUEST_LABEL, "label"},

@@ -78,6 +78,7 @@ enum request_column {
     REQUEST_WRITER,
     REQUEST_WRITER_VTHREAD,
     REQUEST_AMBIGUOUS,
+    REQUEST_HOST, /* only if there are several */
     REQUEST_COLUMN_COUNT,
 };
 

@@ -12,6 +12,9 @@ SELECT label_id, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WH
 -- name: by_port
 SELECT port, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WHERE CHOSEN(r);
 
+-- name: by_host
+SELECT recording_id, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WHERE CHOSEN(r);
+
 -- name: as_one
 SELECT 0, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WHERE CHOSEN(r);
 
@@ -20,7 +23,7 @@ SELECT 0, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WHERE CHO
 SELECT q.id, q.ts, q.source, q.dur, iif(q.span_id IS NULL, NULL, q.dur), q.client_dur,
        q.outside_dur, iif(s.arrival_seen, s.read_after, NULL), q.port, q.label, q.ok,
        q.dur >= :slow, q.pid, q.tid, reader.name, q.vthread, writer.name, s.writer_vthread,
-       q.ambiguous
+       q.ambiguous, nullif(substr(ON_HOST(q.recording_id), 5), '')
 FROM (SELECT id FROM request_rows AS r
       WHERE max(dur, 0) >= :least AND id = ifnull(:only, id) AND CHOSEN(r)
       ORDER BY dur DESC, id

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "reports/capture/capture.h"
 #include "reports/causes.h"
 #include "reports/markup.h"
 #include "reports/trust.h"
@@ -22,6 +23,8 @@ static void append_filter(const struct filter *filter, struct buffer *out)
 {
     if (filter->from != INT64_MIN || filter->to != INT64_MAX)
         buffer_append_text(out, " · only this part of the recording");
+    if (filter->host)
+        buffer_printf(out, " · only hosts named %s", markup_clip(filter->host).text);
     if (filter->pid)
         buffer_printf(out, " · only process %" PRId64, filter->pid);
     if (filter->thread)
@@ -44,12 +47,17 @@ int scope_describe(struct db *db, struct buffer *out)
     else if (*query_text(query, 1))
         buffer_printf(out, "%s · ", markup_clip(query_text(query, 1)).text);
 
-    if (to > from)
+    struct capture capture = {0};
+    if (!(error = capture_load(db, &capture)) && capture.is_capture)
+        error = capture_describe(db, &capture, out);
+    else if (to > from)
         buffer_printf(out, "%s UTC · %s", format_date(from).text, format_duration(to - from).text);
     else
         buffer_append_text(out, "no recorded time");
     append_filter(&db->filter, out);
-    return query_end(query);
+    capture_free(&capture);
+    int query_error = query_end(query);
+    return error ? error : query_error;
 }
 
 int scope_require_stalls(struct db *db)

@@ -13,6 +13,7 @@ enum {
 
 struct process {
     int64_t recording, pid, carriers;
+    struct clipped on_host;
     struct bands busy, starved, unwatched;
 };
 
@@ -66,8 +67,9 @@ static void write_process(struct page *page, const struct process *process)
         unwatched += total_of(&process->unwatched, column);
     }
     double full = process->carriers > 0 ? (double)process->carriers : peak;
-    char subtitle[64];
-    snprintf(subtitle, sizeof subtitle, "process %" PRId64 " · full at %.0f", process->pid, full);
+    char subtitle[64 + sizeof process->on_host];
+    snprintf(subtitle, sizeof subtitle, "process %" PRId64 "%s · full at %.0f", process->pid,
+             process->on_host.text, full);
 
     markup_open(markup, "div.card");
     markup_open(markup, "p.legend");
@@ -103,6 +105,7 @@ static int write_charts(struct page *page)
         process->pid = query_int(query, 1);
         process->carriers = query_int(query, 2);
         count = query_int(query, 3);
+        process->on_host = markup_clip(query_text(query, 4));
         error = load_process(page, process);
         if (!error)
             write_process(page, process);

@@ -1,7 +1,7 @@
 -- Carriers are shared, so the chart and the holders follow only the filters of time and process.
 
 -- name: processes
-SELECT p.recording_id, p.pid, CAST(value AS INTEGER), count(*) OVER ()
+SELECT p.recording_id, p.pid, CAST(value AS INTEGER), count(*) OVER (), ON_HOST(p.recording_id)
 FROM (SELECT recording_id, pid FROM mount_windows
       UNION
       SELECT recording_id, pid FROM wait_rows WHERE pinned_id NOT NULL) AS p

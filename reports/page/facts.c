@@ -18,6 +18,7 @@ enum column {
     HOST,
     KEY,
     VALUE,
+    ON_HOST,
 };
 
 static void open_group(struct markup *markup, struct query *fact, bool open)
@@ -28,7 +29,8 @@ static void open_group(struct markup *markup, struct query *fact, bool open)
     if (query_is_null(fact, PID))
         markup_element(markup, "summary", "Host %s", markup_clip(query_text(fact, HOST)).text);
     else
-        markup_element(markup, "summary", "Process %" PRId64, query_int(fact, PID));
+        markup_element(markup, "summary", "Process %" PRId64 "%s", query_int(fact, PID),
+                       markup_clip(query_text(fact, ON_HOST)).text);
     markup_open(markup, "dl.terms.facts");
 }
 
@@ -85,5 +87,6 @@ const struct section facts_section = {
     .id = "facts",
     .link = "Host and JVM",
     .title = "Host and JVM",
+    .suits_capture = true,
     .write = write_facts,
 };

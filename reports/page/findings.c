@@ -63,7 +63,8 @@ static int write_totals(struct page *page, const struct findings *findings)
         page_write_term(markup, "Stalled in total", format_duration(findings->total_ns).text);
         page_write_term(markup, "Longest stall", format_duration(query_int(query, 0)).text);
         page_write_term(markup, "Threads that stalled", format_count(query_int(query, 1)).text);
-        page_write_term(markup, "Events lost", format_count(page->trust.lost).text);
+        page_write_term(markup, "Events lost",
+                        page->trust.is_damaged ? "not known" : format_count(page->trust.lost).text);
         markup_close(markup);
     }
     return query_end(query);
@@ -144,6 +145,8 @@ static void write_evidence(struct markup *markup, const struct finding *finding)
         page_write_term(markup, "Measured", finding->detail);
     else if (finding->detail)
         write_detail(markup, finding);
+    if (finding->hosts)
+        page_write_term(markup, "Hosts", finding->hosts);
     if (finding->threads)
         page_write_term(markup, "Threads", finding->threads);
     struct buffer text = {0};

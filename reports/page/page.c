@@ -8,31 +8,15 @@
 #include "reports/scope.h"
 
 static const struct section *const sections[] = {
-    &verdict_section,
-    &changes_section,
-    &findings_section,
-    &life_section,
-    &scatter_section,
-    &timeline_section,
-    &slowest_requests_section,
-    &request_times_section,
-    &heat_map_section,
-    &safepoints_section,
-    &locks_section,
-    &queries_section,
-    &lookups_section,
-    &files_section,
-    &traces_section,
-    &allocs_section,
-    &classes_section,
-    &carriers_section,
-    &compaction_section,
-    &counters_section,
-    &latency_section,
-    &flames_section,
-    &slowest_section,
-    &trust_section,
-    &facts_section,
+    &verdict_section,       &hosts_section,    &changes_section,
+    &findings_section,      &methods_section,  &life_section,
+    &scatter_section,       &timeline_section, &slowest_requests_section,
+    &request_times_section, &heat_map_section, &safepoints_section,
+    &locks_section,         &queries_section,  &lookups_section,
+    &files_section,         &traces_section,   &allocs_section,
+    &classes_section,       &carriers_section, &compaction_section,
+    &counters_section,      &latency_section,  &flames_section,
+    &slowest_section,       &trust_section,    &facts_section,
 };
 
 static const char *const styles[] = {"reports/page/page.css", "reports/page/charts.css",
@@ -85,6 +69,8 @@ static int choose_sections(const struct page *page, bool *shown)
     int error = 0;
     for (size_t i = 0; i < COUNT_OF(sections) && !error; i++) {
         if (!page->trust.has_recording && !sections[i]->needs_no_recording)
+            continue;
+        if (page->capture.is_capture && !sections[i]->suits_capture)
             continue;
         if (sections[i]->applies && !sections[i]->applies(page))
             continue;
@@ -191,6 +177,8 @@ int page_write(struct db *db, const struct request_options *options, struct page
     if (!error)
         error = trust_compute(db, &page.trust);
     if (!error)
+        error = capture_load(db, &page.capture);
+    if (!error)
         error = requests_load(db, options, &page.requests);
     if (!error)
         error = verdict_compute(db, &page.requests, &page.verdict);
@@ -204,6 +192,7 @@ int page_write(struct db *db, const struct request_options *options, struct page
     verdict_free(&page.verdict);
     requests_free(&page.requests);
     trust_free(&page.trust);
+    capture_free(&page.capture);
     buffer_free(&scope);
     return error;
 }

@@ -9,20 +9,22 @@ WHERE s.cause = 'safepoint' AND s.tid IS NULL
   AND s.ts >= :from AND s.ts < :to AND s.pid = ifnull(:pid, s.pid);
 
 -- name: operations
-SELECT detail, count(*), total(dur), max(dur), total(sync_dur), max(sync_dur)
+SELECT detail || ON_HOST(recording_id), count(*), total(dur), max(dur), total(sync_dur), max(sync_dur)
 FROM shown_pauses
 GROUP BY 1
 ORDER BY 3 DESC, 1;
 
 -- name: collections
-SELECT ifnull(name, 'Collection') || ifnull(', ' || reason, ''), count(*), total(dur), max(dur)
+SELECT ifnull(name, 'Collection') || ifnull(', ' || reason, '') || ON_HOST(recording_id),
+       count(*), total(dur), max(dur)
 FROM collections
 WHERE ts >= :from AND ts < :to AND pid = ifnull(:pid, pid)
 GROUP BY 1
 ORDER BY 3 DESC, 1;
 
 -- name: slowest
-SELECT p.id, p.ts, p.dur, p.sync_dur, p.detail, p.stack_id, k.place, k.place_line,
+SELECT p.id, p.ts, p.dur, p.sync_dur, p.detail || ON_HOST(p.recording_id), p.stack_id, k.place,
+       k.place_line,
        (SELECT ifnull(t.name, 'thread ' || a.tid)
         FROM safepoint_threads AS a
         LEFT JOIN threads AS t ON t.id = a.thread_id
@@ -54,7 +56,7 @@ ORDER BY 1 DESC;
 
 -- name: counted
 -- Where a JVM could not be probed, the recorder keeps its own counters.
-SELECT 'Process ' || pid || ', over its whole recording',
+SELECT 'Process ' || pid || ON_HOST(recording_id) || ', over its whole recording',
        max(iif(key = 'jvm.safepoints', CAST(value AS INTEGER), NULL)),
        max(iif(key = 'jvm.safepoint_ns', CAST(value AS INTEGER), NULL)),
        max(iif(key = 'jvm.safepoint_sync_ns', CAST(value AS INTEGER), NULL))

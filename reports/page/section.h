@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/units.h"
+#include "reports/capture/capture.h"
 #include "reports/findings.h"
 #include "reports/markup.h"
 #include "reports/page/chart.h"
@@ -26,6 +27,7 @@ struct page {
     struct markup *markup;
     struct time_axis axis;
     struct trust trust;
+    struct capture capture;
     struct requests requests;
     struct verdict verdict;
     ARRAY(struct openable) openable; /* sections add to it, for request_data.h */
@@ -47,6 +49,7 @@ struct section {
     bool (*applies)(const struct page *page);
 
     bool needs_no_recording; /* it is also on the page of a log alone */
+    bool suits_capture;      /* and on that of perf script text or folded stacks */
     bool follows_range; /* its figures follow a chosen range; others are marked as not doing so */
 
     /* May be NULL. If it fails with -ENOENT, its message is shown in place of the section. */
@@ -56,12 +59,12 @@ struct section {
     int (*write)(struct page *page);
 };
 
-extern const struct section findings_section, heat_map_section, timeline_section, latency_section,
-    flames_section, slowest_section, trust_section, facts_section, carriers_section, life_section,
-    counters_section, compaction_section, safepoints_section, locks_section, scatter_section,
-    request_times_section, slowest_requests_section, verdict_section, changes_section,
-    traces_section, files_section, lookups_section, queries_section, allocs_section,
-    classes_section;
+extern const struct section findings_section, methods_section, heat_map_section, timeline_section,
+    latency_section, flames_section, slowest_section, trust_section, facts_section,
+    carriers_section, life_section, counters_section, compaction_section, safepoints_section,
+    locks_section, scatter_section, request_times_section, slowest_requests_section,
+    verdict_section, changes_section, traces_section, files_section, lookups_section,
+    queries_section, allocs_section, classes_section, hosts_section;
 
 /* Whether the findings are about slow requests, rather than about all stalls. */
 bool page_has_verdict(const struct page *page);
@@ -118,6 +121,9 @@ void page_open_tab(struct markup *markup, const char *title);
 /* Opens a table for its rows. All columns but the first are of numbers. */
 void page_open_table(struct markup *markup, const char *const *titles, size_t count);
 void page_close_table(struct markup *markup);
+
+/* A whole table whose first column names methods. */
+void page_write_method_table(struct markup *markup, const struct table *table);
 
 /* Three cells of a table's row. */
 void page_write_sums(struct markup *markup, int64_t count, int64_t total_ns, int64_t longest_ns);

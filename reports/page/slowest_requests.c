@@ -79,6 +79,8 @@ static int write_slowest_requests(struct page *page)
     while (query_next(request)) {
         thread.size = 0;
         request_append_thread(request, REQUEST_THREAD, REQUEST_VTHREAD, &thread);
+        if (!query_is_null(request, REQUEST_HOST))
+            buffer_printf(&thread, " on %s", query_text(request, REQUEST_HOST));
         markup_open(markup, "details.stall.request");
         markup_attribute(markup, "data-request", "%" PRId64, query_int(request, REQUEST_ID));
         *ARRAY_PUSH(page->openable) =

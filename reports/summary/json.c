@@ -61,6 +61,8 @@ static void json_finding(FILE *out, const struct finding *finding)
         fputs(", \"line\": null", out);
     json_text(out, ", \"detail\": ", finding->detail);
     json_text(out, ", \"threads\": ", finding->threads);
+    if (finding->hosts)
+        json_text(out, ", \"hosts\": ", finding->hosts);
     fprintf(out, ", \"count\": %" PRId64, finding->count);
     if (finding->event)
         json_untimed(out, finding);
@@ -139,6 +141,11 @@ int summary_write_json(struct db *db, const struct summary *summary, FILE *out)
     }
     fputs(count ? "\n  ],\n" : "],\n", out);
     json_verdict(out, &summary->verdict);
+    if (table_row_count(&summary->hosts)) {
+        fputs("  \"hosts\": [", out);
+        table_write_rows(&summary->hosts, FORMAT_JSON, 0, out);
+        fputs("\n  ],\n", out);
+    }
     int error = requests_write_json(db, &summary->requests, out);
     if (!error)
         error = summary_write_events_json(db, out);

@@ -15,6 +15,7 @@ struct summary {
     struct verdict verdict;
     struct requests requests;
     struct trust trust;
+    struct table hosts; /* without rows for a single host */
     struct buffer subject;
     struct buffer platform;          /* the JVM and the kernel, as far as they are known */
     struct buffer clocks;            /* how well a log's clock is known, as a phrase; or nothing */

@@ -2,6 +2,7 @@
 
 #include "reports/causes.h"
 #include "reports/escape.h"
+#include "reports/hosts.h"
 #include "reports/request_tables.h"
 #include "reports/summary/parts.h"
 #include "reports/verdict/wording.h"
@@ -143,6 +144,8 @@ static void tell_finding(struct prose *prose, const struct summary *summary, siz
     } else {
         tell_times(prose, finding);
     }
+    if (finding->hosts)
+        say(prose, "   Hosts:   ", "- Hosts: ", finding->hosts);
     if (finding->threads)
         say(prose, "   Threads: ", "- Threads: ", finding->threads);
     size_t repeated = 0;
@@ -183,6 +186,14 @@ static void write_table(struct prose *prose, struct table *table)
     putc('\n', prose->out);
     table_write(table, prose->markdown ? FORMAT_MARKDOWN : FORMAT_TABLE, prose->out);
     table_free(table);
+}
+
+static void tell_hosts(struct prose *prose, struct summary *summary)
+{
+    if (!table_row_count(&summary->hosts))
+        return;
+    write_table(prose, &summary->hosts);
+    say(prose, "\n", "\n", HOSTS_NOTE);
 }
 
 static void tell_percentiles(struct prose *prose, const struct requests *requests,
@@ -270,6 +281,7 @@ static void tell_verdict(struct prose *prose, struct summary *summary)
     if (!prose->markdown)
         tell_subject(prose, summary, "\n", "");
     tell_percentiles(prose, requests, "");
+    tell_hosts(prose, summary);
     for (size_t i = 0; i < verdict->findings.list.count; i++)
         tell_finding(prose, summary, i);
 }
@@ -285,6 +297,7 @@ static void tell_plainly(struct prose *prose, struct summary *summary)
         putc('\n', prose->out);
     }
     tell_subject(prose, summary, "", has_requests ? "" : "# ");
+    tell_hosts(prose, summary);
     if (has_requests) {
         verdict_append_outcome(&summary->verdict, &prose->line);
         end_line(prose, "", "\n");

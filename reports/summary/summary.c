@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "reports/hosts.h"
 #include "reports/summary/parts.h"
 #include "reports/times.h"
 #include "reports/vthread.h"
@@ -103,6 +104,8 @@ int summary_write(struct db *db, const struct request_options *options, enum for
     if (!error)
         error = verdict_compute(db, &summary.requests, &summary.verdict);
     if (!error)
+        error = hosts_table(db, &summary.requests, &summary.verdict, &summary.hosts);
+    if (!error)
         error = trust_compute(db, &summary.trust);
     if (!error)
         error = describe_subject(db, &summary.subject);
@@ -120,6 +123,7 @@ int summary_write(struct db *db, const struct request_options *options, enum for
         summary_write_prose(&summary, format == FORMAT_MARKDOWN, out);
     verdict_free(&summary.verdict);
     requests_free(&summary.requests);
+    table_free(&summary.hosts);
     trust_free(&summary.trust);
     buffer_free(&summary.subject);
     buffer_free(&summary.platform);

@@ -1,5 +1,6 @@
 -- name: subject
-SELECT (SELECT group_concat(host, ', ') FROM (SELECT DISTINCT host FROM recordings ORDER BY 1)),
+SELECT (SELECT iif(count(host) > 4, count(host) || ' hosts', group_concat(host, ', '))
+        FROM (SELECT DISTINCT host FROM recordings ORDER BY 1)),
        count(*), min(pid),
        min((SELECT value FROM facts AS f
             WHERE f.recording_id = p.recording_id AND f.pid = p.pid AND key = 'process.name'))
