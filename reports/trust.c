@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "common/units.h"
+#include "reports/capture/capture.h"
 #include "reports/keep_trust.h"
 #include "reports/request_trust.h"
 
@@ -52,6 +53,7 @@ static int read_losses(struct db *db, struct trust *trust, struct buffer *text)
         struct loss loss = {xstrdup(query_text(query, 0)), xstrdup(query_text(query, 1)),
                             query_int(query, 2)};
         *ARRAY_PUSH(trust->losses) = loss;
+        trust->is_damaged |= strcmp(loss.source, "recording") == 0;
         if (strcmp(loss.source, "recording") == 0 || !loss.count)
             continue;
         if (strcmp(loss.source, "stacks") == 0) {
@@ -75,6 +77,8 @@ static int read_gaps(struct db *db, struct trust *trust, struct buffer *text)
         struct source_gap gap = {xstrdup(query_text(query, 0)), xstrdup(query_text(query, 1)),
                                  query_int(query, 2), query_int(query, 3)};
         *ARRAY_PUSH(trust->gaps) = gap;
+        if (trust->is_capture) /* one sentence has told them all */
+            continue;
         buffer_printf(text, "The source %s was %s", gap.source,
                       gap.partial ? "only partly available" : "unavailable");
         if (gap.pid)
@@ -210,9 +214,9 @@ static int read_totals(struct db *db, struct trust *trust, struct buffer *text)
 int trust_compute(struct db *db, struct trust *trust)
 {
     static int (*const readers[])(struct db *, struct trust *, struct buffer *) = {
-        read_damage,         trust_read_keep, read_losses,  read_gaps,
-        trust_read_overlaps, read_safepoints, read_windows, read_carriers,
-        read_vthreads,       read_stacks,     read_totals,  trust_read_logs};
+        trust_read_capture,  read_damage,     trust_read_keep, read_losses,   read_gaps,
+        trust_read_overlaps, read_safepoints, read_windows,    read_carriers, read_vthreads,
+        read_stacks,         read_totals,     trust_read_logs};
     *trust = (struct trust){.recorder_cpu_ns = -1, .recorder_rss_bytes = -1};
     struct buffer text = {0};
     int error = 0;

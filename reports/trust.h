@@ -17,9 +17,11 @@ struct loss {
 
 struct trust {
     bool has_recording;        /* false for load-test logs alone */
+    bool is_capture;           /* of another profiler, which does not say what it lost */
     bool complete;             /* every recording was stopped in good order and is all there */
     bool has_deleted;          /* apart from what --keep deleted */
     int64_t lost;              /* events; lost stacks and damaged parts are only in `losses` */
+    bool is_damaged;           /* so more was lost than anybody counted */
     ARRAY(struct loss) losses; /* by source and reason */
     ARRAY(struct source_gap) gaps;
     int64_t stacks, incomplete_stacks; /* events with a stack, and those where it is not whole */

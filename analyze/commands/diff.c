@@ -9,6 +9,7 @@
 #include "analyze/output.h"
 #include "analyze/requests/log_files.h"
 #include "reports/diff/rules.h"
+#include "reports/diff/samples.h"
 #include "reports/diff/write.h"
 
 enum diff_format {
@@ -63,8 +64,6 @@ static int make_plan(const struct invocation *call, struct plan *plan)
 
     plan->format = choose_format(call);
     const char *name = option_value(call, "kind");
-    if (name && plan->format != DIFF_SVG)
-        return fail(USAGE_ERROR, "--kind is for a flame graph; add -o FILE.svg");
     if (name) {
         const struct flame_kind *kind = flame_kind_find(name);
         plan->kind = kind ? *kind : flame_kind_of_event(name);
@@ -109,11 +108,29 @@ static int open_run(const struct invocation *call, const struct plan *plan, enum
     int error = input_open(&alone, db);
     if (!error && (error = filter_apply(call->filter, db)))
         error_set("%s: %s", input, error_message());
-    return !error && plan->kind.is_event ? require_event(db, input, plan->kind.name) : error;
+    return error;
+}
+
+static int write_samples(const struct sample_diff *samples, const struct plan *plan, FILE *out)
+{
+    static const enum format texts[] = {FORMAT_TABLE, FORMAT_MARKDOWN, FORMAT_JSON};
+    if (plan->format == DIFF_HTML)
+        return sample_diff_write_page(samples, out);
+    if (plan->format == DIFF_SVG)
+        return sample_diff_write_flame(samples, out);
+    sample_diff_write(samples, texts[plan->format], out);
+    return 0;
 }
 
 static int write_diff(struct diff *diff, const struct plan *plan, FILE *out)
 {
+    if (plan->kind.name && plan->format != DIFF_SVG)
+        return fail(USAGE_ERROR, "--kind is for a flame graph; add -o FILE.svg");
+    for (int side = 0; side < DIFF_SIDES && plan->kind.is_event; side++) {
+        int error = require_event(diff->runs[side].db, diff->runs[side].name, plan->kind.name);
+        if (error)
+            return error;
+    }
     if (plan->format == DIFF_HTML)
         return diff_write_page(diff, out);
     if (plan->format == DIFF_SVG)
@@ -156,6 +173,7 @@ static int run(struct invocation *call)
     struct output output = {0};
     struct db dbs[DIFF_SIDES] = {{.filter = NO_FILTER}, {.filter = NO_FILTER}};
     struct diff diff = {0};
+    struct sample_diff samples = {.diff = &diff};
     if (call->output_path)
         error = output_check_replaceable(call->output_path, call->arguments[AFTER]);
     if (!error)
@@ -167,11 +185,15 @@ static int run(struct invocation *call)
     if (!error)
         error = diff_compute(&diff);
     if (!error)
-        error = write_diff(&diff, &plan, output.file);
+        error = sample_diff_compute(&samples, plan.kind.name);
+    if (!error)
+        error = samples.events[BEFORE] ? write_samples(&samples, &plan, output.file)
+                                       : write_diff(&diff, &plan, output.file);
     if (!error)
         error = output_commit(&output);
     if (!error)
         error = check_rules(&diff, plan.rules, call->repeat_count);
+    sample_diff_free(&samples);
     diff_free(&diff);
     output_close(&output);
     for (int side = 0; side < DIFF_SIDES; side++)

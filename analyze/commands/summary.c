@@ -1,6 +1,7 @@
 #include "reports/summary/summary.h"
 
 #include "analyze/request_options.h"
+#include "reports/capture/summary.h"
 
 static const char *const format_names[] = {"text", "markdown", "json", NULL};
 static const enum format formats[] = {FORMAT_TABLE, FORMAT_MARKDOWN, FORMAT_JSON};
@@ -9,9 +10,13 @@ static int run(struct invocation *call)
 {
     struct request_options options;
     int error = request_options_parse(call, &options);
-    return error ? error
-                 : summary_write(call->db, &options, formats[option_choice(call, "format")],
-                                 call->out);
+    enum format format = formats[option_choice(call, "format")];
+    struct capture capture = {0};
+    if (!error && !(error = capture_load(call->db, &capture)))
+        error = capture.is_capture ? capture_write_summary(call->db, &capture, format, call->out)
+                                   : summary_write(call->db, &options, format, call->out);
+    capture_free(&capture);
+    return error;
 }
 
 const struct command summary_command = {

@@ -34,8 +34,8 @@ static int load(struct diff *diff, const struct flame_kind *kind, struct profile
         diff->basis == BASIS_PER_SECOND
             ? diff_keep(diff, "%s", format_duration((int64_t)MIN_OF(larger * SECOND, 0x1p62)).text)
             : diff_keep(diff, "%s requests", format_count((int64_t)larger).text);
-    return profile_load_pair((struct scaled_db){diff->runs[BEFORE].db, larger / before},
-                             (struct scaled_db){diff->runs[AFTER].db, larger / after}, kind,
+    return profile_load_pair((struct scaled_db){diff->runs[BEFORE].db, larger / before, NULL},
+                             (struct scaled_db){diff->runs[AFTER].db, larger / after, NULL}, kind,
                              profile);
 }
 

@@ -3,8 +3,10 @@
 
 #include "common/version.h"
 #include "reports/causes.h"
+#include "reports/diff/samples.h"
 #include "reports/diff/wording.h"
 #include "reports/diff/write.h"
+#include "reports/flame/svg.h"
 #include "reports/page/digest.h"
 #include "reports/page/section.h"
 
@@ -53,12 +55,16 @@ static void open_section(struct markup *markup, const char *id, const char *titl
     markup_element(markup, "h2", "%s", title);
 }
 
-static void write_outcome(struct markup *markup, const struct diff *diff)
+static void write_outcome(struct markup *markup, const struct diff *diff,
+                          const struct sample_diff *samples)
 {
     static const char *const titles[DIFF_SIDES] = {"Before", "After"};
     struct buffer text = {0};
     markup_open(markup, "section.outcome");
-    wording_headline(diff, &text);
+    if (samples)
+        sample_diff_headline(samples, &text);
+    else
+        wording_headline(diff, &text);
     markup_element(markup, "p.headline", "%s", buffer_text(&text));
     markup_open(markup, "dl.terms");
     for (int side = 0; side < DIFF_SIDES; side++) {
@@ -67,7 +73,7 @@ static void write_outcome(struct markup *markup, const struct diff *diff)
         page_write_term(markup, titles[side], buffer_text(&text));
     }
     markup_close(markup);
-    for (size_t i = 0; i < diff->notes.count; i++)
+    for (size_t i = 0; i < diff->notes.count && !samples; i++)
         markup_element(markup, "p.note", "%s", diff->notes.items[i]);
     markup_close(markup);
     buffer_free(&text);
@@ -195,12 +201,17 @@ static void write_unknown(struct markup *markup, const struct diff *diff)
     buffer_free(&text);
 }
 
-static int write_flames(struct markup *markup, struct diff *diff)
+static void open_flames(struct markup *markup)
 {
     open_section(markup, "flames", "Where in the code");
     markup_element(markup, "p.intro",
                    "Each box is a method, under the one that called it. Blue shrank and red grew; "
                    "colours are not tested against the noise. Click a box to zoom in.");
+}
+
+static int write_flames(struct markup *markup, struct diff *diff)
+{
+    open_flames(markup);
     markup_open(markup, "div.card.tabs");
     int error = 0;
     const struct flame_kind *kind;
@@ -218,7 +229,7 @@ static int write_flames(struct markup *markup, struct diff *diff)
     return error;
 }
 
-int diff_write_page(struct diff *diff, FILE *out)
+static struct markup *open_page(const struct diff *diff, FILE *out)
 {
     struct markup *markup = markup_new(out, MARKUP_HTML);
     markup_open(markup, "html");
@@ -230,12 +241,11 @@ int diff_write_page(struct diff *diff, FILE *out)
     markup_close(markup);
 
     markup_open(markup, "main");
-    write_outcome(markup, diff);
-    write_settings(markup, diff);
-    write_changes(markup, diff, false);
-    write_changes(markup, diff, true);
-    write_unknown(markup, diff);
-    int error = write_flames(markup, diff);
+    return markup;
+}
+
+static int close_page(struct markup *markup, int error)
+{
     markup_close(markup);
 
     markup_element(markup, "footer", "Made by stallview %s.", STALLREC_VERSION);
@@ -243,4 +253,42 @@ int diff_write_page(struct diff *diff, FILE *out)
         markup_embed(markup, "script", scripts[i]);
     int unwritten = markup_finish(markup);
     return unwritten ? unwritten : error;
+}
+
+int diff_write_page(struct diff *diff, FILE *out)
+{
+    struct markup *markup = open_page(diff, out);
+    write_outcome(markup, diff, NULL);
+    write_settings(markup, diff);
+    write_changes(markup, diff, false);
+    write_changes(markup, diff, true);
+    write_unknown(markup, diff);
+    return close_page(markup, write_flames(markup, diff));
+}
+
+int sample_diff_write_page(const struct sample_diff *samples, FILE *out)
+{
+    struct markup *markup = open_page(samples->diff, out);
+    write_outcome(markup, samples->diff, samples);
+
+    struct table table = {0};
+    sample_diff_table(samples, &table);
+    open_section(markup, "methods", "The methods that changed most");
+    markup_element(markup, "p.intro", SHARES_MEANING " " SAMPLE_DIFF_CAUTION);
+    markup_open(markup, "div.card");
+    page_write_method_table(markup, &table);
+    markup_close(markup);
+    markup_close(markup);
+    table_free(&table);
+
+    struct profile profile = {0};
+    open_flames(markup);
+    markup_open(markup, "div.card");
+    int error = sample_diff_profile(samples, &profile);
+    if (!error)
+        error = flame_svg_embedded(NULL, markup, &profile, NULL);
+    markup_close(markup);
+    markup_close(markup);
+    profile_free(&profile);
+    return close_page(markup, error);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/idmap.h"
+#include "common/sort.h"
 #include "common/text.h"
 
 #define QUERIES "reports/flame/flame.sql"
@@ -163,7 +164,7 @@ static void sort_profile(struct profile *profile)
     for (uint32_t id = 1; id <= count; id++)
         profile->sorted_names[id - 1] =
             (struct profile_name){intern_get(&profile->names, id)->bytes, id};
-    qsort(profile->sorted_names, count, sizeof *profile->sorted_names, compare_names);
+    sort_items(profile->sorted_names, count, sizeof *profile->sorted_names, compare_names);
 
     uint32_t *places = xcalloc(count + 1, sizeof *places);
     for (uint32_t place = 0; place < count; place++)
@@ -174,8 +175,8 @@ static void sort_profile(struct profile *profile)
             stack->frames[depth].name = places[stack->frames[depth].name];
     }
     free(places);
-    qsort(profile->stacks.items, profile->stacks.count, sizeof *profile->stacks.items,
-          compare_stacks);
+    sort_items(profile->stacks.items, profile->stacks.count, sizeof *profile->stacks.items,
+               compare_stacks);
 }
 
 static struct idmap *weights_under(struct roots *roots, int64_t label)
@@ -281,11 +282,11 @@ static void scale_pair(struct profile *profile, double before, double after)
 int profile_load_pair(struct scaled_db before, struct scaled_db after,
                       const struct flame_kind *kind, struct profile *profile)
 {
-    int error = add_run(before.db, kind, profile);
+    int error = add_run(before.db, kind ? kind : before.kind, profile);
     for (size_t i = 0; i < profile->stacks.count; i++)
         profile->stacks.items[i].is_before = true;
     if (!error)
-        error = add_run(after.db, kind, profile);
+        error = add_run(after.db, kind ? kind : after.kind, profile);
     sort_profile(profile);
     scale_pair(profile, before.scale, after.scale);
     return error;

@@ -69,7 +69,8 @@ int profile_load(struct db *db, const struct flame_kind *kind, struct profile *p
 
 struct scaled_db {
     struct db *db;
-    double scale; /* what its weights are multiplied by; at least 1 */
+    double scale;                  /* what its weights are multiplied by; at least 1 */
+    const struct flame_kind *kind; /* where the runs differ in it; else NULL */
 };
 
 /* Likewise with the stacks of two runs, for a differential graph. */

@@ -59,7 +59,7 @@ static enum trend trend_of(const struct tree_node *node)
     return before >= GONE_RATIO * after ? TREND_GONE : TREND_LESS;
 }
 
-static struct short_text format_weight(const struct flame_kind *kind, int64_t weight)
+struct short_text flame_format_weight(const struct flame_kind *kind, int64_t weight)
 {
     if (strcmp(kind->unit, "ns") == 0)
         return format_duration(weight);
@@ -115,17 +115,17 @@ static void write_caption(const struct graph *graph)
         markup_text(
             markup,
             "Width is %s, in both runs together: %s before and %s after, each scaled to %s.",
-            profile->kind->meaning, format_weight(profile->kind, profile->before).text,
-            format_weight(profile->kind, profile->total - profile->before).text,
+            profile->kind->meaning, flame_format_weight(profile->kind, profile->before).text,
+            flame_format_weight(profile->kind, profile->total - profile->before).text,
             profile->scaled_to);
     else if (profile->total)
         markup_text(markup, "Width is %s: %s in all.", profile->kind->meaning,
-                    format_weight(profile->kind, profile->total).text);
+                    flame_format_weight(profile->kind, profile->total).text);
     else
         markup_text(markup, "Nothing to draw: no such event was seen.");
     if (graph->tree.pruned_below)
         markup_text(markup, " Frames under %s are left out; their callers still count them.",
-                    format_weight(profile->kind, graph->tree.pruned_below).text);
+                    flame_format_weight(profile->kind, graph->tree.pruned_below).text);
     if (profile->lost)
         markup_text(markup, " Lost events, not drawn: %s.", format_count(profile->lost).text);
 }
@@ -186,12 +186,12 @@ static void write_frame(const struct graph *graph, const struct tree_node *node,
     if (graph->profile->scaled_to) {
         markup_attribute(markup, "class", "frame %s", trend_styles[trend_of(node)].name);
         markup_element(markup, "title", "%s (%s before, %s after)", markup_clip(name).text,
-                       format_weight(kind, node->before).text,
-                       format_weight(kind, node->weight - node->before).text);
+                       flame_format_weight(kind, node->before).text,
+                       flame_format_weight(kind, node->weight - node->before).text);
     } else {
         markup_attribute(markup, "class", "frame %s", frame_styles[node->kind].name);
         markup_element(markup, "title", "%s (%s, %.2f%%)", markup_clip(name).text,
-                       format_weight(kind, node->weight).text,
+                       flame_format_weight(kind, node->weight).text,
                        100 * (double)node->weight / (double)graph->profile->total);
     }
     write_box(markup, x, y, width > 3 ? width - 1 : width, ROW - 1);

@@ -1,6 +1,7 @@
 /* A profile as SVG: a picture that needs no script, and the data that flame.js redraws it from. */
 #pragma once
 
+#include "common/units.h"
 #include "reports/flame/profile.h"
 
 /* A whole document, with its heading, style and script. */
@@ -9,3 +10,6 @@ void flame_svg_standalone(struct markup *markup, const struct profile *profile, 
 /* A caption and the graph, for an HTML page. With `bins`, it can follow a range of time. */
 int flame_svg_embedded(struct db *db, struct markup *markup, const struct profile *profile,
                        const struct flame_bins *bins);
+
+/* "5.02 ms", "1.50 MB" or "12 samples" */
+struct short_text flame_format_weight(const struct flame_kind *kind, int64_t weight);

@@ -40,18 +40,34 @@ static int write_events(struct page *page, int64_t *count)
     return error ? error : query_error;
 }
 
-static int write_flames(struct page *page)
+static int write_captured(struct page *page, int64_t *count)
+{
+    int error = 0;
+    *count = (int64_t)page->capture.events.count;
+    for (int64_t i = 0; i < MIN_OF(*count, MAX_EVENTS) && !error; i++) {
+        page_open_tab(page->markup, markup_clip(page->capture.events.items[i].title).text);
+        error = flame_embed(page->db, &page->capture.events.items[i], NULL, page->markup);
+        markup_close(page->markup);
+    }
+    return error;
+}
+
+static int write_recorded(struct page *page, int64_t *events)
 {
     /* The page is about stalls, so their graph leads. */
     const struct flame_kind *first = flame_kind_find("stall");
-    markup_open(page->markup, "div.card.tabs");
     int error = write_flame(page, first);
     for (size_t i = 0; i < flame_kind_count && !error; i++)
         if (&flame_kinds[i] != first)
             error = write_flame(page, &flame_kinds[i]);
+    return error ? error : write_events(page, events);
+}
+
+static int write_flames(struct page *page)
+{
     int64_t events = 0;
-    if (!error)
-        error = write_events(page, &events);
+    markup_open(page->markup, "div.card.tabs");
+    int error = (page->capture.is_capture ? write_captured : write_recorded)(page, &events);
     markup_close(page->markup);
     if (events > MAX_EVENTS)
         markup_element(page->markup, "p.note",
@@ -68,5 +84,6 @@ const struct section flames_section = {
              "(or bytes, or events) went there; left to right is by name, not by time. Click a box "
              "to zoom in.",
     .follows_range = true,
+    .suits_capture = true,
     .write = write_flames,
 };

@@ -72,9 +72,10 @@ static int write_trust(struct page *page)
     markup_element(markup, "h3", trust->has_recording ? "The recording" : "The log");
     markup_open(markup, "ul.checks");
     write_sentences(markup, "li.failed", trust->warnings.items, trust->warnings.count);
-    if (trust->has_recording && trust->complete)
+    bool is_sound = trust->has_recording && trust->complete && !trust->is_capture;
+    if (is_sound)
         markup_element(markup, "li.passed", "It was stopped in good order, and is undamaged.");
-    if (trust->has_recording && trust->complete && !trust->losses.count)
+    if (is_sound && !trust->losses.count)
         markup_element(markup, "li.passed", "No event was lost.");
     write_sentences(markup, "li", trust->notes.items, trust->notes.count);
     markup_close(markup);
@@ -90,5 +91,6 @@ const struct section trust_section = {
     .title = "How far to trust this",
     .intro = "A cause that was not recorded cannot be a finding, however much time it took.",
     .needs_no_recording = true,
+    .suits_capture = true,
     .write = write_trust,
 };
