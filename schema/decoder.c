@@ -145,7 +145,7 @@ static void take_block(struct decoder *decoder, struct cursor *cursor, struct bl
         bool has_bytes = type->columns[i].kind == COLUMN_BYTES;
         block->columns[i] = decoder->columns[i];
         if (body.at == body.end) {
-            memset(values, 0, count * sizeof *values);
+            memset(values, 0, decode ? count * sizeof *values : 0);
             continue;
         }
         take_column(&body, count, decode || has_bytes ? values : NULL);
@@ -252,9 +252,12 @@ static int open_chunk(struct decoder *decoder, struct chunk_header *header)
 
     struct cursor check = cursor;
     struct block block;
-    while (check.at < check.end && !check.failed) {
+    /* Even checking rows takes time, so it stops where check_work() is sure to refuse. */
+    uint64_t most_rows =
+        allowed_after(ALLOWED_ROWS, decoder->work->read_bytes + available(decoder));
+    while (check.at < check.end && !check.failed && decoder->work->rows <= most_rows) {
         take_block(decoder, &check, &block, false);
-        decoder->work->rows += block.type ? block.row_count : 0;
+        decoder->work->rows += block.row_count <= MAX_BLOCK_ROWS ? block.row_count : 0;
     }
     if (check.failed || !version)
         return 0;
