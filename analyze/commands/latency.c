@@ -1,5 +1,6 @@
 #include "reports/latency.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "analyze/request_options.h"
@@ -27,7 +28,9 @@ static void add_bars(const struct table *counts, struct table *drawn)
             peak = MAX_OF(peak, table_cell(counts, end, COUNT)->integer);
         for (size_t row = first; row < end; row++) {
             int64_t full = (int64_t)strlen(bar);
-            int64_t length = (table_cell(counts, row, COUNT)->integer * full + peak - 1) / peak;
+            double count = (double)table_cell(counts, row, COUNT)->integer;
+            int64_t length = (int64_t)ceil(count * (double)full / (double)peak);
+            length = MIN_OF(MAX_OF(length, 0), full);
             table_add(drawn, TEXT_CELL(row == first ? key : ""));
             for (size_t i = KEY + 1; i <= COUNT; i++)
                 table_add(drawn, *table_cell(counts, row, i));
