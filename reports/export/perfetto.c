@@ -255,8 +255,9 @@ int export_perfetto(struct db *db, FILE *out)
     for (size_t i = 0; i < COUNT_OF(layers) && !error; i++)
         error = write_layer(db, &writer, &layers[i]);
     if (!error && !writer.written)
-        error = fail(-ENOENT, "no stall, sample or request %s, so a trace would be empty",
-                     filter_is_set(&db->filter) ? "passes the filters" : "was recorded");
+        error =
+            fail(-ENOENT, "no stall, request or sample of stallrec's %s, so a trace would be empty",
+                 filter_is_set(&db->filter) ? "passes the filters" : "is in the input");
     if (!error && writer.left_out)
         notice("warning: %s slices are left out, since more than %d overlap or they do not nest; "
                "narrow the trace with --from and --to, or --vthread",

@@ -336,7 +336,10 @@ static struct naming find_naming(const struct flame_kind *kind)
     for (size_t i = 0; i < COUNT_OF(namings) && !kind->is_event; i++)
         if (strcmp(namings[i].kind, kind->name) == 0)
             return namings[i];
-    return (struct naming){.count = "samples", .weight = kind->name};
+    /* In a capture without periods, the weight is itself the count. */
+    bool is_count =
+        kind->is_event && strcmp(kind->unit, "ns") != 0 && strcmp(kind->unit, "event") != 0;
+    return (struct naming){.count = is_count ? NULL : "samples", .weight = kind->name};
 }
 
 int export_pprof(struct db *db, const struct flame_kind *kind, FILE *out)

@@ -12,7 +12,10 @@ WHERE source <> 'stacks' AND count > 0 AND ts < :to AND ts + dur >= :from
 SELECT ts, dur FROM fault_rows AS f WHERE IN_FILTER(f);
 
 -- name: threads
-SELECT id, coalesce(pool, name, '(unnamed)') || ON_HOST(recording_id) FROM threads;
+-- The host goes first, since a lane cuts a long name short.
+SELECT id, ifnull(nullif(substr(ON_HOST(recording_id), 5), '') || ': ', '')
+           || coalesce(pool, name, '(unnamed)')
+FROM threads;
 
 -- A row that sums fast faults is dated at the last of them. Any other starts at its `ts`.
 -- name: stalls
@@ -121,6 +124,9 @@ SELECT ts FROM request_rows WHERE id = :id;
 
 -- name: clock_error
 SELECT max(clock_error), max(clock_error IS NULL) FROM logs;
+
+-- name: has_several_recordings
+SELECT 1 FROM recordings LIMIT 1 OFFSET 1;
 
 -- name: has_several_hosts
 SELECT 1 WHERE (SELECT count(DISTINCT ifnull(host, '')) FROM recordings) > 1;

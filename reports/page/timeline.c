@@ -288,6 +288,16 @@ static void write_charts(struct timeline *timeline)
     markup_close(timeline->page->markup);
 }
 
+static int write_caution(struct page *page)
+{
+    struct query *query = db_query(page->db, PAGE_QUERIES, "has_several_recordings");
+    if (query_next(query))
+        markup_element(page->markup, "p.note",
+                       "There are several recordings. Outside the time of its own, a lane is "
+                       "empty because it was not watched, not because it was idle.");
+    return query_end(query);
+}
+
 static int write_timeline(struct page *page)
 {
     struct timeline *timeline = xcalloc(1, sizeof *timeline);
@@ -295,6 +305,8 @@ static int write_timeline(struct page *page)
     int error = pools_load(page, &timeline->pools);
     if (!error)
         error = load_pauses(timeline);
+    if (!error)
+        error = write_caution(page);
     if (!error && timeline->pools.lane_count)
         write_charts(timeline);
     else if (!error)

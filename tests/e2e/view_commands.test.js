@@ -160,7 +160,7 @@ test('bad input gets one line, and leaves nothing behind', () => {
     [['latency', shop, '--from', '1h'], /leave nothing/, 1],
     [['latency', shop, '--from', '2s', '--to', '1s'], /earlier/, 2],
     [['latency', shop, '--from', 'noon'], /not a time/, 2],
-    [['latency', shop, '--by', 'mood'], /cause, thread, pool, method, region, label or port/, 2],
+    [['latency', shop, '--by', 'mood'], /cause, thread, pool, method, region, label, port or host/, 2],
     [['latency', shop, '--wat'], /no option --wat/, 2],
     [['latency', shop, shop], /too many/, 2],
     [['latency'], /INPUT is missing/, 2],
