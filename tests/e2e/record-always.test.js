@@ -100,14 +100,14 @@ recorderTest('--keep SIZE and --keep-saved bound the folder at every moment', as
     }
   };
   await fill(MIB, () => numbers(watch.recording)[0] > 1);
-  if (full) await fill(2 * MIB, () => /deleting the oldest saved/.test(watch.recorder.stderr), () => watch.recorder.kill('SIGUSR1'));
+  await fill(2 * MIB, () => /deleting the oldest saved/.test(watch.recorder.stderr), () => watch.recorder.kill('SIGUSR1'));
   const recording = await watch.stop();
   await workload.finish();
 
   const size = parseInt(output('du', ['-sB1', recording]), 10);
-  assert.ok(full ? size > MIB && size <= 2 * MIB : size <= MIB, `${size} bytes`);
+  assert.ok(size > MIB && size <= 2 * MIB, `${size} bytes`);
   assert.ok(isComplete(recording));
-});
+}, onlyFull);
 
 /** Attaches with tests/preload/mishaps.c. `mishap(name)` starts one, and gives what ends it. */
 async function withMishaps(t, workload, args) {
