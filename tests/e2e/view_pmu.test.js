@@ -147,7 +147,7 @@ test('each sampled event has its flame graph, and CPU graphs count only CPU samp
   assert.equal(folded(input, 'r01d1'), 'app.A.load 207\n');
   assert.match(view('flame', input, '--kind', 'r01d1'), /207 events/);
   assertRefused(run(stallview, ['flame', input, '--kind', 'cycles']), /cycles was not sampled.*--pmu cycles/);
-  assertRefused(run(stallview, ['flame', input, '--kind', 'r02']), /not one of cpu, fault, stall, wait, r01d1/, 2);
+  assertRefused(run(stallview, ['flame', input, '--kind', 'r02']), /not one of cpu, fault, stall, wait, .*r01d1/, 2);
 });
 
 test('the report has ratios over time, by pool and by method, with their caveats', async () => {
