@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/units.h"
+#include "reports/capture/capture.h"
 #include "reports/trust.h"
 
 #define ADD_A_LOG "add the load test's log with --requests FILE"
@@ -91,7 +92,9 @@ static int explain_no_spans(struct db *db, bool has_log, struct buffer *out)
     const char *remedy = has_log ? "ask for the log's times with --side client" : ADD_A_LOG;
     int error = trust_require_source(db, "requests");
     if (error)
-        return error == -ENOENT ? fail(error, "%s; or %s", error_message(), remedy) : error;
+        return error == -ENOENT && !capture_is_in(db)
+                   ? fail(error, "%s; or %s", error_message(), remedy)
+                   : error;
     struct query *overlaps = db_query(db, REQUEST_QUERIES, "overlaps");
     if (query_next(overlaps))
         error = fail(-ENOENT,

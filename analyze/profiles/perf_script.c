@@ -134,9 +134,11 @@ static void hold_frame(struct script *script, const char *text, bool is_provisio
 
 static int end_sample(struct script *script)
 {
-    /* Without a time, an event or a frame, it was one of perf's warnings. */
-    bool is_sample = script->in_sample && (script->held.size || script->event.size ||
-                                           script->sample.ts != CAPTURE_ABSENT);
+    /* Without a number or a frame, it was one of perf's own messages, such as "Warning:". */
+    const struct capture_sample *sample = &script->sample;
+    bool is_sample =
+        script->in_sample && (script->held.size || sample->ts != CAPTURE_ABSENT ||
+                              sample->tid != CAPTURE_ABSENT || sample->period != CAPTURE_ABSENT);
     script->in_sample = false;
     if (!is_sample)
         return 0;

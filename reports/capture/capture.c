@@ -57,6 +57,13 @@ void capture_free(struct capture *capture)
     *capture = (struct capture){0};
 }
 
+bool capture_is_in(struct db *db)
+{
+    struct query *query = db_query(db, SQL, "format");
+    bool found = query_next(query);
+    return query_end(query) == 0 && found;
+}
+
 static bool is_on_cpu(const char *event)
 {
     static const char *const names[] = {"cpu-clock", "task-clock", "cycles", "cpu-cycles"};

@@ -20,6 +20,9 @@ struct capture {
 int capture_load(struct db *db, struct capture *capture);
 void capture_free(struct capture *capture);
 
+/* Only for choosing the words of a message: a failure counts as no. */
+bool capture_is_in(struct db *db);
+
 /* The event of that name, or NULL. "cpu" is the first that stands for time on a CPU. */
 const struct flame_kind *capture_find_event(const struct capture *capture, const char *name);
 

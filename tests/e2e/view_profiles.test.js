@@ -152,6 +152,7 @@ test('weights are time only where they are time, and no date is made up', () => 
     assert.match(text, /web-3 · perf script · 2.00 s/);
     assert.doesNotMatch(text, /1970-|No event was lost|no events were lost/);
   }
+  assertRefused(run(stallview, ['requests', shop]), /has no requests\n/);
   assertRefused(run(stallview, ['latency', shop]), /no durations of page faults/);
   assertRefused(run(stallview, ['flame', shop, '--kind', 'wait']), /only the samples of its events: cycles, cpu-clock/);
   assert.doesNotMatch(run(stallview, ['flame', shop, '--from', '1h']).stderr, /1970/);
@@ -185,6 +186,7 @@ test('gzip, a pipe, CRLF, a byte-order mark and blank lines change nothing', () 
     assert.equal(folded(fileOf(zlib.gzipSync(untidy))), SHOP_STACKS);
     assert.equal(output('sh', ['-c', 'cat "$1" | "$0" flame - --format folded', stallview, fileOf(text.trimEnd())]), SHOP_STACKS);
   }
+  assert.equal(folded(fileOf(`Warning:\nProcessed 9 events and lost 1 chunks!\n\n${SHOP}`)), SHOP_STACKS);
   assert.equal(folded(fileOf('# a long header\n'.repeat(10000) + SHOP)), SHOP_STACKS);
 });
 
