@@ -97,15 +97,15 @@ static uint64_t unzigzag(uint64_t value)
     return value >> 1 ^ (0 - (value & 1));
 }
 
-/* Checks a column, and decodes it too unless `values` is NULL. */
-static void take_column(struct cursor *cursor, size_t count, uint64_t *values)
+/* Checks a column, and decodes it too if asked. */
+static void take_column(struct cursor *cursor, size_t count, uint64_t *values, bool decode)
 {
     uint64_t codec = take_varint(cursor);
     uint64_t base = unzigzag(take_varint(cursor));
     uint64_t width = take_varint(cursor);
     cursor->failed |= codec > CODEC_DELTA || width > 8;
     const uint8_t *plane = cursor->failed ? NULL : take_bytes(cursor, width * count);
-    if (!plane || !values)
+    if (!plane || !decode)
         return;
 
     memset(values, 0, count * sizeof *values);
@@ -148,7 +148,7 @@ static void take_block(struct decoder *decoder, struct cursor *cursor, struct bl
             memset(values, 0, decode ? count * sizeof *values : 0);
             continue;
         }
-        take_column(&body, count, decode || has_bytes ? values : NULL);
+        take_column(&body, count, values, decode || has_bytes);
         if (has_bytes && !body.failed)
             block->bytes = take_texts(&body, values, count);
     }
