@@ -26,5 +26,5 @@ int filter_check(const struct filter_options *options);
 int filter_resolve(const struct filter_options *options, int64_t start, int64_t end,
                    struct filter *filter);
 
-/* Sets the filter of `db`. Fails if it names a time, host, process or thread that was not recorded. */
+/* Sets the filter of `db`. Fails if its time, host, process or thread was not recorded. */
 int filter_apply(const struct filter_options *options, struct db *db);
