@@ -130,7 +130,7 @@ test("a database's own views, triggers and virtual tables never run", () => {
   ]) assertRefused(capped('sql', changed(sql), 'SELECT 1'), /table losses is missing or replaced/);
   const hiding = capped('summary', changed(`CREATE VIEW pragma_table_info AS ${ENDLESS} AS name FROM n`));
   assert.equal(hiding.status, 1, hiding.stderr);
-  const older = changed(`PRAGMA user_version = 2; DROP TABLE losses; CREATE VIEW losses AS ${ENDLESS} AS reason FROM n`);
+  const older = changed(`PRAGMA user_version = 1; DROP TABLE losses; CREATE VIEW losses AS ${ENDLESS} AS reason FROM n`);
   assert.equal(sqlValue(older, 'SELECT count(*) FROM faults'), 3);
 });
 
