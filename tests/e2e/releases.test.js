@@ -1,5 +1,5 @@
 // What a release wrote opens, whole, in every later one. tests/releases/N has a made-up recording
-// of format version N with a row of every type, its database, and what each table must hold.
+// with a row of every type, its database of version N, and what each table must hold.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
