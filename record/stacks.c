@@ -147,6 +147,17 @@ static enum stack_state unwind_user_frames(struct stacks *stacks)
     return stacks->is_doubtful ? STACK_BROKEN : STACK_WHOLE;
 }
 
+/* On the way back from a signal handler, some registers are already those of the interrupted code.
+ */
+static bool has_mixed_registers(const struct walk *walk)
+{
+    for (size_t i = 0; walk->stack->event.kind == EVENT_SAMPLE && i < walk->count; i++)
+        if (strcmp(encoder_frame_view(walk->encoder, walk->frames[i]).name, "restore_sigcontext") ==
+            0)
+            return true;
+    return false;
+}
+
 const struct walk *stacks_unwind(struct stacks *stacks, struct process *process,
                                  const struct ring_stack *stack)
 {
@@ -156,7 +167,7 @@ const struct walk *stacks_unwind(struct stacks *stacks, struct process *process,
     walk->ran_out = false;
     stacks->process = process;
     kernel_symbols_push(stacks->kernel, walk);
-    walk->state = process ? unwind_user_frames(stacks) : STACK_BROKEN;
+    walk->state = process && !has_mixed_registers(walk) ? unwind_user_frames(stacks) : STACK_BROKEN;
     if (walk->state == STACK_WHOLE && stack->kernel_count >= MAX_KERNEL_FRAMES)
         walk->state = STACK_CUT;
     if (!walk->count)
