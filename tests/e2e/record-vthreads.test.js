@@ -7,10 +7,11 @@ import { full, run, sql, sqlValue, stallrecStatic, stallview, view } from '../li
 
 const G1 = ['-XX:+UseG1GC'];
 const ZGC = ['-XX:+UseZGC'];
+// Under ZGC a wrong stack can rarely pass as whole (docs/vthreads.md), which fails these tests.
 const SETUPS = [
-  [21, G1], [25, ZGC],
+  [21, G1], [25, G1],
   ...(full ? [[21, ['-XX:+UseParallelGC']], [21, ZGC], [21, [...ZGC, '-XX:+ZGenerational']],
-    [25, G1], [25, ['-XX:+UseParallelGC']], [25, [...G1, '-XX:+UseCompactObjectHeaders']]] : []),
+    [25, ZGC], [25, ['-XX:+UseParallelGC']], [25, [...G1, '-XX:+UseCompactObjectHeaders']]] : []),
 ];
 
 /** A test whose body gets the command line of the workload. */
