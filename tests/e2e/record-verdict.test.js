@@ -8,7 +8,7 @@ import { startSearch, whyNoLucene } from '../lib/lucene.js';
 import { recordPlanted } from '../lib/planted.js';
 import { assertAtLeast, assertNear, attach, recorderTest } from '../lib/record.js';
 import { full, scratch, sql, sqlValue, view } from '../lib/run.js';
-import { attributed, describe, fullName, score } from '../lib/score.js';
+import { attributed, describe, fullName, score, slowed } from '../lib/score.js';
 import { startClient, whyNoServer } from '../lib/service.js';
 
 const WITHOUT_SPANS = ['-e', 'faults,cpu,waits,jvm,mounts'];
@@ -57,7 +57,8 @@ function assertMostlyRight(t, what, scored, least) {
 }
 
 /** Asserts that each cause is a finding and no decoy is, and gives the causes' findings. */
-function assertFindings(input, { causes, decoys, requests }) {
+function assertFindings(input, truth) {
+  const { causes, decoys, requests } = truth;
   const total = (method) => requests.filter((each) => each.method === method).reduce((sum, each) => sum + each.millis * 1e6, 0);
   const heaviest = Math.max(...Object.keys(causes).map(total));
   for (const decoy of ['rollUpMetrics', 'pollConfig', 'awaitLease', 'checkQuota']) assertAtLeast(decoys[decoy], heaviest, `the time of ${decoy}`);
@@ -67,7 +68,11 @@ function assertFindings(input, { causes, decoys, requests }) {
   const blamed = findings.filter(({ cause, method }) =>
     cause !== 'run_queue' && Object.keys(decoys).some((decoy) => method === `workloads.Planted.${decoy}`));
   assert.equal(listed(blamed), '', 'decoys among the findings');
-  return Object.entries(causes).map(([method, cause]) =>
+  // By the service's own clocks, a cause can miss every time, as when writes take more CPU than waiting.
+  const struck = Object.entries(causes).filter(([method]) =>
+    slowed(truth).some(({ strike, behind, disturbed }) => strike.method === method && !behind && !disturbed));
+  assertAtLeast(struck.length, 8, 'causes that slowed a request');
+  return struck.map(([method, cause]) =>
     findings.find((each) => each.cause === cause && each.method === fullName(method)) ??
     assert.fail(`${cause} in ${method} is not among the findings:\n${listed(findings)}`));
 }
