@@ -167,7 +167,9 @@ test('arm64: Java stacks and thread names', { skip }, async (t) => {
 
 test('a recording with the default sources ends, and has its open wait (arm64)', { skip }, () => {
   const { recording } = boot("record_step storm 500 '' storm")('storm');
-  assert.deepEqual(sql(recording, "SELECT source, reason FROM sources WHERE state = 'unavailable'"), []);
+  // Linux 6.1 has no fexit on arm64.
+  const unavailable = sql(recording, "SELECT source, reason GLOB '*needs fexit*' AS says_why FROM sources WHERE state = 'unavailable'");
+  assert.deepEqual(unavailable, [{ source: 'requests', says_why: 1 }]);
   assertAtLeast(sqlValue(recording, 'SELECT count(stack_id) FROM waits WHERE ts > (SELECT max(ts) FROM faults)'), 1, 'open waits');
 });
 
