@@ -7,44 +7,24 @@
 #include "reports/diff/wording.h"
 #include "reports/diff/write.h"
 #include "reports/flame/svg.h"
-#include "reports/page/digest.h"
+#include "reports/page/head.h"
 #include "reports/page/section.h"
 
 static const char *const styles[] = {"reports/page/page.css", "reports/page/charts.css",
                                      FLAME_STYLE, "reports/diff/diff.css"};
 static const char *const scripts[] = {"reports/page/page.js", FLAME_SCRIPT};
 
-static void write_meta(struct markup *markup, const char *attribute, const char *name,
-                       const char *content)
-{
-    markup_open(markup, "meta");
-    markup_attribute(markup, attribute, "%s", name);
-    if (content)
-        markup_attribute(markup, "content", "%s", content);
-    markup_close(markup);
-}
-
 static void write_head(struct markup *markup, const struct diff *diff)
 {
-    struct buffer policy = {0};
-    buffer_append_text(&policy, "default-src 'none'; base-uri 'none'; form-action 'none'");
-    buffer_append_text(&policy, "; style-src");
-    for (size_t i = 0; i < COUNT_OF(styles); i++)
-        digest_append_source(&policy, styles[i]);
-    buffer_append_text(&policy, "; script-src");
-    for (size_t i = 0; i < COUNT_OF(scripts); i++)
-        digest_append_source(&policy, scripts[i]);
-
     markup_open(markup, "head");
-    write_meta(markup, "charset", "utf-8", NULL);
-    write_meta(markup, "http-equiv", "Content-Security-Policy", buffer_text(&policy));
-    write_meta(markup, "name", "viewport", "width=device-width, initial-scale=1");
+    head_write_meta(markup, "charset", "utf-8", NULL);
+    head_write_policy(markup, styles, COUNT_OF(styles), scripts, COUNT_OF(scripts));
+    head_write_meta(markup, "name", "viewport", "width=device-width, initial-scale=1");
     markup_element(markup, "title", "Stall diff · %s → %s", diff->runs[BEFORE].name,
                    diff->runs[AFTER].name);
     for (size_t i = 0; i < COUNT_OF(styles); i++)
         markup_embed(markup, "style", styles[i]);
     markup_close(markup);
-    buffer_free(&policy);
 }
 
 static void open_section(struct markup *markup, const char *id, const char *title)

@@ -2,7 +2,7 @@
 
 #include "common/version.h"
 #include "reports/flame/flame.h"
-#include "reports/page/digest.h"
+#include "reports/page/head.h"
 #include "reports/page/request_data.h"
 #include "reports/page/section.h"
 #include "reports/scope.h"
@@ -26,38 +26,13 @@ static const char *const styles[] = {"reports/page/page.css", "reports/page/char
 static const char *const scripts[] = {"reports/page/page.js", FLAME_SCRIPT, "reports/page/data.js",
                                       "reports/page/request.js", "reports/page/range.js"};
 
-static void write_meta(struct markup *markup, const char *attribute, const char *name,
-                       const char *content)
-{
-    markup_open(markup, "meta");
-    markup_attribute(markup, attribute, "%s", name);
-    if (content)
-        markup_attribute(markup, "content", "%s", content);
-    markup_close(markup);
-}
-
-/* Even if escaping failed, no other script could run and nothing could be fetched. */
-static void write_policy(struct markup *markup)
-{
-    struct buffer policy = {0};
-    buffer_append_text(&policy, "default-src 'none'; base-uri 'none'; form-action 'none'");
-    buffer_append_text(&policy, "; style-src");
-    for (size_t i = 0; i < COUNT_OF(styles); i++)
-        digest_append_source(&policy, styles[i]);
-    buffer_append_text(&policy, "; script-src");
-    for (size_t i = 0; i < COUNT_OF(scripts); i++)
-        digest_append_source(&policy, scripts[i]);
-    write_meta(markup, "http-equiv", "Content-Security-Policy", buffer_text(&policy));
-    buffer_free(&policy);
-}
-
 static void write_head(struct markup *markup, const char *scope)
 {
     markup_open(markup, "head");
-    write_meta(markup, "charset", "utf-8", NULL);
-    write_policy(markup);
-    write_meta(markup, "name", "viewport", "width=device-width, initial-scale=1");
-    write_meta(markup, "name", "generator", "stallview " STALLREC_VERSION);
+    head_write_meta(markup, "charset", "utf-8", NULL);
+    head_write_policy(markup, styles, COUNT_OF(styles), scripts, COUNT_OF(scripts));
+    head_write_meta(markup, "name", "viewport", "width=device-width, initial-scale=1");
+    head_write_meta(markup, "name", "generator", "stallview " STALLREC_VERSION);
     markup_element(markup, "title", "Stall report · %s", scope);
     for (size_t i = 0; i < COUNT_OF(styles); i++)
         markup_embed(markup, "style", styles[i]);
