@@ -72,8 +72,8 @@ test test-full:
 	@scripts/needs.sh --install view record static java node lint test browser install \
 	    $(if $(TEST_FULL),deb full)
 	@scripts/install-jdks.sh
-	@scripts/install-k6.sh
-	@$(if $(TEST_FULL),scripts/install-go.sh)
+	@scripts/install-tool.sh k6 k6
+	@$(if $(TEST_FULL),scripts/install-tool.sh go go-nocgo)
 	@$(MAKE) $(SUBMAKE_FLAGS) $(if $(ONLY),$(NODE_MODULES),linters)
 	@echo "Building with sanitizers, and statically"
 	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(SANITIZED_BUILD) WERROR=-Werror SANITIZE=1 test-programs
