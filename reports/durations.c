@@ -1,5 +1,7 @@
 #include "reports/durations.h"
 
+#include "common/search.h"
+
 enum {
     DIGIT_BITS = 11,
     DIGITS = 1 << DIGIT_BITS,
@@ -49,15 +51,12 @@ int64_t durations_percentile(const struct durations *sorted, int64_t millionths)
     return sorted->count ? sorted->items[MAX_OF(rank, 1) - 1] : 0;
 }
 
+static bool is_shorter(const void *item, const void *dur)
+{
+    return *(const int64_t *)item < *(const int64_t *)dur;
+}
+
 int64_t durations_count_from(const struct durations *sorted, int64_t dur)
 {
-    size_t low = 0, high = sorted->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (sorted->items[middle] < dur)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return (int64_t)(sorted->count - low);
+    return (int64_t)(sorted->count - COUNT_LEADING(*sorted, &dur, is_shorter));
 }

@@ -1,5 +1,6 @@
 #include "reports/moments.h"
 
+#include "common/search.h"
 #include "reports/db.h"
 
 int moments_load(struct moments *moments, struct query *query)
@@ -16,16 +17,16 @@ void moments_free(struct moments *moments)
     *moments = (struct moments){0};
 }
 
+static bool is_before(const void *item, const void *key)
+{
+    const struct moment *a = item, *b = key;
+    return a->series != b->series ? a->series < b->series : a->ts < b->ts;
+}
+
 const struct moment *moments_next(const struct moments *moments, int64_t series, int64_t ts)
 {
     const struct moment *list = moments->list.items;
-    size_t low = 0, high = moments->list.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (list[middle].series < series || (list[middle].series == series && list[middle].ts < ts))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    struct moment key = {.series = series, .ts = ts};
+    size_t low = COUNT_LEADING(moments->list, &key, is_before);
     return low < moments->list.count && list[low].series == series ? &list[low] : NULL;
 }

@@ -1,5 +1,7 @@
 #include "analyze/import/pauses.h"
 
+#include "common/search.h"
+
 #define SQL "analyze/import/safepoints.sql"
 
 int pauses_derive(struct db *db, struct pauses *pauses)
@@ -22,21 +24,19 @@ int pauses_derive(struct db *db, struct pauses *pauses)
     return query_end(rows);
 }
 
+static bool starts_by(const void *item, const void *key)
+{
+    const struct pause *a = item, *b = key;
+    return a->recording_id != b->recording_id ? a->recording_id < b->recording_id
+           : a->pid != b->pid                 ? a->pid < b->pid
+                                              : a->ts <= b->ts;
+}
+
 const struct pause *pauses_find(const struct pauses *pauses, int64_t recording_id, int64_t pid,
                                 int64_t ts)
 {
-    size_t low = 0, high = pauses->list.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct pause *pause = &pauses->list.items[middle];
-        bool is_later = pause->recording_id != recording_id ? pause->recording_id > recording_id
-                        : pause->pid != pid                 ? pause->pid > pid
-                                                            : pause->ts > ts;
-        if (is_later)
-            high = middle;
-        else
-            low = middle + 1;
-    }
+    struct pause key = {.recording_id = recording_id, .pid = pid, .ts = ts};
+    size_t low = COUNT_LEADING(pauses->list, &key, starts_by);
     const struct pause *found = low ? &pauses->list.items[low - 1] : NULL;
     return found && found->recording_id == recording_id && found->pid == pid ? found : NULL;
 }
