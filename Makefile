@@ -1,5 +1,5 @@
 # Targets: all, stallrec, stallview, static, install, uninstall, deb, demo, test, test-full,
-# lint, format, clean.
+# bench, lint, format, clean.
 # SANITIZE=1 builds with ASan and UBSan. BUILD names the folder for all that is made.
 # To cross-build, set CC, and SYSROOT to the folder with the other machine's libraries.
 
@@ -113,4 +113,5 @@ clean:
 -include packaging/install.mk
 -include tests/tests.mk
 -include tests/fuzz/fuzz.mk
+-include tests/bench/bench.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

@@ -54,6 +54,10 @@ full    git                  has_command git
 fuzz    libclang-rt-dev      has_libfuzzer
 fuzz    llvm                 has_command llvm-symbolizer
 fuzz    zstd                 has_command zstd
+bench   linux-perf           has_command perf
+bench   time                 has_gnu_time
+bench   wrk                  has_command wrk
+bench   libssl-dev           has_library openssl
 browser chromium             has_chromium
 "
 
@@ -62,6 +66,7 @@ has_library() { "${PKG_CONFIG:-pkg-config}" --exists "$1"; }
 has_setcap() { PATH=$PATH:/usr/sbin:/sbin command -v setcap; }
 # shellcheck disable=SC2086 # Both may hold several words.
 has_header() { echo "#include <$1>" | ${CC:-cc} ${CPPFLAGS:-} -E -; }
+has_gnu_time() { env time --version; }
 has_jdk() { java -version && javac --release 11 -version; }
 has_node() { node -e 'process.exit(parseInt(process.versions.node) >= 18 ? 0 : 1)'; }
 has_libfuzzer() { echo 'int LLVMFuzzerTestOneInput;' | "${CLANG:-clang}" -fsanitize=fuzzer -xc - -o /dev/null; }

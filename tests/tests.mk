@@ -64,6 +64,10 @@ SANITIZED_BUILD := $(BUILD)/sanitized
 STRICT_BUILD := $(BUILD)/strict
 NODE_MODULES := node_modules/.package-lock.json
 
+# Starts a command that runs as root and keeps the named variables, which sudo would drop.
+as_root = $(if $(shell command -v sudo),scripts/as-root.sh) env "PATH=$$PATH" \
+    $(foreach name,$(1),$(if $($(name)),"$(name)=$($(name))"))
+
 $(NODE_MODULES): package-lock.json
 	npm ci --no-audit --no-fund
 
@@ -78,10 +82,8 @@ test test-full:
 	@echo "Building with sanitizers, and statically"
 	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(SANITIZED_BUILD) WERROR=-Werror SANITIZE=1 test-programs
 	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(STRICT_BUILD) WERROR=-Werror SANITIZE= static
-	@$(if $(shell command -v sudo),scripts/as-root.sh) env "PATH=$$PATH" BUILD=$(SANITIZED_BUILD) \
-	    STATIC_BUILD=$(STRICT_BUILD) $(foreach name,$(TEST_SETTINGS),$(if $($(name)),"$(name)=$($(name))")) \
+	@$(call as_root,$(TEST_SETTINGS)) BUILD=$(SANITIZED_BUILD) STATIC_BUILD=$(STRICT_BUILD) \
 	    node tests/main.js $(ONLY)
-# What the tests read from the environment, which sudo would drop.
 TEST_SETTINGS := TEST_FULL CI JAVA_HOME JDK_CACHE CHROMIUM TEST_TMPDIR KEEP_SCRATCH
 
 demo:
