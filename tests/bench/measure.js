@@ -43,6 +43,22 @@ export function timed(program, args, options = {}) {
   return { wall, cpu: user + system, memory: kibibytes * 1024, stdout };
 }
 
+/** The CPU seconds of a process's living threads: `all`, and by their names. */
+export function cpuOfThreads(pid) {
+  const seconds = { all: 0 };
+  for (const tid of fs.readdirSync(`/proc/${pid}/task`)) {
+    const read = (name) => fs.readFileSync(`/proc/${pid}/task/${tid}/${name}`, 'utf8');
+    try {
+      const [name, used] = [read('comm').trim(), parseInt(read('schedstat')) / 1e9];
+      seconds[name] = (seconds[name] ?? 0) + used;
+      seconds.all += used;
+    } catch (error) {
+      if (error.code !== 'ENOENT' && error.code !== 'ESRCH') throw error;
+    }
+  }
+  return seconds;
+}
+
 /** Of a file, or of the files in a folder. */
 export function sizeOf(file) {
   const status = fs.statSync(file);

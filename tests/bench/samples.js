@@ -1,0 +1,28 @@
+// Over 500,000 CPU samples of a saturated Tomcat: ours, and then async-profiler's.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { output, sqlValue, stallrec } from '../lib/run.js';
+import { input } from './measure.js';
+import { asprof, whyNoAsyncProfiler } from './peers.js';
+import { busyTomcat } from './service.js';
+
+const SAMPLES = 500_000;
+// A segment then has as many samples as one of 60 s has at 1 kHz.
+const FOUR_TIMES_AS_FAST = ['-F', 4000, '--segment-time', '15s', '--stack-budget', '256M'];
+
+/** Gives { recording, jfr }. `jfr` is undefined without async-profiler. */
+export async function sampledTomcat(bench) {
+  const folder = await input('samples', async (into) => {
+    const tomcat = await busyTomcat(bench, { count: 200 });
+    const seconds = Math.ceil((1.1 * SAMPLES) / 4000 / tomcat.busyCpus);
+    const patiently = { timeout: 2000 * seconds + 60_000 };
+    const recording = path.join(into, 'recording');
+    output(stallrec, ['-e', 'cpu', ...FOUR_TIMES_AS_FAST, '-p', tomcat.pid, '-d', `${seconds}s`, '-o', recording], patiently);
+    assert.ok(sqlValue(recording, 'SELECT count(stack_id) FROM samples') > SAMPLES, 'Tomcat did not stay busy');
+    if (!whyNoAsyncProfiler) output(asprof, ['-e', 'cpu', '-i', '250us', '-d', seconds, '-f', path.join(into, 'samples.jfr'), tomcat.pid], patiently);
+    await tomcat.stop();
+  });
+  const jfr = path.join(folder, 'samples.jfr');
+  return { recording: path.join(folder, 'recording'), jfr: fs.existsSync(jfr) ? jfr : undefined };
+}
