@@ -22,12 +22,13 @@ int main(void)
     say_ready();
     for (const char *step; (step = next_step());) {
         long before = faults_so_far();
+        long long start = nanoseconds(CLOCK_MONOTONIC);
         for (long left = strtol(step, NULL, 10); left > 0; left -= PAGES) {
             touch_pages(memory, left < PAGES ? left : PAGES);
             madvise(memory, size, MADV_DONTNEED);
         }
-        say("\"faults\": %ld, \"address\": %zu, \"size\": %zu", faults_so_far() - before,
-            (size_t)memory, size);
+        say("\"faults\": %ld, \"address\": %zu, \"size\": %zu, \"ns\": %lld",
+            faults_so_far() - before, (size_t)memory, size, nanoseconds(CLOCK_MONOTONIC) - start);
     }
     return 0;
 }

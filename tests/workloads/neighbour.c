@@ -1,0 +1,83 @@
+/* A process beside the target. Each step names an operation; the answer is its mean time. */
+#include <arpa/inet.h>
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+
+#include "workload.h"
+
+enum {
+    TIMES = 200000,
+    PAGES = 1000
+};
+
+static int near_end, far_end;
+
+static void fault(int count)
+{
+    static char *memory;
+    size_t page = (size_t)getpagesize();
+    memory = memory ? memory : map_small_pages(PAGES * page);
+    if (count % PAGES == 0)
+        madvise(memory, PAGES * page, MADV_DONTNEED);
+    ((volatile char *)memory)[count % PAGES * page] = 1;
+}
+
+static void map(int count)
+{
+    munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
+    (void)count;
+}
+
+static void round_trip(int count)
+{
+    char byte = (char)count;
+    if (write(near_end, &byte, 1) != 1 || read(near_end, &byte, 1) != 1)
+        err(1, "round trip");
+}
+
+static void *echo(void *unused)
+{
+    for (char byte; read(far_end, &byte, 1) == 1 && write(far_end, &byte, 1) == 1;)
+        continue;
+    return unused;
+}
+
+static void connect_to_echo(void)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    near_end = socket(AF_INET, SOCK_STREAM, 0);
+    pthread_t thread;
+    if (bind(listener, (void *)&address, size) || listen(listener, 1) ||
+        getsockname(listener, (void *)&address, &size) ||
+        connect(near_end, (void *)&address, size) || (far_end = accept(listener, NULL, NULL)) < 0 ||
+        pthread_create(&thread, NULL, echo, NULL))
+        err(1, "connect");
+}
+
+int main(void)
+{
+    static const struct {
+        const char *name;
+        void (*once)(int count);
+    } operations[] = {{"fault\n", fault}, {"map\n", map}, {"round_trip\n", round_trip}};
+
+    /* On one CPU, a round trip is two context switches and no wait for a CPU to wake. */
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    connect_to_echo();
+
+    say_ready();
+    for (const char *step; (step = next_step());) {
+        long long start = nanoseconds(CLOCK_MONOTONIC);
+        for (size_t i = 0; i < sizeof operations / sizeof *operations; i++)
+            for (int count = strcmp(step, operations[i].name) ? 0 : TIMES; count; count--)
+                operations[i].once(count);
+        say("\"ns\": %f", (double)(nanoseconds(CLOCK_MONOTONIC) - start) / TIMES);
+    }
+    return 0;
+}
