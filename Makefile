@@ -20,8 +20,9 @@ endif
 PORTABLE_FLAGS = -std=c11 -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -I. \
     $(shell $(PKG_CONFIG) --cflags libzstd)
 VIEW_PACKAGES := sqlite3 libxml-2.0 libzstd zlib
-VIEW_FLAGS = $(PORTABLE_FLAGS) $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(VIEW_PACKAGES)))
-VIEW_LIBS = $(shell $(PKG_CONFIG) --libs $(VIEW_PACKAGES)) -lcsv -lm
+VIEW_FLAGS = $(PORTABLE_FLAGS) -pthread \
+    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(VIEW_PACKAGES)))
+VIEW_LIBS = $(shell $(PKG_CONFIG) --libs $(VIEW_PACKAGES)) -lcsv -lm -pthread
 RECORD_PACKAGES := libbpf libdw libelf libzstd
 RECORD_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -pthread
 RECORD_LIBS = $(shell $(PKG_CONFIG) --libs $(RECORD_PACKAGES)) -liberty -lpfm -pthread

@@ -189,6 +189,18 @@ static int open_uncached(const struct inputs *inputs, struct db *db)
     return error;
 }
 
+/* So that database_open_again() finds it. If it is gone already, the old connection will do. */
+static void follow_rename(const char *path, struct db *db)
+{
+    struct db renamed = {0};
+    if (database_open(path, &renamed)) {
+        database_close(&renamed);
+        return;
+    }
+    database_close(db);
+    *db = renamed;
+}
+
 static int open_cached(const struct inputs *inputs, const char *folder, int64_t limit,
                        struct db *db)
 {
@@ -205,8 +217,10 @@ static int open_cached(const struct inputs *inputs, const char *folder, int64_t 
         database_close(db);
         error = temporary_new(path, &file) ? open_uncached(inputs, db)
                                            : import_and_open(inputs, file, db);
-        if (!error && file && temporary_keep(file, path, true) == 0)
+        if (!error && file && temporary_keep(file, path, true) == 0) {
             evict(folder, strrchr(path, '/') + 1, limit);
+            follow_rename(path, db);
+        }
     }
     temporary_free(file);
     buffer_free(&buffer);

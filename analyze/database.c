@@ -84,6 +84,14 @@ int database_open(const char *path, struct db *db)
     return error;
 }
 
+bool database_open_again(const struct db *first, struct db *again)
+{
+    int moved = 1;
+    if (sqlite3_threadsafe() && !database_open(sqlite3_db_filename(first->sqlite, "main"), again))
+        sqlite3_file_control(first->sqlite, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return !moved;
+}
+
 /* Puts the file's schema beside ours, in `model`. */
 static int list_objects(struct db *db, struct db *model)
 {

@@ -14,6 +14,9 @@ bool database_is_sqlite(const char *path);
 /* Opens one that this program has just made, or that is in its cache, read-only. */
 int database_open(const char *path, struct db *db);
 
+/* A second connection to a database that is open and trusted, if its file still has its name. */
+bool database_open_again(const struct db *first, struct db *again);
+
 /*
  * Opens one that may be hostile, or of an older version, read-only. Its views and virtual tables
  * are off, so only its plain tables can be read.

@@ -90,6 +90,7 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     error_set_program("stallview");
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* or each allocation takes a lock of all threads */
     int error = dispatch(argc, argv);
     if (!error)
         return 0;

@@ -94,8 +94,38 @@ static void check(struct query *query, int status)
         query->error = fail(-EIO, "database error: %s", sqlite3_errmsg(query->db->sqlite));
 }
 
+struct visitor {
+    void (*visit)(void *context, const int64_t *row);
+    void *context;
+    int64_t row[VISITED_COLUMNS];
+};
+
+static void visit_row(sqlite3_context *call, int count, sqlite3_value **values)
+{
+    struct visitor **known = sqlite3_aggregate_context(call, sizeof(struct visitor *));
+    if (!known)
+        out_of_memory();
+    if (!*known && count)
+        *known = sqlite3_value_pointer(values[0], "visitor");
+    struct visitor *visitor = *known;
+    if (!visitor)
+        return;
+    for (int i = 1; i < count && i <= VISITED_COLUMNS; i++)
+        visitor->row[i - 1] = sqlite3_value_int64(values[i]);
+    visitor->visit(visitor->context, visitor->row);
+}
+
+static void end_visit(sqlite3_context *call)
+{
+    (void)call;
+}
+
 static struct query *prepare(struct db *db, const char *sql, const char **rest)
 {
+    /* It fails only where it exists already and a query is running. */
+    if (strstr(sql, "each_row(:visitor"))
+        sqlite3_create_function(db->sqlite, "each_row", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL,
+                                NULL, visit_row, end_visit);
     struct query *query = xcalloc(1, sizeof *query);
     query->db = db;
     check(query, sqlite3_prepare_v2(db->sqlite, sql, -1, &query->statement, rest));
@@ -129,6 +159,16 @@ struct query *db_query_with(struct db *db, const char *file, const char *name, c
     struct query *query = db_query_text(db, at ? buffer_text(&whole) : text);
     buffer_free(&plain);
     buffer_free(&whole);
+    return query;
+}
+
+struct query *db_query_around(struct db *db, const char *file, const char *outer, const char *inner)
+{
+    struct buffer sql = {0};
+    load(&sql, db, file, inner);
+    *strrchr(buffer_text(&sql), ';') = '\0';
+    struct query *query = db_query_with(db, file, outer, "INNER", (const char *)sql.bytes);
+    buffer_free(&sql);
     return query;
 }
 
@@ -190,6 +230,17 @@ bool query_next(struct query *query)
     if (query->done && status != SQLITE_DONE)
         check(query, status);
     return !query->done;
+}
+
+int query_visit(struct query *query, void (*visit)(void *context, const int64_t *row),
+                void *context)
+{
+    struct visitor visitor = {visit, context, {0}};
+    if (query->statement)
+        check(query, sqlite3_bind_pointer(query->statement, position(query, ":visitor"), &visitor,
+                                          "visitor", NULL));
+    query_next(query);
+    return query_end(query);
 }
 
 void query_rewind(struct query *query)

@@ -50,6 +50,10 @@ NEVER_NULL struct query *db_query(struct db *db, const char *file, const char *n
 NEVER_NULL struct query *db_query_with(struct db *db, const char *file, const char *name,
                                        const char *mark, const char *sql);
 
+/* Likewise, with INNER in the query `outer` replaced by the query `inner` of the same file. */
+NEVER_NULL struct query *db_query_around(struct db *db, const char *file, const char *outer,
+                                         const char *inner);
+
 /* Likewise for a short query that is given as text. */
 NEVER_NULL struct query *db_query_text(struct db *db, const char *sql);
 
@@ -63,6 +67,17 @@ void query_bind_text(struct query *query, const char *parameter, const char *tex
 
 /* Moves to the next row. False at the end or on failure. */
 bool query_next(struct query *query);
+
+/*
+ * Runs and ends a query of the form SELECT each_row(:visitor, A, B, ...) FROM ..., which hands
+ * up to VISITED_COLUMNS integers of each row to `visit`, with 0 for NULL and for those it lacks.
+ * On millions of rows, that takes a third less time than query_next().
+ */
+enum {
+    VISITED_COLUMNS = 8
+};
+int query_visit(struct query *query, void (*visit)(void *context, const int64_t *row),
+                void *context);
 
 /* Goes back to before the first row, so that it can run with other parameters. */
 void query_rewind(struct query *query);

@@ -1,11 +1,14 @@
 #include "reports/durations.h"
 
 #include "common/search.h"
+#include "reports/db.h"
 
 enum {
     DIGIT_BITS = 11,
     DIGITS = 1 << DIGIT_BITS,
-    FEW = 256, /* are sorted faster by comparing them */
+    FEW = 256,               /* are sorted faster by comparing them */
+    COUNTED_BELOW = 1 << 16, /* nanoseconds: nearly every minor fault */
+    WORTH_COUNTING = COUNTED_BELOW / 8,
 };
 
 static int shortest_first(const void *left, const void *right)
@@ -45,10 +48,15 @@ void durations_sort(struct durations *list)
     free(spare);
 }
 
+/* From 1. */
+static int64_t nearest_rank(int64_t count, int64_t millionths)
+{
+    return MAX_OF((count * millionths + P100 - 1) / P100, 1);
+}
+
 int64_t durations_percentile(const struct durations *sorted, int64_t millionths)
 {
-    int64_t rank = ((int64_t)sorted->count * millionths + P100 - 1) / P100;
-    return sorted->count ? sorted->items[MAX_OF(rank, 1) - 1] : 0;
+    return sorted->count ? sorted->items[nearest_rank((int64_t)sorted->count, millionths) - 1] : 0;
 }
 
 static bool is_shorter(const void *item, const void *dur)
@@ -59,4 +67,75 @@ static bool is_shorter(const void *item, const void *dur)
 int64_t durations_count_from(const struct durations *sorted, int64_t dur)
 {
     return (int64_t)(sorted->count - COUNT_LEADING(*sorted, &dur, is_shorter));
+}
+
+void packed_durations_add(struct packed_durations *packed, int64_t dur)
+{
+    enum {
+        MAX_BYTES = 9
+    };
+    struct buffer *bytes = &packed->bytes;
+    if (bytes->capacity - bytes->size < MAX_BYTES) {
+        bytes->capacity += bytes->capacity / 4 + 4 * (size_t)MAX_BYTES;
+        bytes->bytes = xrealloc(bytes->bytes, bytes->capacity, 1);
+    }
+    dur = MAX_OF(dur, 0);
+    packed->count++;
+    packed->total_ns = add_saturating(packed->total_ns, dur);
+    uint8_t *at = bytes->bytes + bytes->size;
+    for (; dur >= 0x80; dur >>= 7)
+        *at++ = (uint8_t)(dur | 0x80);
+    *at++ = (uint8_t)dur;
+    bytes->size = (size_t)(at - bytes->bytes);
+}
+
+static void rank(struct ranking *ranking, int64_t dur)
+{
+    if (dur < ranking->counted_below) {
+        ranking->counts[dur]++;
+        ranking->counted++;
+    } else {
+        durations_add(&ranking->rest, dur);
+    }
+}
+
+struct ranking ranking_start(struct durations first, int64_t expected)
+{
+    if (expected < WORTH_COUNTING)
+        return (struct ranking){.rest = first};
+    struct ranking ranking = {xcalloc(COUNTED_BELOW, sizeof *ranking.counts), COUNTED_BELOW,
+                              .rest = first};
+    ranking.rest.count = 0; /* it is refilled from itself, and so never grows */
+    for (size_t i = 0; i < first.count; i++)
+        rank(&ranking, first.items[i]);
+    return ranking;
+}
+
+void ranking_add(struct ranking *ranking, const struct packed_durations *packed)
+{
+    const uint8_t *at = packed->bytes.bytes;
+    for (int64_t i = 0; i < packed->count; i++) {
+        int64_t dur = *at & 0x7f;
+        for (int shift = 7; *at++ & 0x80; shift += 7)
+            dur |= (int64_t)(*at & 0x7f) << shift;
+        rank(ranking, dur);
+    }
+}
+
+int64_t ranking_percentile(const struct ranking *ranking, int64_t millionths)
+{
+    int64_t count = ranking->counted + (int64_t)ranking->rest.count;
+    int64_t left = nearest_rank(count, millionths);
+    if (left > ranking->counted)
+        return count ? ranking->rest.items[left - ranking->counted - 1] : 0;
+    int64_t dur = 0;
+    while ((left -= ranking->counts[dur]) > 0)
+        dur++;
+    return dur;
+}
+
+void ranking_free(struct ranking *ranking)
+{
+    free(ranking->counts);
+    free(ranking->rest.items);
 }

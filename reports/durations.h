@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "common/alloc.h"
+#include "common/buffer.h"
 
 struct durations {
     int64_t *items;
@@ -33,3 +34,27 @@ int64_t durations_percentile(const struct durations *sorted, int64_t millionths)
 
 /* How many took at least `dur`. */
 int64_t durations_count_from(const struct durations *sorted, int64_t dur);
+
+/* Many durations in few bytes, seven bits to a byte. All zeroes is empty; free `bytes` to end it.
+ */
+struct packed_durations {
+    struct buffer bytes;
+    int64_t count, total_ns;
+};
+
+void packed_durations_add(struct packed_durations *packed, int64_t dur);
+
+/* Durations to be ranked. Where they are many, the short ones are only counted, value by value. */
+struct ranking {
+    int64_t *counts; /* of each duration under `counted_below` */
+    int64_t counted_below, counted;
+    struct durations rest;
+};
+
+/* Takes over `first`. `expected` is about how many there will be in all. */
+struct ranking ranking_start(struct durations first, int64_t expected);
+void ranking_add(struct ranking *ranking, const struct packed_durations *packed);
+
+/* As durations_percentile(), once `rest` is sorted. */
+int64_t ranking_percentile(const struct ranking *ranking, int64_t millionths);
+void ranking_free(struct ranking *ranking);

@@ -5,7 +5,6 @@
 #include "common/idmap.h"
 #include "common/intern.h"
 #include "reports/causes.h"
-#include "reports/moments.h"
 
 #define SQL "reports/latency.sql"
 #define REQUEST_KEY "request"
@@ -13,36 +12,24 @@
 const char *const latency_by_names[] = {"cause", "thread", "pool", "method", "region",
                                         "label", "port",   "host", NULL};
 
-/* Of the query "faults". Those before DUR are what groups are made by. */
-enum column {
-    CAUSE,
-    THREAD,
-    REGION,
-    STACK,
-    DUR,
-    FAST,
-    SERIES,
-    TS,
-};
-
 static const struct grouping {
-    enum column column;
+    enum fault_key key;
     const char *naming; /* a query */
     const char *unnamed, *note;
 } groupings[] = {
-    [LATENCY_BY_CAUSE] = {CAUSE, "name_cause", "(unknown)",
+    [LATENCY_BY_CAUSE] = {FAULT_CAUSE, "name_cause", "(unknown)",
                           "A fault's time includes any compaction or reclaim inside it."},
     [LATENCY_BY_THREAD] =
-        {THREAD, "name_thread", "(unknown)",
+        {FAULT_THREAD, "name_thread", "(unknown)",
          "Page faults, and waits over the threshold. Threads of the same name count as one."},
-    [LATENCY_BY_POOL] = {THREAD, "name_pool", "(unknown)",
+    [LATENCY_BY_POOL] = {FAULT_THREAD, "name_pool", "(unknown)",
                          "Page faults, and waits over the threshold. A pool is a thread's name "
                          "without its counter."},
     [LATENCY_BY_METHOD] =
-        {STACK, "name_method", "(no stack)",
+        {FAULT_STACK, "name_method", "(no stack)",
          "Page faults, and waits over the threshold. A fast fault has no stack of its own, "
          "and counts under the next one sampled in its thread."},
-    [LATENCY_BY_REGION] = {REGION, "name_region", "(unknown)",
+    [LATENCY_BY_REGION] = {FAULT_REGION, "name_region", "(unknown)",
                            "Page faults, by the kind of memory that they touched."},
     [LATENCY_BY_LABEL] = {.naming = "name_label",
                           "(no label)",
@@ -61,6 +48,8 @@ struct members {
     bool has_waits;
     int64_t total_ns, failed;
     struct durations list;
+    ARRAY(const struct packed_durations *) faults; /* besides `list` */
+    int64_t fault_count;
 };
 
 struct collection {
@@ -86,48 +75,6 @@ static void collect(struct collection *collection, uint32_t group, int64_t dur)
     durations_add(&members->list, dur);
 }
 
-struct fault_times {
-    struct intern ids;            /* each an int64_t[DUR] */
-    ARRAY(struct durations) sets; /* that of the ids numbered N is at N - 1 */
-};
-
-int fault_times_load(struct db *db, bool with_methods, struct fault_times **loaded)
-{
-    struct fault_times *times = *loaded = xcalloc(1, sizeof *times);
-    struct moments weighted = {0};
-    int error = with_methods ? moments_load(&weighted, db_query(db, SQL, "weighted_faults")) : 0;
-    struct query *scan = db_query(db, SQL, with_methods ? "faults" : "faults_without_stacks");
-    while (!error && query_next(scan)) {
-        int64_t ids[DUR];
-        for (int column = 0; column < DUR; column++)
-            ids[column] = query_int(scan, column);
-        if (with_methods && !ids[STACK] && query_int(scan, FAST)) {
-            const struct moment *owner =
-                moments_next(&weighted, query_int(scan, SERIES), query_int(scan, TS));
-            ids[STACK] = owner ? owner->value : 0;
-        }
-        uint32_t set = intern_add(&times->ids, ids, sizeof ids);
-        if (set > times->sets.count)
-            *ARRAY_PUSH(times->sets) = (struct durations){0};
-        ARRAY_RESERVE(times->sets, set);
-        durations_add(&times->sets.items[set - 1], query_int(scan, DUR));
-    }
-    int scan_error = query_end(scan);
-    moments_free(&weighted);
-    return error ? error : scan_error;
-}
-
-void fault_times_free(struct fault_times *times)
-{
-    if (!times)
-        return;
-    for (size_t i = 0; i < times->sets.count; i++)
-        free(times->sets.items[i].items);
-    free(times->sets.items);
-    intern_free(&times->ids);
-    free(times);
-}
-
 /* The group of an id, which is named when it is first met. */
 static uint32_t group_of_id(struct collection *collection, const struct grouping *grouping,
                             struct query *naming, int64_t id)
@@ -149,8 +96,8 @@ static int collect_waits(struct db *db, enum latency_by by, struct collection *c
     struct query *naming = db_query(db, SQL, grouping->naming), *waits = db_query(db, SQL, "waits");
     while (query_next(waits)) {
         uint32_t group =
-            group_of_id(collection, grouping, naming, query_int(waits, (int)grouping->column));
-        collect(collection, group, query_int(waits, DUR));
+            group_of_id(collection, grouping, naming, query_int(waits, (int)grouping->key));
+        collect(collection, group, query_int(waits, FAULT_KEYS));
         collection->groups.items[group - 1].has_waits = true;
     }
     int error = query_end(waits), naming_error = query_end(naming);
@@ -162,13 +109,15 @@ static int collect_faults(struct db *db, const struct fault_times *times, enum l
 {
     const struct grouping *grouping = &groupings[by];
     struct query *naming = db_query(db, SQL, grouping->naming);
-    for (uint32_t set = 0; set < times->sets.count; set++) {
-        int64_t ids[DUR];
-        memcpy(ids, intern_get(&times->ids, set + 1)->bytes, sizeof ids);
-        uint32_t group = group_of_id(collection, grouping, naming, ids[grouping->column]);
-        const struct durations *durations = &times->sets.items[set];
-        for (size_t i = 0; i < durations->count; i++)
-            collect(collection, group, durations->items[i]);
+    const struct fault_sets *sets = by == LATENCY_BY_METHOD ? &times->by_stack : &times->by_thread;
+    for (size_t i = 0; i < sets->count; i++) {
+        const struct fault_set *set = &sets->items[i];
+        uint32_t group = group_of_id(collection, grouping, naming, set->ids[grouping->key]);
+        ARRAY_RESERVE(collection->groups, group);
+        struct members *members = &collection->groups.items[group - 1];
+        *ARRAY_PUSH(members->faults) = &set->durations;
+        members->fault_count += set->durations.count;
+        members->total_ns = add_saturating(members->total_ns, set->durations.total_ns);
     }
     return query_end(naming);
 }
@@ -209,22 +158,29 @@ int latency_bucket(int64_t ns)
 
 static void measure(struct members *members, struct latency_group *group)
 {
-    struct durations *list = &members->list;
-    durations_sort(list);
+    int64_t count = (int64_t)members->list.count + members->fault_count;
+    struct ranking ranking = ranking_start(members->list, count);
+    members->list = (struct durations){0};
+    for (size_t i = 0; i < members->faults.count; i++)
+        ranking_add(&ranking, members->faults.items[i]);
+    durations_sort(&ranking.rest);
     *group = (struct latency_group){
         .key = xstrdup(members->key),
-        .count = (int64_t)list->count,
+        .count = count,
         .total_ns = members->total_ns,
-        .p50_ns = durations_percentile(list, P50),
-        .p90_ns = durations_percentile(list, P90),
-        .p99_ns = durations_percentile(list, P99),
-        .p999_ns = durations_percentile(list, P999),
-        .max_ns = durations_percentile(list, P100),
+        .p50_ns = ranking_percentile(&ranking, P50),
+        .p90_ns = ranking_percentile(&ranking, P90),
+        .p99_ns = ranking_percentile(&ranking, P99),
+        .p999_ns = ranking_percentile(&ranking, P999),
+        .max_ns = ranking_percentile(&ranking, P100),
         .failed = members->failed,
         .has_waits = members->has_waits,
     };
-    for (size_t i = 0; i < list->count; i++)
-        group->buckets[latency_bucket(list->items[i])]++;
+    for (int64_t dur = 0; dur < ranking.counted_below; dur++)
+        group->buckets[latency_bucket(dur)] += ranking.counts[dur];
+    for (size_t i = 0; i < ranking.rest.count; i++)
+        group->buckets[latency_bucket(ranking.rest.items[i])]++;
+    ranking_free(&ranking);
 }
 
 bool latency_is_of_requests(const struct latency *latency, const struct latency_group *group)
@@ -329,6 +285,7 @@ static int finish(struct db *db, struct collection *collection, int error, size_
         if (i < limit)
             measure(&collection->groups.items[i], ARRAY_PUSH(latency->groups));
         free(collection->groups.items[i].list.items);
+        free((void *)collection->groups.items[i].faults.items);
     }
     latency->omitted = count - latency->groups.count;
     free(collection->groups.items);
@@ -352,11 +309,11 @@ static int collect_stalls(struct db *db, const struct fault_times *times, enum l
 }
 
 int latency_group_by(struct db *db, const struct fault_times *times, enum latency_by by,
-                     struct latency *latency)
+                     size_t limit, struct latency *latency)
 {
     struct collection collection = {0};
     *latency = (struct latency){.by = by};
-    return finish(db, &collection, collect_stalls(db, times, by, &collection), SIZE_MAX, latency);
+    return finish(db, &collection, collect_stalls(db, times, by, &collection), limit, latency);
 }
 
 int latency_of_requests(struct db *db, const struct request_options *options, enum latency_by by,
@@ -380,15 +337,16 @@ int latency_compute(struct db *db, const struct request_options *options, enum l
     if (by >= LATENCY_BY_LABEL)
         return latency_of_requests(db, options, by, SIZE_MAX, latency);
     struct collection collection = {0};
-    struct fault_times *times;
+    struct fault_times times = {0};
     *latency = (struct latency){.by = by};
-    int error = fault_times_load(db, by == LATENCY_BY_METHOD, &times);
+    int error = fault_times_load(db, by == LATENCY_BY_METHOD, NULL, &times);
     if (!error)
-        error = collect_stalls(db, times, by, &collection);
-    fault_times_free(times);
+        error = collect_stalls(db, &times, by, &collection);
     if (!error && by == LATENCY_BY_CAUSE)
         error = collect_requests(db, options, by, &collection);
-    return finish(db, &collection, error, SIZE_MAX, latency);
+    error = finish(db, &collection, error, SIZE_MAX, latency);
+    fault_times_free(&times);
+    return error;
 }
 
 void latency_free(struct latency *latency)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "reports/fault_times.h"
 #include "reports/requests.h"
 #include "reports/table.h"
 
@@ -69,13 +70,9 @@ void latency_free(struct latency *latency);
 
 bool latency_is_of_requests(const struct latency *latency, const struct latency_group *group);
 
-/* For stalls alone, in two steps, to read the faults once for several groupings. Free even on
- * failure. */
-struct fault_times;
-int fault_times_load(struct db *db, bool with_methods, struct fault_times **times);
+/* For stalls alone, from faults that were read once for several groupings. */
 int latency_group_by(struct db *db, const struct fault_times *times, enum latency_by by,
-                     struct latency *latency);
-void fault_times_free(struct fault_times *times);
+                     size_t limit, struct latency *latency);
 
 /* Fill an empty table: a row for each of the first `limit` groups, or for each of their buckets. */
 void latency_table(const struct latency *latency, size_t limit, struct table *table);

@@ -2,14 +2,19 @@
 -- Ids of the same name are one group.
 
 -- name: faults
-SELECT (huge <> 0) * 2 + (major <> 0), thread_id, region_id, stack_id, dur, fast, series, ts
-FROM fault_causes AS f
+-- The thread is as in the `series` of fault_causes.
+SELECT each_row(:visitor, ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), dur, major,
+                huge, region_id, ts, stack_id, recording_id)
+FROM fault_rows AS f
 WHERE IN_FILTER(f);
 
 -- name: faults_without_stacks
-SELECT (huge <> 0) * 2 + (major <> 0), thread_id, region_id, 0, dur
+SELECT each_row(:visitor, thread_id, dur, major, huge, region_id)
 FROM fault_rows AS f
 WHERE IN_FILTER(f);
+
+-- name: fault_thresholds
+SELECT id, fault_threshold FROM recordings WHERE fault_threshold > 0;
 
 -- name: name_cause
 SELECT CASE :id WHEN 0 THEN 'minor_fault' WHEN 1 THEN 'major_fault' ELSE 'thp_fault' END;
@@ -34,7 +39,7 @@ WHERE source = 'sql' AND count > 0 AND ts >= :from AND ts < :to AND :thread IS N
 GROUP BY 1;
 
 -- name: waits
--- Laid out like "faults". Unmounted virtual threads are the thread -1.
+-- As `enum fault_key`, and then the time. Unmounted virtual threads are the thread -1.
 SELECT 0, iif(unmounted, -1, thread_id), 0, stack_id, dur
 FROM stalls AS s
 WHERE cause NOT GLOB '*_fault' AND cause NOT IN ('compaction', 'reclaim', 'starved')

@@ -1,6 +1,7 @@
 #include "reports/markup.h"
 
 #include <assert.h>
+#include <libxml/parser.h>
 #include <libxml/xmlwriter.h>
 #include <stdarg.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 
 struct markup {
     FILE *out;
+    struct buffer *part; /* in place of `out` */
     xmlTextWriterPtr writer;
     enum markup_language language;
     ARRAY(bool) needs_end_tag; /* for each open element */
@@ -31,17 +33,39 @@ static void check(struct markup *markup, int written)
 static int write_bytes(void *context, const char *bytes, int size)
 {
     struct markup *markup = context;
-    if (!markup->error && fwrite(bytes, 1, (size_t)size, markup->out) != (size_t)size)
+    if (markup->part)
+        buffer_append(markup->part, bytes, (size_t)size);
+    else if (!markup->error && fwrite(bytes, 1, (size_t)size, markup->out) != (size_t)size)
         markup->error = error_from_errno();
     return size;
 }
 
+void markup_allow_threads(void)
+{
+    xmlInitParser();
+}
+
+static struct markup *start(struct markup settings)
+{
+    struct markup *markup = xmemdup(&settings, sizeof settings);
+    markup->writer = xmlNewTextWriter(xmlOutputBufferCreateIO(write_bytes, NULL, markup, NULL));
+    return markup;
+}
+
+struct markup *markup_new_part(struct buffer *part)
+{
+    return start((struct markup){.part = part, .language = MARKUP_HTML});
+}
+
+void markup_insert(struct markup *markup, const struct buffer *part)
+{
+    if (part->size)
+        check(markup, xmlTextWriterWriteRawLen(markup->writer, part->bytes, (int)part->size));
+}
+
 struct markup *markup_new(FILE *out, enum markup_language language)
 {
-    struct markup *markup = xcalloc(1, sizeof *markup);
-    markup->out = out;
-    markup->language = language;
-    markup->writer = xmlNewTextWriter(xmlOutputBufferCreateIO(write_bytes, NULL, markup, NULL));
+    struct markup *markup = start((struct markup){.out = out, .language = language});
     if (language == MARKUP_XML) {
         check(markup, xmlTextWriterStartDocument(markup->writer, NULL, "UTF-8", NULL));
     } else {
@@ -55,7 +79,8 @@ int markup_finish(struct markup *markup)
 {
     while (markup->needs_end_tag.count)
         markup_close(markup);
-    markup_newline(markup);
+    if (!markup->part)
+        markup_newline(markup);
     xmlFreeTextWriter(markup->writer);
     int error = markup->error;
     free(markup->needs_end_tag.items);
@@ -98,17 +123,19 @@ void markup_close(struct markup *markup)
 __attribute__((format(printf, 2, 0))) static const xmlChar *
 printable(struct markup *markup, const char *format, va_list arguments)
 {
+    struct buffer *text = &markup->formatted;
     va_list again;
     va_copy(again, arguments);
-    int length = vsnprintf(NULL, 0, format, again);
+    int length = vsnprintf((char *)text->bytes, text->capacity, format, again);
     va_end(again);
     check(markup, length);
 
-    markup->formatted.size = markup->printable.size = 0;
+    text->size = markup->printable.size = 0;
     if (length > 0) {
-        char *text = (char *)buffer_extend(&markup->formatted, (size_t)length + 1);
-        vsnprintf(text, (size_t)length + 1, format, arguments);
-        text_append_printable(&markup->printable, text, (size_t)length);
+        if ((size_t)length >= text->capacity)
+            vsnprintf((char *)buffer_extend(text, (size_t)length), (size_t)length + 1, format,
+                      arguments);
+        text_append_printable(&markup->printable, (const char *)text->bytes, (size_t)length);
     }
     return BAD_CAST buffer_text(&markup->printable);
 }

@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 
+#include "common/buffer.h"
 #include "common/error.h"
 
 struct markup;
@@ -20,6 +21,13 @@ enum markup_language {
 
 /* Writes the doctype or the XML declaration. `out` stays the caller's. */
 struct markup *markup_new(FILE *out, enum markup_language language);
+
+/* A part of an HTML page, which is appended to `part`, for markup_insert() once it is finished. */
+struct markup *markup_new_part(struct buffer *part);
+void markup_insert(struct markup *markup, const struct buffer *part);
+
+/* Call it before threads are started that each use a `markup` of their own. */
+void markup_allow_threads(void);
 
 /* Closes what is open, flushes and frees. */
 int markup_finish(struct markup *markup);

@@ -170,20 +170,6 @@ static int read_stacks(struct db *db, struct trust *trust, struct buffer *text)
     return query_end(query);
 }
 
-static void describe_cost(struct trust *trust, struct buffer *text)
-{
-    if (trust->recorder_cpu_ns < 0)
-        return;
-    buffer_printf(text, "The recorder's own process used %s of CPU time",
-                  format_duration(trust->recorder_cpu_ns).text);
-    if (trust->recorded_ns > 0)
-        buffer_printf(text, " (%.1f%% of one CPU)",
-                      100 * (double)trust->recorder_cpu_ns / (double)trust->recorded_ns);
-    if (trust->recorder_rss_bytes >= 0)
-        buffer_printf(text, " and %s of memory", format_size(trust->recorder_rss_bytes).text);
-    trust_add_sentence(trust, false, text);
-}
-
 static int read_totals(struct db *db, struct trust *trust, struct buffer *text)
 {
     struct query *query = db_query(db, SQL, "totals");
@@ -191,10 +177,7 @@ static int read_totals(struct db *db, struct trust *trust, struct buffer *text)
         return query_end(query);
     trust->has_recording = !query_is_null(query, 0);
     trust->complete = !trust->has_recording || query_int(query, 0);
-    trust->recorded_ns = query_int(query, 1);
-    trust->recorder_cpu_ns = query_is_null(query, 2) ? -1 : query_int(query, 2);
-    trust->recorder_rss_bytes = query_is_null(query, 3) ? -1 : query_int(query, 3);
-    trust->untimed_pages = query_int(query, 4);
+    trust->untimed_pages = query_int(query, 1);
     if (trust->untimed_pages > 0) {
         buffer_printf(text,
                       "Pages faulted in by system calls (MAP_POPULATE, mlock), which cannot "
@@ -202,12 +185,11 @@ static int read_totals(struct db *db, struct trust *trust, struct buffer *text)
                       format_count(trust->untimed_pages).text);
         trust_add_sentence(trust, false, text);
     }
-    if (query_int(query, 5) > 0) {
+    if (query_int(query, 2) > 0) {
         buffer_printf(text, "CPU sampling ticks that the kernel skipped: %s",
-                      format_count(query_int(query, 5)).text);
+                      format_count(query_int(query, 2)).text);
         trust_add_sentence(trust, false, text);
     }
-    describe_cost(trust, text);
     return query_end(query);
 }
 
@@ -217,9 +199,9 @@ int trust_compute(struct db *db, struct trust *trust)
         trust_read_capture,  read_damage,     trust_read_keep, read_losses,   read_gaps,
         trust_read_overlaps, read_safepoints, read_windows,    read_carriers, read_vthreads,
         read_stacks,         read_totals,     trust_read_logs};
-    *trust = (struct trust){.recorder_cpu_ns = -1, .recorder_rss_bytes = -1};
+    *trust = (struct trust){0};
     struct buffer text = {0};
-    int error = 0;
+    int error = costs_load(db, &trust->costs);
     for (size_t i = 0; i < COUNT_OF(readers) && !error; i++)
         error = readers[i](db, trust, &text);
     buffer_free(&text);
@@ -240,6 +222,7 @@ void trust_free(struct trust *trust)
         free(trust->warnings.items[i]);
     for (size_t i = 0; i < trust->notes.count; i++)
         free(trust->notes.items[i]);
+    costs_free(&trust->costs);
     free(trust->losses.items);
     free(trust->gaps.items);
     free(trust->warnings.items);

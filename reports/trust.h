@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/buffer.h"
+#include "reports/cost.h"
 #include "reports/db.h"
 
 struct source_gap {
@@ -25,13 +26,13 @@ struct trust {
     ARRAY(struct loss) losses; /* by source and reason */
     ARRAY(struct source_gap) gaps;
     int64_t stacks, incomplete_stacks; /* events with a stack, and those where it is not whole */
-    int64_t recorded_ns;
-    int64_t recorder_cpu_ns, recorder_rss_bytes; /* -1 if the recording does not say */
-    int64_t untimed_pages; /* faulted in by system calls such as MAP_POPULATE */
+    int64_t untimed_pages;             /* faulted in by system calls such as MAP_POPULATE */
 
     /* All of the above as printable sentences: what is wrong, and what is merely worth knowing. */
     ARRAY(char *) warnings;
     ARRAY(char *) notes;
+
+    struct costs costs;
 };
 
 /* Fills `trust`, which must be freed even on failure. */

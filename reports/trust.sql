@@ -116,11 +116,6 @@ FROM (SELECT stack_id FROM sample_rows AS e WHERE stack_id NOT NULL AND IN_FILTE
 
 -- name: totals
 SELECT (SELECT min(complete) FROM recordings),
-       (SELECT total(dur) FROM recordings) -- the recorder's cost includes what --keep deleted
-           + (SELECT total(l.dur) FROM losses AS l JOIN recordings AS r ON r.id = l.recording_id
-              WHERE source = 'keep' AND l.ts + l.dur <= r.ts),
-       (SELECT sum(CAST(value AS REAL)) FROM facts WHERE key = 'recorder.cpu_ns'),
-       (SELECT max(CAST(value AS INTEGER)) FROM facts WHERE key = 'recorder.max_rss_bytes'),
        (SELECT total(value) FROM facts WHERE key = 'faults.prefaulted'),
        (SELECT total(value) FROM facts WHERE key = 'cpu.skipped_ticks');
 
@@ -133,8 +128,10 @@ SELECT 1, NULL WHERE :source = 'faults' AND EXISTS (SELECT 1 FROM fault_rows)
 UNION ALL
 SELECT 1, NULL WHERE :source = 'cpu' AND EXISTS (SELECT 1 FROM samples WHERE event = 'cpu')
 UNION ALL
-SELECT 1, NULL WHERE :source = 'pmu' AND (EXISTS (SELECT 1 FROM counter_rows)
-                                          OR EXISTS (SELECT 1 FROM samples WHERE event <> 'cpu'))
+SELECT 1, NULL WHERE :source = 'pmu' AND (
+    EXISTS (SELECT 1 FROM counter_rows)
+    OR EXISTS (SELECT 1 FROM sample_rows
+               WHERE event_id NOT IN (SELECT id FROM labels WHERE text = 'cpu')))
 UNION ALL
 SELECT 1, NULL WHERE :source = 'requests' AND EXISTS (SELECT 1 FROM server_spans)
 UNION ALL

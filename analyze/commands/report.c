@@ -1,10 +1,23 @@
+#include "analyze/database.h"
 #include "analyze/progress.h"
 #include "analyze/request_options.h"
+#include "reports/hosts.h"
 #include "reports/page/page.h"
 
 static void advance(void *progress, double done)
 {
     progress_show(progress, "writing the report", done);
+}
+
+/* Without it, the report only takes longer. */
+static bool connect_again(const struct db *first, struct db *again)
+{
+    if (!database_open_again(first, again))
+        return false;
+    if (first->filter.host && hosts_choose(again, first->filter.host))
+        return false;
+    again->filter = first->filter;
+    return true;
 }
 
 static int run(struct invocation *call)
@@ -13,9 +26,14 @@ static int run(struct invocation *call)
     int error = request_options_parse(call, &options);
     if (error)
         return error;
+    struct db others[PAGE_CONNECTIONS] = {0}, *dbs[PAGE_CONNECTIONS] = {call->db};
+    for (size_t i = 1; i < PAGE_CONNECTIONS; i++)
+        dbs[i] = connect_again(call->db, &others[i]) ? &others[i] : NULL;
     struct progress progress = progress_start();
-    error = page_write(call->db, &options, (struct page_watcher){advance, &progress}, call->out);
+    error = page_write(dbs, &options, (struct page_watcher){advance, &progress}, call->out);
     progress_end(&progress);
+    for (size_t i = 1; i < PAGE_CONNECTIONS; i++)
+        database_close(&others[i]);
     return error;
 }
 

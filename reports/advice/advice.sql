@@ -1,3 +1,6 @@
+-- A join that starts with (SELECT 1 FROM T LIMIT 1) reads nothing if T is empty. EXISTS would be
+-- tested for each row.
+
 -- name: event_loops
 -- A thread is an event loop if it runs a known loop, or if it waits for work in epoll or io_uring
 -- and nowhere else: a pool's threads may take turns to select, and are free to block in between.
@@ -12,15 +15,18 @@ WITH signs AS MATERIALIZED (
        OR name GLOB '*.epollWait*' OR name GLOB '*io_uring_enter*' OR name = 'ep_poll'
 ), seen AS MATERIALIZED (
     SELECT thread_id, min(stack_id) AS one, max(stack_id) AS other, cause = 'net_wait' AS selects
-    FROM waits
-    WHERE EXISTS (SELECT 1 FROM signs) AND idle AND cause IN ('net_wait', 'park', 'monitor')
+    FROM (SELECT 1 FROM signs LIMIT 1)
+    CROSS JOIN waits
+    WHERE idle AND cause IN ('net_wait', 'park', 'monitor')
     GROUP BY thread_id, selects
     UNION ALL
     SELECT thread_id, min(stack_id), max(stack_id), NULL
-    FROM (SELECT thread_id, stack_id FROM sample_rows WHERE vthread IS NULL
+    FROM (SELECT thread_id, stack_id, vthread
+          FROM (SELECT 1 FROM signs WHERE is_loop LIMIT 1) CROSS JOIN sample_rows
           UNION ALL
-          SELECT thread_id, stack_id FROM stalls WHERE vthread IS NULL)
-    WHERE EXISTS (SELECT 1 FROM signs WHERE is_loop) AND stack_id NOT NULL
+          SELECT thread_id, stack_id, vthread
+          FROM (SELECT 1 FROM signs WHERE is_loop LIMIT 1) CROSS JOIN stalls)
+    WHERE vthread IS NULL AND stack_id NOT NULL
     GROUP BY thread_id
 )
 SELECT DISTINCT thread_id
@@ -39,21 +45,24 @@ CREATE TEMP TABLE loop_times AS
 SELECT part.*, (SELECT place FROM stack_rows WHERE id = stack_id) AS place,
        thread_id IN event_loops AS on_loop
 FROM (SELECT recording_id, pid, cause, stack_id, thread_id, total(self_dur) AS ns
-      FROM stalls AS s
-      WHERE EXISTS (SELECT 1 FROM event_loops) AND IN_FILTER(s)
+      FROM (SELECT 1 FROM event_loops LIMIT 1)
+      CROSS JOIN stalls AS s
+      WHERE IN_FILTER(s)
       GROUP BY 1, 2, 3, 4, 5
       UNION ALL
       SELECT recording_id, pid, 'on_cpu', stack_id, thread_id, total(period)
-      FROM samples AS s
-      WHERE EXISTS (SELECT 1 FROM event_loops) AND event = 'cpu' AND IN_FILTER(s)
+      FROM (SELECT 1 FROM event_loops LIMIT 1)
+      CROSS JOIN samples AS s
+      WHERE event = 'cpu' AND IN_FILTER(s)
       GROUP BY 1, 2, 4, 5) AS part;
 DROP TABLE IF EXISTS temp.loop_queues;
 CREATE TEMP TABLE loop_queues AS
 SELECT r.recording_id, r.pid, cause, (SELECT place FROM stack_rows WHERE id = c.stack_id) AS place,
        count(DISTINCT r.id) AS requests, total(c.dur) AS ns
-FROM request_cause_rows AS c
+FROM (SELECT 1 FROM event_loops LIMIT 1)
+CROSS JOIN request_cause_rows AS c
 CROSS JOIN request_rows AS r ON r.id = c.request_id
-WHERE EXISTS (SELECT 1 FROM event_loops) AND behind AND r.thread_id IN event_loops AND IN_FILTER(r)
+WHERE behind AND r.thread_id IN event_loops AND IN_FILTER(r)
 GROUP BY 1, 2, 3, 4;
 
 -- name: on_loop
@@ -76,11 +85,11 @@ SELECT f.recording_id, f.pid, cause, k.place,
        (SELECT text FROM labels WHERE id = ifnull(path_id, region_id)),
        ifnull(t.name, 'tid ' || f.tid), k.place_line, count(*), total(f.dur), max(f.dur),
        count(DISTINCT f.thread_id), sum(count(*)) OVER ()
-FROM fault_causes AS f
+FROM (SELECT 1 FROM event_loops LIMIT 1)
+CROSS JOIN fault_causes AS f
 LEFT JOIN stack_rows AS k ON k.id = f.stack_id
 LEFT JOIN threads AS t ON t.id = f.thread_id
-WHERE EXISTS (SELECT 1 FROM event_loops) AND f.dur > 100000 AND f.thread_id IN event_loops
-  AND IN_FILTER(f)
+WHERE f.dur > 100000 AND f.thread_id IN event_loops AND IN_FILTER(f)
 GROUP BY 1, 2, 3, 4, 5
 ORDER BY path_id IS NULL, 9 DESC, 1, 2, 3, 4, 5
 LIMIT 3;

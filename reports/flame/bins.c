@@ -10,7 +10,8 @@ enum {
 
 struct grid {
     const struct tree *tree;
-    int bin_count;
+    const struct flame_bins *bins;
+    struct idmap ends; /* (root label, stack id) -> the deepest node that the tree has kept of it */
     uint32_t *parents; /* of each node */
     int64_t *weights;  /* by bin, then by node */
 };
@@ -20,8 +21,7 @@ static uint64_t pair(uint64_t high, uint64_t low)
     return high << 32 ^ low;
 }
 
-/* Fills `ends`: (root label, stack id) -> the deepest node that the tree has kept of that stack. */
-static void place_stacks(struct grid *grid, const struct profile *profile, struct idmap *ends)
+static void place_stacks(struct grid *grid, const struct profile *profile)
 {
     const struct tree *tree = grid->tree;
     struct idmap names = {0}, children = {0};
@@ -45,34 +45,28 @@ static void place_stacks(struct grid *grid, const struct profile *profile, struc
             node = child;
         }
         if (node)
-            idmap_set(ends, pair((uint64_t)stack->root, (uint64_t)stack->id), node);
+            idmap_set(&grid->ends, pair((uint64_t)stack->root, (uint64_t)stack->id), node);
     }
     idmap_free(&names);
     idmap_free(&children);
 }
 
-static int load(struct db *db, const struct profile *profile, const struct flame_bins *bins,
-                struct grid *grid)
+static void add_event(void *context, const int64_t *event)
 {
-    struct idmap ends = {0};
-    place_stacks(grid, profile, &ends);
-    struct query *query = profile_query(db, profile->kind);
-    while (query_next(query)) {
-        uint64_t stack = pair((uint64_t)query_int(query, 2), (uint64_t)query_int(query, 0));
-        int64_t bin = add_saturating(query_int(query, 3), -bins->from) / bins->width;
-        size_t row = (size_t)MIN_OF(MAX_OF(bin, 0), bins->count - 1) * grid->tree->nodes.count;
-        int64_t *weight = &grid->weights[row + idmap_get(&ends, stack)];
-        *weight = add_saturating(*weight, MAX_OF(query_int(query, 1), 0));
-    }
-    idmap_free(&ends);
-    return query_end(query);
+    struct grid *grid = context;
+    const struct flame_bins *bins = grid->bins;
+    uint64_t stack = pair((uint64_t)event[EVENT_ROOT], (uint64_t)event[EVENT_STACK]);
+    int64_t bin = add_saturating(event[EVENT_TS], -bins->from) / bins->width;
+    size_t row = (size_t)MIN_OF(MAX_OF(bin, 0), bins->count - 1) * grid->tree->nodes.count;
+    int64_t *weight = &grid->weights[row + idmap_get(&grid->ends, stack)];
+    *weight = add_saturating(*weight, MAX_OF(event[EVENT_WEIGHT], 0));
 }
 
 /* Moves each weight under `lightest` to its caller, and returns how many weights are left. */
 static size_t fold(struct grid *grid, int64_t lightest)
 {
     size_t nodes = grid->tree->nodes.count, left = 0;
-    for (int bin = 0; bin < grid->bin_count; bin++) {
+    for (int bin = 0; bin < grid->bins->count; bin++) {
         int64_t *weights = &grid->weights[(size_t)bin * nodes];
         for (size_t i = nodes - 1; i > 0; i--) {
             if (weights[i] >= lightest) {
@@ -90,9 +84,11 @@ int bins_write(struct db *db, const struct profile *profile, const struct tree *
                const struct flame_bins *bins, struct markup *markup)
 {
     size_t nodes = tree->nodes.count, cells = nodes * (size_t)bins->count;
-    struct grid grid = {tree, bins->count, xcalloc(nodes, sizeof *grid.parents),
-                        xcalloc(cells, sizeof *grid.weights)};
-    int error = load(db, profile, bins, &grid);
+    struct grid grid = {tree, bins, .parents = xcalloc(nodes, sizeof *grid.parents),
+                        .weights = xcalloc(cells, sizeof *grid.weights)};
+    place_stacks(&grid, profile);
+    int error = profile_visit(db, profile->kind, add_event, &grid);
+    idmap_free(&grid.ends);
     int64_t lightest = 1;
     while (fold(&grid, lightest) > MAX_LINES && lightest < INT64_MAX)
         lightest = add_saturating(lightest, lightest);

@@ -74,6 +74,11 @@ FROM locks AS l WHERE IN_FILTER(l);
 SELECT stack_id, 1, 0, ts, recording_id, pid, tid, thread_id, vthread, 1, NULL
 FROM classes AS c WHERE loaded AND IN_FILTER(c);
 
+-- name: visit
+WITH events (stack_id, weight, root, ts, recording_id, pid, tid, thread_id, vthread, second, cause)
+    AS INNER
+SELECT each_row(:visitor, stack_id, weight, root, ts) FROM events;
+
 -- name: root
 SELECT '[' || text || ']' FROM labels WHERE id = :id;
 

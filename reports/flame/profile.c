@@ -82,6 +82,27 @@ static struct profile_frame load_frame(struct loader *loader, int64_t id)
     return frame;
 }
 
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* `ids` is a JSON array. strtoll() would take most of a graph's time. */
+static void load_frames(struct loader *loader, const char *ids)
+{
+    ARRAY_RESERVE(loader->leaf_first, strlen(ids) / 2 + 1);
+    while (*ids) {
+        if (!is_digit(*ids)) {
+            ids++;
+            continue;
+        }
+        uint64_t id = 0;
+        for (; is_digit(*ids); ids++)
+            id = id * 10 + (uint64_t)(*ids - '0');
+        loader->leaf_first.items[loader->leaf_first.count++] = load_frame(loader, (int64_t)id);
+    }
+}
+
 static void load_stack(struct loader *loader, int64_t root_label, int64_t id, int64_t weight,
                        const struct profile_frame *above)
 {
@@ -91,11 +112,7 @@ static void load_stack(struct loader *loader, int64_t root_label, int64_t id, in
     bool whole = false;
     if (query_next(loader->stack)) {
         whole = query_int(loader->stack, 1);
-        const char *ids = query_text(loader->stack, 0);
-        for (char *end; *(ids += strcspn(ids, "0123456789")); ids = end) {
-            struct profile_frame frame = load_frame(loader, strtoll(ids, &end, 10));
-            *ARRAY_PUSH(loader->leaf_first) = frame;
-        }
+        load_frames(loader, query_text(loader->stack, 0));
     }
     if (!whole || !loader->leaf_first.count) {
         const char *root = loader->leaf_first.count ? "[incomplete]" : "[no stack]";
@@ -120,6 +137,13 @@ static void load_stack(struct loader *loader, int64_t root_label, int64_t id, in
     loader->profile->total = add_saturating(loader->profile->total, weight);
 }
 
+static int compare_keys(const void *left, const void *right)
+{
+    const struct idmap_entry *a = left, *b = right;
+    return (a->key > b->key) - (a->key < b->key);
+}
+
+/* In the order of their table, so that each of its pages is read once. */
 static void load_root(struct loader *loader, const struct root *root)
 {
     query_rewind(loader->root);
@@ -128,9 +152,14 @@ static void load_root(struct loader *loader, const struct root *root)
     struct profile_frame above = {0};
     if (named)
         above = make_frame(loader, query_text(loader->root, 0), KIND_OTHER);
+    ARRAY(struct idmap_entry) stacks = {0};
     IDMAP_FOR_EACH (entry, &root->weights)
-        load_stack(loader, root->label, (int64_t)entry->key, (int64_t)entry->number,
-                   named ? &above : NULL);
+        *ARRAY_PUSH(stacks) = *entry;
+    sort_items(stacks.items, stacks.count, sizeof *stacks.items, compare_keys);
+    for (size_t i = 0; i < stacks.count; i++)
+        load_stack(loader, root->label, (int64_t)stacks.items[i].key,
+                   (int64_t)stacks.items[i].number, named ? &above : NULL);
+    free(stacks.items);
 }
 
 uint32_t profile_shared_depth(const struct profile_stack *a, const struct profile_stack *b)
@@ -190,25 +219,38 @@ static struct idmap *weights_under(struct roots *roots, int64_t label)
     return &roots->list.items[place - 1].weights;
 }
 
+static const char *query_name(const struct flame_kind *kind)
+{
+    return kind->is_event ? "event" : kind->name;
+}
+
 struct query *profile_query(struct db *db, const struct flame_kind *kind)
 {
-    struct query *query = db_query(db, QUERIES, kind->is_event ? "event" : kind->name);
+    struct query *query = db_query(db, QUERIES, query_name(kind));
     query_bind_text(query, ":kind", kind->name);
     return query;
 }
 
+int profile_visit(struct db *db, const struct flame_kind *kind,
+                  void (*visit)(void *context, const int64_t *event), void *context)
+{
+    struct query *query = db_query_around(db, QUERIES, "visit", query_name(kind));
+    query_bind_text(query, ":kind", kind->name);
+    return query_visit(query, visit, context);
+}
+
+static void add_weight(void *roots, const int64_t *event)
+{
+    struct idmap *weights = weights_under(roots, event[EVENT_ROOT]);
+    uint64_t stack = (uint64_t)event[EVENT_STACK];
+    int64_t before = (int64_t)idmap_get(weights, stack);
+    if (event[EVENT_WEIGHT] > 0)
+        idmap_set(weights, stack, (uint64_t)add_saturating(before, event[EVENT_WEIGHT]));
+}
+
 static int sum_weights(struct db *db, const struct flame_kind *kind, struct roots *roots)
 {
-    struct query *query = profile_query(db, kind);
-    while (query_next(query)) {
-        struct idmap *weights = weights_under(roots, query_int(query, 2));
-        uint64_t stack = (uint64_t)query_int(query, 0);
-        int64_t weight = query_int(query, 1);
-        if (weight > 0)
-            idmap_set(weights, stack,
-                      (uint64_t)add_saturating((int64_t)idmap_get(weights, stack), weight));
-    }
-    return query_end(query);
+    return profile_visit(db, kind, add_weight, roots);
 }
 
 static int load_stacks(struct db *db, const struct roots *roots, struct profile *profile)

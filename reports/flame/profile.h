@@ -64,6 +64,17 @@ struct profile {
 /* The events of a kind, as rows of (stack_id, weight, root, ts). */
 NEVER_NULL struct query *profile_query(struct db *db, const struct flame_kind *kind);
 
+enum profile_column {
+    EVENT_STACK,
+    EVENT_WEIGHT,
+    EVENT_ROOT,
+    EVENT_TS,
+};
+
+/* Hands those four columns of each event to `visit`, which is quicker. */
+int profile_visit(struct db *db, const struct flame_kind *kind,
+                  void (*visit)(void *context, const int64_t *event), void *context);
+
 /* Fills a zeroed `profile`, which must be freed even on failure. */
 int profile_load(struct db *db, const struct flame_kind *kind, struct profile *profile);
 

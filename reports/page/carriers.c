@@ -183,5 +183,6 @@ const struct section carriers_section = {
              "pinned, or hogged for 10 ms or more, all others wait. The chart is of the whole "
              "process, and lacks the mounts of the time that is hatched.",
     .only_if = "has_virtual_threads",
+    .worker = WORKER_THREADS,
     .write = write_carriers,
 };

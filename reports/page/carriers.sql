@@ -2,15 +2,15 @@
 
 -- name: processes
 SELECT p.recording_id, p.pid, CAST(value AS INTEGER), count(*) OVER (), ON_HOST(p.recording_id)
-FROM (SELECT recording_id, pid FROM mount_windows
-      UNION
-      SELECT recording_id, pid FROM wait_rows WHERE pinned_id NOT NULL) AS p
+FROM (SELECT recording_id, pid, total(dur) AS pinned_ns
+      FROM (SELECT recording_id, pid, 0 AS dur FROM mount_windows
+            UNION ALL
+            SELECT recording_id, pid, dur FROM wait_rows WHERE pinned_id NOT NULL)
+      GROUP BY 1, 2) AS p
 LEFT JOIN facts AS f
     ON f.recording_id = p.recording_id AND ifnull(f.pid, 0) = p.pid AND key = 'jvm.carriers'
 WHERE p.pid = ifnull(:pid, p.pid)
-ORDER BY (SELECT total(dur) FROM wait_rows
-          WHERE recording_id = p.recording_id AND pid = p.pid AND pinned_id NOT NULL) DESC,
-         value IS NULL, 1, 2
+ORDER BY pinned_ns DESC, value IS NULL, 1, 2
 LIMIT :limit;
 
 -- name: mounted

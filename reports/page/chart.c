@@ -74,7 +74,8 @@ double time_axis_position(const struct time_axis *axis, int64_t ts)
 
 int time_axis_column(const struct time_axis *axis, int64_t ts)
 {
-    return (int)fmin(fmax(time_axis_position(axis, ts), 0), axis->columns - 1);
+    double position = time_axis_position(axis, ts);
+    return (int)MIN_OF(MAX_OF(position, 0), axis->columns - 1);
 }
 
 static double column_seconds(const struct time_axis *axis, int column)

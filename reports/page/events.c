@@ -165,6 +165,7 @@ const struct section traces_section = {
     .title = "Traced events",
     .intro = "What --trace matched, by the method that caused it. Open a row for its stack.",
     .only_with = "trace",
+    .worker = WORKER_THREADS,
     .write = write_traces,
 };
 
@@ -173,6 +174,7 @@ const struct section files_section = {
     .link = "Files",
     .title = "Files",
     .only_with = "files",
+    .worker = WORKER_THREADS,
     .write = write_files,
 };
 
@@ -183,6 +185,7 @@ const struct section lookups_section = {
     .intro = "Each time that the JVM asked the system's resolver. An answer from Java's own cache "
              "is no lookup.",
     .only_with = "dns",
+    .worker = WORKER_THREADS,
     .write = write_lookups,
 };
 
@@ -193,6 +196,7 @@ const struct section queries_section = {
     .intro = "Timed on the JVM's own sockets, so with the network. Statements that differ only in "
              "masked literals, or in the length of a list of them, are one row.",
     .only_with = "sql",
+    .worker = WORKER_THREADS,
     .write = write_queries,
 };
 
@@ -203,6 +207,7 @@ const struct section allocs_section = {
     .intro = "Bytes allocated on the Java heap, estimated from samples. A row with few samples is "
              "rough.",
     .only_with = "allocs",
+    .worker = WORKER_THREADS,
     .write = write_allocs,
 };
 
@@ -211,5 +216,6 @@ const struct section classes_section = {
     .link = "Classes",
     .title = "Class loads and unloads",
     .only_with = "classes",
+    .worker = WORKER_THREADS,
     .write = write_classes,
 };

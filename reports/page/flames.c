@@ -85,5 +85,6 @@ const struct section flames_section = {
              "to zoom in.",
     .follows_range = true,
     .suits_capture = true,
+    .worker = WORKER_FLAMES,
     .write = write_flames,
 };

@@ -14,6 +14,7 @@ enum {
 };
 
 struct heat_map {
+    const struct time_axis *axis;
     int64_t edges[ROWS]; /* the shortest duration of each row */
     int64_t counts[ROWS][MAX_COLUMNS];
     int64_t total, most;
@@ -38,26 +39,37 @@ static int shade_of(const struct heat_map *map, int64_t count)
     return shade;
 }
 
+static void count_fault(void *context, int64_t ts, int64_t dur)
+{
+    struct heat_map *map = context;
+    int row = 0; /* a search without branches, which the CPU could not predict */
+    for (int step = 32; step; step /= 2)
+        row += row + step < ROWS && dur >= map->edges[row + step] ? step : 0;
+    map->counts[row][time_axis_column(map->axis, ts)]++;
+}
+
+/* The same pass reads the faults for the section on percentiles. */
 static int count_faults(struct page *page, struct heat_map *map)
 {
+    map->axis = &page->axis;
+    page->has_faults = true;
+    int error =
+        fault_times_load(page->db, true, &(struct fault_watcher){count_fault, map}, &page->faults);
     int lowest = ROWS - 1, highest = 0;
-    struct query *query = db_query(page->db, PAGE_QUERIES, "faults");
-    while (query_next(query)) {
-        int64_t dur = query_int(query, 1);
-        int row = 0;
-        while (row + 1 < ROWS && dur >= map->edges[row + 1])
-            row++;
-        int64_t count = ++map->counts[row][time_axis_column(&page->axis, query_int(query, 0))];
-        map->most = MAX_OF(map->most, count);
-        map->total++;
-        lowest = MIN_OF(lowest, row);
-        highest = MAX_OF(highest, row);
+    for (int row = 0; row < ROWS; row++) {
+        for (int column = 0; column < page->axis.columns; column++) {
+            int64_t count = map->counts[row][column];
+            map->most = MAX_OF(map->most, count);
+            map->total += count;
+            lowest = count ? MIN_OF(lowest, row) : lowest;
+            highest = count ? row : highest;
+        }
     }
     map->bottom = lowest - lowest % ROWS_PER_DECADE;
     map->top = highest - highest % ROWS_PER_DECADE + ROWS_PER_DECADE;
     for (map->base = 2; shade_of(map, map->most) >= SHADES;)
         map->base = map->base < 5 ? map->base + 1 : map->base * 2;
-    return query_end(query);
+    return error;
 }
 
 static void write_scale(struct markup *markup, const struct heat_map *map)
@@ -153,5 +165,6 @@ const struct section heat_map_section = {
     .intro = "A page fault is the kernel stopping a thread to get it memory that it touched. Most "
              "take microseconds and do little harm. Look for cells high up, and for dense columns.",
     .require = require_faults,
+    .worker = WORKER_FAULTS,
     .write = write_heat_map,
 };

@@ -190,10 +190,10 @@ void page_write_latency_tab(struct markup *markup, const char *title, const stru
     markup_close(markup);
 }
 
-static int write_grouping(struct page *page, const struct fault_times *times, enum latency_by by)
+static int write_grouping(struct page *page, enum latency_by by)
 {
     struct latency latency = {0};
-    int error = latency_group_by(page->db, times, by, &latency);
+    int error = latency_group_by(page->db, &page->faults, by, LATENCY_ROWS, &latency);
     char title[32];
     snprintf(title, sizeof title, "By %s", latency_by_names[by]);
     if (!error)
@@ -204,12 +204,11 @@ static int write_grouping(struct page *page, const struct fault_times *times, en
 
 static int write_latency(struct page *page)
 {
-    struct fault_times *times;
-    int error = fault_times_load(page->db, true, &times);
+    int error = page->has_faults ? 0 : fault_times_load(page->db, true, NULL, &page->faults);
     markup_open(page->markup, "div.card.tabs");
     for (enum latency_by by = 0; by < LATENCY_BY_LABEL && !error; by++)
-        error = write_grouping(page, times, by);
-    fault_times_free(times);
+        error = write_grouping(page, by);
+    fault_times_free(&page->faults);
     markup_close(page->markup);
     return error;
 }
@@ -221,5 +220,6 @@ const struct section latency_section = {
     .intro = "Exact percentiles; a millisecond or more is in bold. Both axes of a histogram are "
              "logarithmic, so that a few slow stalls show beside many fast ones.",
     .require = scope_require_stalls,
+    .worker = WORKER_FAULTS,
     .write = write_latency,
 };

@@ -165,5 +165,6 @@ const struct section life_section = {
     .link = "Life",
     .title = "The life of this virtual thread",
     .only_if = "names_virtual_thread",
+    .worker = WORKER_THREADS,
     .write = write_life,
 };

@@ -123,5 +123,6 @@ const struct section locks_section = {
     .intro = "Threads that had to block because another was in a synchronized block, however "
              "briefly. Open a row for the thread that held the monitor.",
     .only_if = "has_locks",
+    .worker = WORKER_THREADS,
     .write = write_locks,
 };

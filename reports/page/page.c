@@ -1,5 +1,8 @@
 #include "reports/page/page.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 #include "common/version.h"
 #include "reports/flame/flame.h"
 #include "reports/page/head.h"
@@ -16,7 +19,8 @@ static const struct section *const sections[] = {
     &files_section,         &traces_section,   &allocs_section,
     &classes_section,       &carriers_section, &compaction_section,
     &counters_section,      &latency_section,  &flames_section,
-    &slowest_section,       &trust_section,    &facts_section,
+    &slowest_section,       &trust_section,    &cost_section,
+    &facts_section,
 };
 
 static const char *const styles[] = {"reports/page/page.css", "reports/page/charts.css",
@@ -39,29 +43,49 @@ static void write_head(struct markup *markup, const char *scope)
     markup_close(markup);
 }
 
-static int choose_sections(const struct page *page, bool *shown)
+struct worker {
+    struct document *document;
+    enum worker_name name;
+    struct page page;
+    pthread_t thread;
+    bool has_thread;
+    int error;
+    char *message; /* of the error, which only the failing thread can read */
+};
+
+/* The sections are written apart, and put together at the end. */
+struct document {
+    bool has_recording;
+    struct page_watcher watcher;
+    struct worker workers[WORKER_COUNT];
+    struct buffer parts[COUNT_OF(sections)]; /* empty for one that is left out */
+    atomic_size_t done;
+};
+
+_Static_assert((int)WORKER_COUNT == (int)PAGE_CONNECTIONS, "a connection for each worker");
+
+/* 1 if the query of page.sql has a row, 0 if it has none, or an error. */
+static int has_row(struct db *db, const char *name)
 {
-    int error = 0;
-    for (size_t i = 0; i < COUNT_OF(sections) && !error; i++) {
-        if (!page->trust.has_recording && !sections[i]->needs_no_recording)
-            continue;
-        if (page->capture.is_capture && !sections[i]->suits_capture)
-            continue;
-        if (sections[i]->applies && !sections[i]->applies(page))
-            continue;
-        if (sections[i]->only_with && trust_require_source(page->db, sections[i]->only_with))
-            continue;
-        shown[i] = !sections[i]->only_if;
-        if (shown[i])
-            continue;
-        struct query *query = db_query(page->db, PAGE_QUERIES, sections[i]->only_if);
-        shown[i] = query_next(query);
-        error = query_end(query);
-    }
-    return error;
+    struct query *query = db_query(db, PAGE_QUERIES, name);
+    bool found = query_next(query);
+    int error = query_end(query);
+    return error ? error : found;
 }
 
-static void write_header(struct markup *markup, const char *scope, const bool *shown)
+/* Likewise. */
+static int is_shown(const struct worker *worker, const struct section *section)
+{
+    const struct page *page = &worker->page;
+    if ((!worker->document->has_recording && !section->needs_no_recording) ||
+        (page->capture.is_capture && !section->suits_capture) ||
+        (section->applies && !section->applies(page)) ||
+        (section->only_with && trust_require_source(page->db, section->only_with)))
+        return 0;
+    return section->only_if ? has_row(page->db, section->only_if) : 1;
+}
+
+static void write_header(struct markup *markup, const char *scope, const struct buffer *parts)
 {
     markup_open(markup, "header");
     markup_element(markup, "h1", "Stall report");
@@ -72,7 +96,7 @@ static void write_header(struct markup *markup, const char *scope, const bool *s
     markup_open(markup, "nav");
     markup_attribute(markup, "aria-label", "Sections");
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
-        if (!shown[i])
+        if (!parts[i].size)
             continue;
         markup_open(markup, "a");
         markup_attribute(markup, "href", "#%s", sections[i]->id);
@@ -83,9 +107,9 @@ static void write_header(struct markup *markup, const char *scope, const bool *s
     markup_close(markup);
 }
 
-static int write_section(struct page *page, const struct section *section)
+static int write_section(struct page *page, const struct section *section, struct buffer *part)
 {
-    struct markup *markup = page->markup;
+    struct markup *markup = page->markup = markup_new_part(part);
     markup_newline(markup);
     markup_open(markup, "section");
     markup_attribute(markup, "id", "%s", section->id);
@@ -102,35 +126,94 @@ static int write_section(struct page *page, const struct section *section)
             markup_element(markup, "p.intro", "%s", section->intro);
         error = section->write(page);
     }
-    markup_close(markup);
+    int unwritten = markup_finish(markup);
+    return unwritten ? unwritten : error;
+}
+
+static void advance(const struct document *document)
+{
+    document->watcher.advance(document->watcher.context,
+                              (double)document->done / (double)(COUNT_OF(sections) + 1));
+}
+
+static int write_sections(struct worker *worker)
+{
+    struct document *document = worker->document;
+    int error = 0;
+    for (size_t i = 0; i < COUNT_OF(sections) && !error; i++) {
+        if (sections[i]->worker != worker->name)
+            continue;
+        if ((error = is_shown(worker, sections[i])) > 0)
+            error = write_section(&worker->page, sections[i], &document->parts[i]);
+        document->done++;
+        if (!worker->has_thread)
+            advance(document);
+    }
+    fault_times_free(&worker->page.faults);
     return error;
 }
 
-static int write_document(struct page *page, const char *scope, struct page_watcher watcher)
+static void *work(void *argument)
+{
+    struct worker *worker = argument;
+    if ((worker->error = write_sections(worker)))
+        worker->message = xstrdup(error_message());
+    return NULL;
+}
+
+static int judge(struct page *page, const struct request_options *options)
+{
+    int error = trust_compute(page->db, &page->trust);
+    if (!error)
+        error = requests_load(page->db, options, &page->requests);
+    return error ? error : verdict_compute(page->db, &page->requests, &page->verdict);
+}
+
+/* This thread is the first worker, and then any other that has no thread. */
+static int run_workers(struct document *document, struct db *const *dbs,
+                       const struct request_options *options)
+{
+    struct worker *first = document->workers, *end = first + WORKER_COUNT;
+    for (struct worker *worker = first + 1; worker < end; worker++) {
+        enum worker_name name = (enum worker_name)(worker - first);
+        *worker = (struct worker){document, name, first->page, .has_thread = dbs[name] != NULL};
+        worker->page.db = dbs[name] ? dbs[name] : dbs[0];
+        if (worker->has_thread && pthread_create(&worker->thread, NULL, work, worker) != 0)
+            worker->has_thread = false;
+    }
+    advance(document);
+    int error = judge(&first->page, options);
+    if (!error)
+        error = write_sections(first);
+    for (struct worker *worker = first + 1; worker < end; worker++) {
+        if (worker->has_thread)
+            pthread_join(worker->thread, NULL);
+        else if (!error)
+            work(worker);
+        if (!error && worker->error)
+            error = fail(worker->error, "%s", worker->message);
+        free(worker->message);
+        advance(document);
+    }
+    return error;
+}
+
+static int write_document(struct page *page, const char *scope, const struct buffer *parts)
 {
     struct markup *markup = page->markup;
-    bool shown[COUNT_OF(sections)] = {0};
-    int error = choose_sections(page, shown);
-    if (error)
-        return error;
     markup_open(markup, "html");
     markup_attribute(markup, "lang", "en");
     write_head(markup, scope);
     markup_open(markup, "body");
-    write_header(markup, scope, shown);
+    write_header(markup, scope, parts);
 
     markup_open(markup, "main");
     time_axis_write_attributes(markup, &page->axis);
-    const size_t count = COUNT_OF(sections);
-    for (size_t i = 0; i < count; i++) {
-        watcher.advance(watcher.context, (double)i / (double)count);
-        error = shown[i] ? write_section(page, sections[i]) : 0;
-        if (error)
-            return error;
-    }
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        markup_insert(markup, &parts[i]);
     markup_close(markup);
 
-    error = request_data_write(page);
+    int error = request_data_write(page);
     if (error)
         return error;
     markup_element(markup, "footer",
@@ -141,33 +224,41 @@ static int write_document(struct page *page, const char *scope, struct page_watc
     return 0;
 }
 
-int page_write(struct db *db, const struct request_options *options, struct page_watcher watcher,
-               FILE *out)
+/* What all workers share. */
+static int prepare(struct document *document, struct page *page)
 {
-    struct page page = {.db = db};
+    int found = has_row(page->db, "has_recording");
+    document->has_recording = found > 0;
+    int error = found < 0 ? found : time_axis_load(page->db, &page->axis);
+    markup_allow_threads();
+    return error ? error : capture_load(page->db, &page->capture);
+}
+
+int page_write(struct db *const dbs[PAGE_CONNECTIONS], const struct request_options *options,
+               struct page_watcher watcher, FILE *out)
+{
+    struct document document = {.watcher = watcher};
+    document.workers[0] = (struct worker){&document, .page.db = dbs[0]};
+    struct page *page = &document.workers[0].page;
     struct buffer scope = {0};
-    int error = scope_describe(db, &scope);
+    int error = scope_describe(page->db, &scope);
     if (!error)
-        error = time_axis_load(db, &page.axis);
+        error = prepare(&document, page);
     if (!error)
-        error = trust_compute(db, &page.trust);
-    if (!error)
-        error = capture_load(db, &page.capture);
-    if (!error)
-        error = requests_load(db, options, &page.requests);
-    if (!error)
-        error = verdict_compute(db, &page.requests, &page.verdict);
+        error = run_workers(&document, dbs, options);
     if (!error) {
-        page.markup = markup_new(out, MARKUP_HTML);
-        error = write_document(&page, buffer_text(&scope), watcher);
-        int unwritten = markup_finish(page.markup);
+        page->markup = markup_new(out, MARKUP_HTML);
+        error = write_document(page, buffer_text(&scope), document.parts);
+        int unwritten = markup_finish(page->markup);
         error = unwritten ? unwritten : error;
     }
-    free(page.openable.items);
-    verdict_free(&page.verdict);
-    requests_free(&page.requests);
-    trust_free(&page.trust);
-    capture_free(&page.capture);
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        buffer_free(&document.parts[i]);
+    free(page->openable.items);
+    verdict_free(&page->verdict);
+    requests_free(&page->requests);
+    trust_free(&page->trust);
+    capture_free(&page->capture);
     buffer_free(&scope);
     return error;
 }

@@ -11,5 +11,13 @@ struct page_watcher {
     void *context;
 };
 
-int page_write(struct db *db, const struct request_options *options, struct page_watcher watcher,
-               FILE *out);
+enum {
+    PAGE_CONNECTIONS = 4
+};
+
+/*
+ * `dbs` are connections to the same data, with the same filter. All but the first may be NULL; each
+ * that is not gets a thread.
+ */
+int page_write(struct db *const dbs[PAGE_CONNECTIONS], const struct request_options *options,
+               struct page_watcher watcher, FILE *out);

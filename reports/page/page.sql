@@ -8,9 +8,6 @@ SELECT ts, dur, source = 'keep' FROM losses
 WHERE source <> 'stacks' AND count > 0 AND ts < :to AND ts + dur >= :from
   AND (source <> 'keep' OR ts + dur > (SELECT ts FROM recordings WHERE id = recording_id));
 
--- name: faults
-SELECT ts, dur FROM fault_rows AS f WHERE IN_FILTER(f);
-
 -- name: threads
 -- The host goes first, since a lane cuts a long name short.
 SELECT id, ifnull(nullif(substr(ON_HOST(recording_id), 5), '') || ': ', '')
@@ -72,27 +69,37 @@ WHERE IN_FILTER(s)
 ORDER BY d.dur DESC, s.id
 LIMIT 1;
 
+-- name: gather_slowest
 -- The waits of the JVM's own threads, such as a compiler's for a CPU, hold up nobody.
+CREATE TEMP TABLE IF NOT EXISTS slowest_stalls AS
+SELECT id
+FROM stalls AS e
+WHERE count = 1 AND parent_id IS NULL AND IN_FILTER(e)
+  AND (cause <> 'starved' OR id NOT IN (SELECT stall_id FROM starvations WHERE harmless))
+  AND (ifnull(thread_id, 0) NOT IN (SELECT id FROM threads WHERE internal)
+       OR cause GLOB '*_fault' OR cause IN ('compaction', 'reclaim', 'throttled', 'file_io'))
+ORDER BY dur DESC, id
+LIMIT 15;
+CREATE TEMP TABLE IF NOT EXISTS inside_slowest AS
+SELECT parent_id, cause, total(dur) AS ns
+FROM stalls
+WHERE parent_id NOT NULL AND parent_id IN slowest_stalls
+GROUP BY 1, 2;
+
 -- name: slowest
 SELECT s.id, s.ts, s.dur, s.cause, s.detail, s.pid, iif(s.unmounted, NULL, s.tid),
        CASE WHEN s.unmounted THEN 'virtual thread #' || s.vthread
             WHEN s.cause = 'safepoint' AND s.tid IS NULL THEN 'all Java threads'
             ELSE t.name END || ON_HOST(s.recording_id),
        s.stack_id, k.place, k.place_line, s.vthread
-FROM (SELECT *
-      FROM stalls AS e
-      WHERE count = 1 AND parent_id IS NULL AND IN_FILTER(e)
-        AND (cause <> 'starved' OR id NOT IN (SELECT stall_id FROM starvations WHERE harmless))
-        AND (cause GLOB '*_fault' OR cause IN ('compaction', 'reclaim', 'throttled', 'file_io')
-             OR ifnull(thread_id, 0) NOT IN (SELECT id FROM threads WHERE internal))
-      ORDER BY dur DESC, id
-      LIMIT :limit) AS s
+FROM slowest_stalls
+CROSS JOIN stalls AS s USING (id)
 LEFT JOIN threads AS t ON t.id = s.thread_id
 LEFT JOIN stack_rows AS k ON k.id = s.stack_id
 ORDER BY s.dur DESC, s.id;
 
 -- name: nested
-SELECT cause, total(dur) FROM stalls WHERE parent_id = :id GROUP BY cause ORDER BY cause;
+SELECT cause, ns FROM inside_slowest WHERE parent_id = :id ORDER BY cause;
 
 -- name: frames
 SELECT f.name, f.kind, f.file, f.line, k.state = 'whole'
@@ -124,6 +131,9 @@ SELECT ts FROM request_rows WHERE id = :id;
 
 -- name: clock_error
 SELECT max(clock_error), max(clock_error IS NULL) FROM logs;
+
+-- name: has_recording
+SELECT 1 FROM recordings;
 
 -- name: has_several_recordings
 SELECT 1 FROM recordings LIMIT 1 OFFSET 1;

@@ -198,5 +198,6 @@ const struct section safepoints_section = {
     .intro = "At a safepoint the JVM stops every Java thread. It first waits for the last of them: "
              "that time to reach it is part of the pause, but not of the collection.",
     .only_if = "has_safepoints",
+    .worker = WORKER_THREADS,
     .write = write_safepoints,
 };

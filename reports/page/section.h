@@ -6,6 +6,7 @@
 
 #include "common/units.h"
 #include "reports/capture/capture.h"
+#include "reports/fault_times.h"
 #include "reports/findings.h"
 #include "reports/markup.h"
 #include "reports/page/chart.h"
@@ -22,6 +23,7 @@ struct openable {
 
 int openable_slowest_first(const void *left, const void *right);
 
+/* Each worker has its own. Only that of WORKER_VERDICT has `trust`, `requests` and `verdict`. */
 struct page {
     struct db *db;
     struct markup *markup;
@@ -32,6 +34,17 @@ struct page {
     struct verdict verdict;
     ARRAY(struct openable) openable; /* sections add to it, for request_data.h */
     bool has_hatch;
+    struct fault_times faults;
+    bool has_faults; /* they were read by an earlier section */
+};
+
+/* Sections of one worker are written in their order. Workers may run at the same time. */
+enum worker_name {
+    WORKER_VERDICT,
+    WORKER_FAULTS,
+    WORKER_FLAMES,
+    WORKER_THREADS,
+    WORKER_COUNT,
 };
 
 struct section {
@@ -48,6 +61,7 @@ struct section {
     /* May be NULL. Likewise, for what the page already knows. */
     bool (*applies)(const struct page *page);
 
+    enum worker_name worker;
     bool needs_no_recording; /* it is also on the page of a log alone */
     bool suits_capture;      /* and on that of perf script text or folded stacks */
     bool follows_range; /* its figures follow a chosen range; others are marked as not doing so */
@@ -64,7 +78,7 @@ extern const struct section findings_section, methods_section, heat_map_section,
     carriers_section, life_section, counters_section, compaction_section, safepoints_section,
     locks_section, scatter_section, request_times_section, slowest_requests_section,
     verdict_section, changes_section, traces_section, files_section, lookups_section,
-    queries_section, allocs_section, classes_section, hosts_section;
+    queries_section, allocs_section, classes_section, hosts_section, cost_section;
 
 /* Whether the findings are about slow requests, rather than about all stalls. */
 bool page_has_verdict(const struct page *page);

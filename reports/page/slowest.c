@@ -5,10 +5,6 @@
 #include "reports/page/section.h"
 #include "reports/scope.h"
 
-enum {
-    MAX_STALLS = 15
-};
-
 /* Of the query "slowest". */
 enum column {
     ID,
@@ -98,10 +94,11 @@ static int write_stall(struct page *page, struct query *stall, struct query *nes
 
 static int write_slowest(struct page *page)
 {
+    int error = db_run(page->db, PAGE_QUERIES, "gather_slowest"), count = 0;
+    if (error)
+        return error;
     struct query *stalls = db_query(page->db, PAGE_QUERIES, "slowest");
     struct query *nested = db_query(page->db, PAGE_QUERIES, "nested");
-    query_bind_int(stalls, ":limit", MAX_STALLS);
-    int error = 0, count = 0;
     markup_open(page->markup, "div.card.list");
     for (; !error && query_next(stalls); count++)
         error = write_stall(page, stalls, nested);
@@ -118,5 +115,6 @@ const struct section slowest_section = {
     .title = "The slowest stalls",
     .intro = "Open one for its stack, and for a time to look up in your own logs.",
     .require = scope_require_stalls,
+    .worker = WORKER_THREADS,
     .write = write_slowest,
 };

@@ -323,5 +323,6 @@ const struct section timeline_section = {
     .intro =
         "What the threads did, and when. All charts share this time axis. A stall matters most "
         "in a pool that serves requests.",
+    .worker = WORKER_THREADS,
     .write = write_timeline,
 };

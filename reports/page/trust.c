@@ -1,4 +1,4 @@
-/* What the recording lost or could not watch, and what it cost. */
+/* What the recording lost or could not watch. */
 #include <inttypes.h>
 #include <string.h>
 

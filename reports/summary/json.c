@@ -151,6 +151,7 @@ int summary_write_json(struct db *db, const struct summary *summary, FILE *out)
         error = summary_write_events_json(db, out);
     json_gaps(out, summary, false);
     json_gaps(out, summary, true);
+    costs_write_json(&trust->costs, out);
     fprintf(out, "  \"lost\": %" PRId64 ",\n  \"complete\": %s,\n", trust->lost,
             trust->complete ? "true" : "false");
     json_texts(out, "  \"warnings\": ", trust->warnings.items, trust->warnings.count);

@@ -308,6 +308,25 @@ static void tell_plainly(struct prose *prose, struct summary *summary)
         tell_stalls(prose, summary);
 }
 
+static void tell_costs(struct prose *prose, const struct costs *costs)
+{
+    bool has_probes = false;
+    for (size_t i = 0; i < costs->list.count; i++) {
+        const struct cost *cost = &costs->list.items[i];
+        buffer_append_text(&prose->line, "Cost of recording");
+        if (costs->list.count > 1) {
+            buffer_append_text(&prose->line, " ");
+            cost_append_name(cost, &prose->line);
+        }
+        buffer_append_text(&prose->line, ": ");
+        cost_append_prose(cost, &prose->line);
+        end_line(prose, "   ", "- ");
+        has_probes |= cost->figures[COST_PROBES] >= 0;
+    }
+    if (has_probes)
+        say(prose, "   ", "- ", COST_NOTE);
+}
+
 void summary_write_prose(struct summary *summary, bool markdown, FILE *out)
 {
     const struct trust *trust = &summary->trust;
@@ -340,5 +359,6 @@ void summary_write_prose(struct summary *summary, bool markdown, FILE *out)
         say(&prose, "   Warning: ", "- **Warning:** ", trust->warnings.items[i]);
     for (size_t i = 0; i < trust->notes.count; i++)
         say(&prose, "   ", "- ", trust->notes.items[i]);
+    tell_costs(&prose, &trust->costs);
     buffer_free(&prose.line);
 }

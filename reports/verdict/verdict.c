@@ -278,7 +278,8 @@ int verdict_compute(struct db *db, const struct requests *requests, struct verdi
     *verdict = (struct verdict){0};
     int64_t from, to;
     int error = db_span(db, &from, &to);
-    if (error || (error = choose_basis(db, requests, &verdict->basis)))
+    if (error || (error = db_run(db, VERDICT_QUERIES, "widen_cache")) ||
+        (error = choose_basis(db, requests, &verdict->basis)))
         return error;
     if (verdict->basis != BASIS_SLOW_REQUESTS)
         return findings_compute(db, &verdict->findings);
