@@ -5,8 +5,9 @@
 #include "common/text.h"
 
 /* Totals of the whole run, which would be read as those of the cut. */
-static const char *const whole_run_facts[] = {"recorder.cpu_ns", "recorder.starting_cpu_ns",
-                                              "jvm.safepoint"};
+static const char *const whole_run_facts[] = {"recorder.cpu_ns",        "recorder.starting_cpu_ns",
+                                              "recorder.elapsed_ns",    "recorder.probe_",
+                                              "recorder.target_cpu_ns", "jvm.safepoint"};
 
 /* 0 if the row has no such column. */
 static int64_t number_named(const struct row *row, const char *name)
