@@ -80,7 +80,7 @@ struct short_text cost_format_share(const struct cost *cost, int64_t ns, enum co
     if (percent > 0 && percent < 0.01)
         result = (struct short_text){"under 0.01%"};
     else if (percent >= 0)
-        snprintf(result.text, sizeof result.text, "%.*f%%", percent < 10 ? 2 : 0, percent);
+        snprintf(result.text, sizeof result.text, "%.*f%%", percent < 10 ? 2 : 1, percent);
     return result;
 }
 

@@ -202,6 +202,11 @@ int db_run(struct db *db, const char *file, const char *name)
     return error;
 }
 
+int db_widen_cache(struct db *db)
+{
+    return db_run_text(db, "PRAGMA cache_size = -24576");
+}
+
 static int position(struct query *query, const char *parameter)
 {
     return query->statement ? sqlite3_bind_parameter_index(query->statement, parameter) : 0;

@@ -61,6 +61,9 @@ NEVER_NULL struct query *db_query_text(struct db *db, const char *sql);
 int db_run(struct db *db, const char *file, const char *name);
 int db_run_text(struct db *db, const char *sql);
 
+/* For work that looks up many stacks in no order. It takes up to 24 MB. */
+int db_widen_cache(struct db *db);
+
 /* A parameter that the query lacks is ignored. Text is copied, and NULL binds NULL. */
 void query_bind_int(struct query *query, const char *parameter, int64_t value);
 void query_bind_text(struct query *query, const char *parameter, const char *text);

@@ -7,6 +7,7 @@
 #include "common/units.h"
 #include "reports/counter_findings.h"
 #include "reports/hosts.h"
+#include "reports/sums.h"
 
 #define SQL "reports/findings.sql"
 #define NOTICEABLE_NS MILLISECOND
@@ -73,10 +74,16 @@ static struct query *query_about(struct db *db, const char *name, const struct f
     return query;
 }
 
-static int name_threads(struct db *db, struct finding *finding)
+static bool is_starvation(const struct finding *finding)
+{
+    return strcmp(finding->cause, "starved") == 0;
+}
+
+static int name_pools(struct db *db, size_t at, struct finding *finding)
 {
     struct buffer text = {0};
-    struct query *pools = query_about(db, "pools", finding);
+    struct query *pools = db_query(db, SQL, "pools");
+    query_bind_int(pools, ":finding", (int64_t)at);
     int64_t others = 0;
     for (int i = 0; query_next(pools); i++) {
         int64_t threads = query_int(pools, 1);
@@ -93,6 +100,25 @@ static int name_threads(struct db *db, struct finding *finding)
     finding->threads = text.size ? xstrdup(buffer_text(&text)) : NULL;
     buffer_free(&text);
     return query_end(pools);
+}
+
+static int name_threads(struct db *db, struct findings *findings)
+{
+    int error = db_run(db, SQL, "make_threads");
+    for (size_t i = 0; i < findings->list.count && !error; i++) {
+        struct query *add = query_about(db, "add_found", &findings->list.items[i]);
+        query_bind_int(add, ":finding", (int64_t)i);
+        query_next(add);
+        error = query_end(add);
+    }
+    if (!error)
+        error = sums_store(db, db_query_around(db, SQL, "threads", "counted"),
+                           (struct sum_columns){.keys = 2, .totals = 1},
+                           db_query(db, SQL, "add_thread"));
+    for (size_t i = 0; i < findings->list.count && !error; i++)
+        if (!is_starvation(&findings->list.items[i]))
+            error = name_pools(db, i, &findings->list.items[i]);
+    return error;
 }
 
 static int name_holders(struct db *db, struct finding *finding)
@@ -147,10 +173,7 @@ int finding_elaborate(struct db *db, struct finding *finding)
 {
     bool is_pause = finding->detail && strcmp(finding->cause, "safepoint") == 0;
     int error = is_pause ? explain_safepoints(db, finding) : 0;
-    if (error)
-        return error;
-    return strcmp(finding->cause, "starved") == 0 ? name_holders(db, finding)
-                                                  : name_threads(db, finding);
+    return error || !is_starvation(finding) ? error : name_holders(db, finding);
 }
 
 static int describe(struct db *db, struct finding *finding)
@@ -201,7 +224,11 @@ int findings_gather(struct db *db, struct findings *findings)
     /* It fails only where it exists already and a query is running. */
     sqlite3_create_function(db->sqlite, "finding_topic", 4, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
                             NULL, topic_in_sql, NULL, NULL);
-    int error = db_run(db, SQL, "gather");
+    int error = db_run(db, SQL, "make_parts");
+    if (!error)
+        error = sums_store(db, db_query_around(db, SQL, "parts", "counted"),
+                           (struct sum_columns){.keys = 7, .totals = 3, .maxima = 1},
+                           db_query(db, SQL, "add_part"));
     if (error)
         return error;
     struct query *total = db_query(db, SQL, "total");
@@ -240,7 +267,9 @@ int findings_compute(struct db *db, struct findings *findings)
 
 int findings_finish(struct db *db, struct findings *findings)
 {
-    int error = counter_findings_compute(db, findings);
+    int error = name_threads(db, findings);
+    if (!error)
+        error = counter_findings_compute(db, findings);
     if (!error)
         error = advice_compute(db, findings);
     return error ? error : hosts_locate_findings(db, findings);

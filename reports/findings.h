@@ -58,8 +58,8 @@ void findings_free(struct findings *findings);
 
 /*
  * The steps of that, for findings that are chosen otherwise. The first makes the table
- * `finding_parts` and sets `total_ns`; the second adds a finding's threads and what slowed its
- * safepoints; the last adds the findings of counters, and advice.
+ * `finding_parts` and sets `total_ns`; the second adds who held a finding's carriers, or what
+ * slowed its safepoints; the last adds the threads, the findings of counters, and advice.
  */
 int findings_gather(struct db *db, struct findings *findings);
 int finding_elaborate(struct db *db, struct finding *finding);

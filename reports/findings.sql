@@ -1,27 +1,42 @@
--- name: gather
--- One pass over `stalls`; the queries below read only this. total() cannot overflow, unlike sum().
--- A starvation is a finding for its whole length, but only `self_ns` adds to the stalled time.
---
+-- name: counted
+-- The stalls that findings are made of. A starvation is a finding for its whole length, but only
+-- `self_ns` adds to the stalled time.
+SELECT cause, stack_id, recording_id, pid, detail,
+       thread_id IN (SELECT id FROM threads WHERE internal) AS is_internal,
+       thread_id NOT NULL AS has_thread, thread_id, self_dur AS self_ns,
+       iif(cause = 'starved', dur, self_dur) AS ns, count,
+       iif(cause = 'starved', dur, min(longest, self_dur)) AS longest
+FROM stalls AS s
+WHERE IN_FILTER(s) AND (self_dur > 0 OR parent_id IS NULL OR cause GLOB '*_fault')
+  AND (cause <> 'starved' OR id NOT IN (SELECT stall_id FROM starvations WHERE harmless));
+
+-- name: make_parts
+-- The sums of one pass over `stalls`; the queries below read only this.
+DROP TABLE IF EXISTS temp.finding_parts;
+CREATE TEMP TABLE finding_parts (
+    cause, stack_id, recording_id, pid, detail, is_internal, has_thread,
+    self_ns, ns, count, longest INTEGER, place, place_line, topic
+);
+CREATE INDEX temp.finding_parts_key ON finding_parts (cause, topic);
+
+-- name: parts
+SELECT cause, stack_id, recording_id, pid, detail, is_internal, has_thread, self_ns, ns, count,
+       longest
+FROM INNER;
+
+-- name: add_part
 -- A finding is of one cause and `topic`, which is usually the method. No topic is given to what
 -- holds up nobody: the waits of the JVM's own threads, and its short pauses for housekeeping.
-DROP TABLE IF EXISTS temp.finding_parts;
-CREATE TEMP TABLE finding_parts AS
+INSERT INTO finding_parts
 SELECT part.*, stack.place, stack.place_line,
        CASE WHEN cause IN ('run_queue', 'native_lock', 'other_wait', 'monitor', 'park', 'sleep',
-                           'net_wait', 'safepoint')
-                 AND thread_id IN (SELECT id FROM threads WHERE internal) THEN NULL
+                           'net_wait', 'safepoint') AND is_internal THEN NULL
             WHEN cause = 'safepoint' AND detail = 'Cleanup' AND longest < 50000000 THEN NULL
-            ELSE finding_topic(cause, place, detail, thread_id NOT NULL)
-       END AS topic
-FROM (SELECT cause, stack_id, recording_id, pid, thread_id, detail, total(self_dur) AS self_ns,
-             total(iif(cause = 'starved', dur, self_dur)) AS ns, total(count) AS count,
-             max(iif(cause = 'starved', dur, min(longest, self_dur))) AS longest
-      FROM stalls AS s
-      WHERE IN_FILTER(s) AND (self_dur > 0 OR parent_id IS NULL OR cause GLOB '*_fault')
-        AND (cause <> 'starved' OR id NOT IN (SELECT stall_id FROM starvations WHERE harmless))
-      GROUP BY cause, stack_id, recording_id, pid, thread_id, detail) AS part
+            ELSE finding_topic(cause, place, detail, has_thread)
+       END
+FROM (SELECT ? AS cause, ? AS stack_id, ?, ?, ? AS detail, ? AS is_internal, ? AS has_thread,
+             ?, ?, ?, ? AS longest) AS part
 LEFT JOIN stack_rows AS stack ON stack.id = part.stack_id;
-CREATE INDEX temp.finding_parts_key ON finding_parts (cause, topic);
 
 -- name: total
 SELECT total(self_ns) FROM finding_parts;
@@ -73,11 +88,35 @@ GROUP BY recording_id, pid
 ORDER BY total(ns) DESC, 4, 5
 LIMIT 1;
 
+-- name: make_threads
+-- Threads would multiply the parts, so those of the findings have a pass of their own.
+DROP TABLE IF EXISTS temp.found_parts;
+DROP TABLE IF EXISTS temp.finding_threads;
+CREATE TEMP TABLE found_parts AS SELECT 0 AS finding, * FROM finding_parts LIMIT 0;
+CREATE INDEX temp.found_parts_key
+    ON found_parts (stack_id, cause, detail, recording_id, pid, is_internal, finding);
+CREATE TEMP TABLE finding_threads (finding, thread_id, ns);
+
+-- name: add_found
+INSERT INTO found_parts
+SELECT :finding, * FROM finding_parts WHERE cause = :cause AND topic = :topic AND has_thread;
+
+-- name: threads
+SELECT finding, thread_id, s.ns
+FROM (SELECT 1 FROM found_parts LIMIT 1)
+CROSS JOIN INNER AS s
+CROSS JOIN found_parts AS p
+WHERE p.stack_id IS +s.stack_id AND p.cause = +s.cause AND p.detail IS +s.detail
+  AND p.recording_id IS +s.recording_id AND p.pid IS +s.pid AND p.is_internal = s.is_internal;
+
+-- name: add_thread
+INSERT INTO finding_threads VALUES (?, ?, ?);
+
 -- name: pools
-SELECT pool, count(DISTINCT thread_id), min(name)
-FROM finding_parts
+SELECT pool, count(*), min(name)
+FROM finding_threads
 JOIN threads ON threads.id = thread_id
-WHERE cause = :cause AND topic = :topic AND name NOT NULL
+WHERE finding = :finding AND name NOT NULL
 GROUP BY pool
 ORDER BY total(ns) DESC, 1;
 

@@ -75,6 +75,9 @@ static int load_times(struct tally *tally, enum diff_side side)
 {
     const struct diff_run *run = &tally->diff->runs[side];
     bool in_requests = tally->diff->basis == BASIS_IN_REQUESTS;
+    int error = db_widen_cache(run->db);
+    if (error)
+        return error;
     struct query *query =
         db_query(run->db, DIFF_QUERIES, in_requests ? "in_requests" : "in_threads");
     while (query_next(query)) {

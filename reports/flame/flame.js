@@ -9,6 +9,7 @@
   const ROW = 18;
   const CHARACTER = 6.65;
   const NARROWEST = 0.6;
+  const MOST_DRAWN = 4000; // More would make each zoom lag.
   const KINDS = ['java', 'inlined', 'interpreted', 'native', 'kernel', 'other'];
   const TRENDS = ['gone', 'less', 'steady', 'more', 'new'];
   const KIND_NAMES = ['Java, compiled', 'Java, inlined', 'Java, interpreted', 'native', 'kernel'];
@@ -106,6 +107,7 @@
     constructor(svg) {
       this.svg = svg;
       this.frames = readFrames(svg);
+      this.names = [...new Set(this.frames.map((frame) => frame.name))];
       this.root = this.zoomed = this.current = this.frames[0];
       this.margin = Number(svg.dataset.margin);
       this.width = 0;
@@ -126,6 +128,7 @@
       this.input = /** @type {HTMLInputElement} */ (add(tools, 'input', field, '', HTML));
       this.reset = add(tools, 'button', { type: 'button' }, 'Reset zoom', HTML);
       this.result = add(tools, 'output', {}, '', HTML);
+      this.undrawn = add(tools, 'span', { class: 'undrawn' }, '', HTML);
       this.tooltip = add(svg, 'g', { class: 'tooltip', role: 'status' });
       svg.removeAttribute('viewBox');
       this.listen();
@@ -242,12 +245,12 @@
 
     search() {
       const query = this.input.value;
-      const matches = matcher(query);
+      const matching = new Set(query ? this.names.filter(matcher(query)) : []);
       let matched = 0;
       let before = this.root.before === undefined ? undefined : 0;
       let countedTo = 0; // A match under a match is already counted.
       for (const frame of this.frames) {
-        frame.matches = query !== '' && frame !== this.root && matches(frame.name);
+        frame.matches = frame !== this.root && matching.has(frame.name);
         if (frame.matches && frame.left >= countedTo) {
           matched += frame.weight;
           if (before !== undefined) before += frame.before ?? 0;
@@ -293,15 +296,32 @@
       };
     }
 
-    draw() {
-      const picture = document.createDocumentFragment();
+    /** The frames to draw, callers first and from left to right. Of too many, the widest. */
+    choose() {
+      const lightest = (NARROWEST * this.zoomed.weight) / this.width;
       const pending = [this.zoomed];
       for (let frame = this.zoomed.parent; frame; frame = frame.parent) pending.push(frame);
+      const visible = [];
+      for (let frame; (frame = pending.pop()); ) {
+        if (frame.weight < lightest || !frame.weight) continue;
+        visible.push(frame);
+        if (frame.depth < this.zoomed.depth) continue;
+        for (let i = frame.children.length - 1; i >= 0; i--) pending.push(frame.children[i]);
+      }
+      const most = MOST_DRAWN + this.zoomed.depth;
+      const more = (visible.length - most).toLocaleString('en-US');
+      this.undrawn.textContent = visible.length > most ? `Zoom in for ${more} more narrow frames` : '';
+      if (visible.length <= most) return visible;
+      const widest = new Set([...visible].sort((a, b) => b.weight - a.weight || a.depth - b.depth).slice(0, most));
+      return visible.filter((frame) => widest.has(frame));
+    }
+
+    draw() {
+      const picture = document.createDocumentFragment();
       let bottom = 0;
       this.drawn.clear();
-      for (let frame; (frame = pending.pop()); ) {
+      for (const frame of this.choose()) {
         const { x, y, width } = this.place(frame);
-        if (width < NARROWEST || !frame.weight) continue;
         const ancestor = frame.depth < this.zoomed.depth;
         const group = add(picture, 'g', { class: `frame ${frame.colour}` });
         group.classList.toggle('ancestor', ancestor);
@@ -313,7 +333,6 @@
         if (text) add(group, 'text', { x: x + 4, y: y + 12.5 }, text);
         this.drawn.set(group, frame);
         bottom = Math.max(bottom, y + ROW);
-        if (!ancestor) for (const child of [...frame.children].reverse()) pending.push(child);
       }
       this.layer.replaceChildren(picture);
       this.layer.removeAttribute('transform');

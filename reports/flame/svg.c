@@ -12,6 +12,7 @@
 #define ROW 18
 #define CHARACTER 6.65
 #define LEGEND_HEIGHT 26
+#define NARROWEST 0.5
 
 struct layout {
     int margin, top;
@@ -96,7 +97,7 @@ static size_t picture_size(const struct graph *graph)
 static struct graph plan(struct markup *markup, const struct profile *profile,
                          const struct layout *layout)
 {
-    struct graph graph = {markup, profile, layout, .narrowest = 0.5};
+    struct graph graph = {markup, profile, layout, .narrowest = NARROWEST};
     if (!profile->total)
         return graph;
     tree_build(profile, layout->data_bytes, &graph.tree);
@@ -214,6 +215,12 @@ static void write_picture(const struct graph *graph)
     ARRAY(double) next_x = {0}; /* by depth */
     *ARRAY_PUSH(next_x) = graph->layout->margin;
     markup_open(graph->markup, "g.frames");
+    if (graph->narrowest > NARROWEST) {
+        open_at(graph->markup, "text", WIDTH * 0.7, graph->layout->top + 10);
+        markup_text(graph->markup, "Frames under %.0f px wide are drawn only with script.",
+                    graph->narrowest);
+        markup_close(graph->markup);
+    }
     for (size_t i = 0; i < graph->tree.nodes.count; i++) {
         const struct tree_node *node = &graph->tree.nodes.items[i];
         ARRAY_RESERVE(next_x, node->depth + 2);

@@ -21,7 +21,7 @@ static void write_times(struct markup *markup, const struct cost *cost)
     static const char *const titles[] = {"", "CPU time", "Of the target's", "Of one CPU"};
     page_open_table(markup, titles, COUNT_OF(titles));
     write_row(markup, cost, "The recorder", cost->figures[COST_RECORDER]);
-    write_row(markup, cost, "Its probes in the kernel", cost->figures[COST_PROBES]);
+    write_row(markup, cost, "Kernel probes", cost->figures[COST_PROBES]);
     write_row(markup, cost, "Together", cost_total(cost));
     page_close_table(markup);
 }

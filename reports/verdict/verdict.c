@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/search.h"
+#include "reports/sums.h"
 #include "reports/verdict/ledger.h"
 
 #define HARD_HIT_NS (2 * MILLISECOND)
@@ -240,10 +241,19 @@ static void settle(const struct ledger *ledger)
     free(sums);
 }
 
+static int gather_running(struct db *db)
+{
+    int error = db_run(db, VERDICT_QUERIES, "make_running");
+    return error ? error
+                 : sums_store(db, db_query(db, VERDICT_QUERIES, "samples"),
+                              (struct sum_columns){.keys = 3, .totals = 2},
+                              db_query(db, VERDICT_QUERIES, "add_running"));
+}
+
 static int judge(struct db *db, const struct requests *requests, struct verdict *verdict)
 {
     int error = findings_gather(db, &verdict->findings);
-    if (error || (error = db_run(db, VERDICT_QUERIES, "gather_running")))
+    if (error || (error = gather_running(db)))
         return error;
     struct ledger ledger;
     error = ledger_load(&ledger, db, requests, verdict);
@@ -278,7 +288,7 @@ int verdict_compute(struct db *db, const struct requests *requests, struct verdi
     *verdict = (struct verdict){0};
     int64_t from, to;
     int error = db_span(db, &from, &to);
-    if (error || (error = db_run(db, VERDICT_QUERIES, "widen_cache")) ||
+    if (error || (error = db_widen_cache(db)) ||
         (error = choose_basis(db, requests, &verdict->basis)))
         return error;
     if (verdict->basis != BASIS_SLOW_REQUESTS)

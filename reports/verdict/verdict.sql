@@ -1,9 +1,5 @@
 -- CHOSEN(r) is as in requests.sql.
 
--- name: widen_cache
--- Stacks are looked up in no order.
-PRAGMA cache_size = -24576;
-
 -- name: rows
 -- As `enum column`. Requests under :whole_from serve only as a baseline, so one in :stride will do.
 SELECT r.id, r.ts, r.dur, span_id IS NULL, cause, c.dur, stall_id, c.stack_id, inferred, behind,
@@ -39,17 +35,18 @@ WHERE s.id = :id AND w.pinned NOT NULL AND w.ts = s.ts AND w.tid = s.tid
   AND w.recording_id = s.recording_id
 LIMIT 1;
 
--- name: gather_running
+-- name: make_running
 DROP TABLE IF EXISTS temp.running;
-CREATE TEMP TABLE running AS
-SELECT stack_id, place, count, ns, recording_id, pid
-FROM (SELECT stack_id, count(*) AS count, total(period) AS ns, recording_id, pid
-      FROM sample_rows AS s
-      WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND IN_FILTER(s)
-        AND thread_id NOT IN (SELECT id FROM threads WHERE internal)
-      GROUP BY stack_id, recording_id, pid)
-CROSS JOIN stack_rows AS k ON k.id = stack_id
-WHERE place NOT NULL;
+CREATE TEMP TABLE running (stack_id, recording_id, pid, count, ns, place);
+
+-- name: samples
+SELECT stack_id, recording_id, pid, 1, period
+FROM sample_rows AS s
+WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND IN_FILTER(s)
+  AND thread_id NOT IN (SELECT id FROM threads WHERE internal);
+
+-- name: add_running
+INSERT INTO running SELECT ?1, ?2, ?3, ?4, ?5, place FROM stack_rows WHERE id = ?1 AND place NOT NULL;
 
 -- name: stall_totals
 SELECT total(count), total(ns), max(longest), total(self_ns)

@@ -189,3 +189,35 @@ test('a huge profile is pruned, says so, and keeps its total', async () => {
     assert.match(await page.locator('output').textContent(), /at least .* 100.00%/);
   });
 });
+
+test('deep stacks with long names stay small and few enough to draw, alone and in the report', async () => {
+  const [count, columns, depth] = [full ? 100_000 : 5000, 500, 20];
+  const name = (...parts) => `com.example.${'package.'.repeat(12)}Layer.call${parts.join('_')}`;
+  const recording = new Recording();
+  const thread = recording.thread('main');
+  for (let i = 0; i < count; i++) {
+    const column = Array.from({ length: depth }, (_, level) => name(level, level === depth - 1 ? i % columns : ''));
+    recording.sample(thread, { ts: i * US, stack: [0, 1, 2, 3, 4].map((leaf) => name('leaf', leaf, i)).concat(column) });
+    if (i % 5000 === 0) recording.chunk();
+  }
+  const deep = recording.write();
+  const report = path.join(scratch(), 'report.html');
+  view('report', deep, '-o', report);
+  const all = `${count.toLocaleString('en-US')} samples`;
+  for (const file of [svg(deep), report]) {
+    assert.ok(fs.statSync(file).size < 5e6);
+    assert.match(fs.readFileSync(file, 'utf8'), /Frames under 4 px wide are drawn only with script/);
+    await inBrowser(file, {}, async (page) => {
+      if (file === report) await page.locator('#flames').getByRole('tab', { name: 'CPU' }).click();
+      assert.match(await page.locator('.caption', { hasText: 'Width is' }).textContent(), new RegExp(`${all} in all. Frames under 2 samples are left out`));
+      await page.locator('.undrawn', { hasText: `Zoom in for ${(1 + columns * depth - 4000).toLocaleString('en-US')} more` }).waitFor();
+      assert.equal(await page.locator('.frame').count(), 4000);
+      await page.locator('.flame input').fill('call0_');
+      assert.equal(await page.locator('.flame output').textContent(), `Matched at least ${all}, 100.00%`);
+
+      await page.locator('.frame rect').nth(1).dispatchEvent('click');
+      assert.equal(await page.locator('.frame').count(), 1 + depth);
+      assert.equal(await page.locator('.undrawn').textContent(), '');
+    });
+  }
+});
