@@ -67,6 +67,7 @@ static struct key key_of(const struct inputs *inputs)
                                           "analyze/import/waits.sql",
                                           "analyze/import/mounts.sql",
                                           "analyze/import/safepoints.sql",
+                                          "analyze/import/totals.sql",
                                           "schema/libraries.txt",
                                           "analyze/profiles/store.sql",
                                           "analyze/requests/requests.sql",

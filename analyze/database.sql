@@ -24,11 +24,14 @@ LIMIT 1;
 
 -- name: begin
 -- The file has a temporary name until it is whole, so nothing needs to be rolled back.
+-- import/pages.c writes to it too, which rules out auto_vacuum and an exclusive locking_mode.
 PRAGMA page_size = 16384;
+PRAGMA auto_vacuum = NONE;
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
-PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA cache_size = -16384;
+PRAGMA threads = 1;
+PRAGMA temp.page_size = 16384;
 PRAGMA temp.journal_mode = OFF;
 BEGIN;
 

@@ -177,6 +177,14 @@ SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, dur, major
        weight, weight_count
 FROM fault_rows;
 
+-- A copy of the few faults that have a weight or a stack, are major or huge, or took 0.1 ms or more.
+CREATE TABLE notable_faults (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    dur INTEGER, major INTEGER, huge INTEGER, address INTEGER, region_id INTEGER, path_id INTEGER,
+    weight INTEGER, weight_count INTEGER
+);
+
 -- Faults with their cause. A `weight` stands for fast faults of one `series`: a thread and a cause.
 CREATE VIEW fault_causes AS
 SELECT f.rowid AS fault_id, f.*,
@@ -217,6 +225,15 @@ CREATE VIEW samples AS
 SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread,
        (SELECT text FROM labels WHERE id = event_id) AS event, period
 FROM sample_rows;
+
+-- The samples, summed. There can be several rows for one recording, event and stack.
+CREATE TABLE sample_totals (
+    recording_id INTEGER,
+    event_id     INTEGER,
+    stack_id     INTEGER,
+    count        INTEGER,
+    period       INTEGER
+);
 
 CREATE TABLE counter_rows (
     recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
@@ -283,6 +300,14 @@ CREATE VIEW mounts AS
 SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, dur, exact,
        (SELECT text FROM labels WHERE id = cause_id) AS cause, idle
 FROM mount_rows;
+
+-- How many faults, samples, mounts and waits of a carrier have a `vthread`. Only the sum of the
+-- rows of a recording has a meaning.
+CREATE TABLE vthread_totals (
+    recording_id INTEGER,
+    count        INTEGER,
+    unknown      INTEGER  -- those of them in which it is -1
+);
 
 -- When the mounts of a process were watched: its rows of `sources`, joined where they touch.
 CREATE TABLE mount_windows (

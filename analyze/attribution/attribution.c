@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "analyze/attribution/clues.h"
 #include "analyze/attribution/follow.h"
 #include "analyze/attribution/suspects.h"
 #include "analyze/import/inserter.h"
+#include "analyze/spool.h"
+#include "common/sort.h"
 #include "common/units.h"
 
 #define SQL "analyze/attribution/attribution.sql"
@@ -12,7 +15,8 @@
     "request_id, cause, dur, stall_id, stack_id, inferred, behind, count, weight, from_ts, to_ts"
 
 enum {
-    LEAST_BATCH = 20000
+    LEAST_BATCH = 1000,
+    MEDIAN_SAMPLE = 100000,
 };
 
 enum request_column {
@@ -37,6 +41,9 @@ struct attribution {
     struct evidence *evidence;
     struct suspects *suspects;
     struct follower follower;
+    struct spool *requests; /* by id */
+    struct idmap readers;
+    struct intern texts;
     struct inserter *rows;
     int64_t largest_error;
     ARRAY(struct journey) batch;
@@ -47,14 +54,14 @@ static int64_t clamped(int64_t value, int64_t most)
     return MAX_OF(MIN_OF(value, most), 0);
 }
 
-static struct journey read_request(const struct attribution *attribution, struct query *row)
+static struct journey read_request(struct query *row)
 {
     int64_t ts = query_int(row, TS), dur = query_int(row, DUR), process = query_int(row, PROCESS);
     struct journey request = {
         .id = query_int(row, ID),
         .ts = ts,
         .end = ts + dur,
-        .is_delayed = query_int(row, SLOW) || dur >= attribution->follower.long_time,
+        .is_delayed = query_int(row, SLOW),
         .error = query_int(row, ERROR),
     };
     if (query_is_null(row, READ_AFTER))
@@ -70,18 +77,68 @@ static struct journey read_request(const struct attribution *attribution, struct
     return request;
 }
 
+static int shortest_first(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* The median is that of a sample, which is close enough to tell the long from the ordinary. */
+static int load_requests(struct attribution *attribution)
+{
+    struct query *rows = db_query(attribution->db, SQL, "last_id");
+    int64_t step = (query_next(rows) ? query_int(rows, 0) : 0) / MEDIAN_SAMPLE + 1;
+    int error = query_end(rows);
+    if (error)
+        return error;
+    ARRAY(int64_t) sample = {0};
+    rows = db_query(attribution->db, SQL, "requests");
+    while (query_next(rows)) {
+        struct journey request = read_request(rows);
+        if (request.id % step == 0)
+            *ARRAY_PUSH(sample) = request.end - request.ts;
+        if (request.reader.thread_id)
+            idmap_set(&attribution->readers, (uint64_t)request.reader.thread_id, 1);
+        spool_add(attribution->requests, &request);
+    }
+    sort_items(sample.items, sample.count, sizeof *sample.items, shortest_first);
+    int64_t median = sample.count ? sample.items[(sample.count - 1) / 2] : 0;
+    attribution->follower.median = median;
+    attribution->follower.long_time = median + MAX_OF(median, 2 * MILLISECOND);
+    free(sample.items);
+    return query_end(rows);
+}
+
+static bool next_request(struct attribution *attribution, struct journey *request)
+{
+    const struct journey *next = spool_next(attribution->requests);
+    if (!next)
+        return false;
+    *request = *next;
+    request->is_delayed |= request->end - request->ts >= attribution->follower.long_time;
+    return true;
+}
+
+static void add_clue(void *context, const struct clue *clue)
+{
+    struct attribution *attribution = context;
+    suspects_add_clue(attribution->suspects, clue);
+    evidence_add(attribution->evidence, clue);
+}
+
 static int find_suspects(struct attribution *attribution)
 {
-    struct query *requests = db_query(attribution->db, SQL, "windows");
-    while (query_next(requests)) {
-        struct journey request = read_request(attribution, requests);
+    int64_t long_time = attribution->follower.long_time;
+    attribution->suspects = suspects_new(long_time);
+    spool_rewind(attribution->requests);
+    for (struct journey request; next_request(attribution, &request);) {
         attribution->largest_error = MAX_OF(attribution->largest_error, request.error);
         suspects_add_request(attribution->suspects, request.ts - request.error,
                              request.end + request.error, request.is_delayed);
     }
-    int error = query_end(requests);
-    return error ? error
-                 : evidence_survey(attribution->evidence, suspects_add_clue, attribution->suspects);
+    attribution->follower.evidence = attribution->evidence = evidence_new();
+    return clues_read(&(struct clue_reader){attribution->db, long_time, &attribution->readers,
+                                            &attribution->texts, add_clue, attribution});
 }
 
 static void store_parts(struct inserter *rows, int64_t request, const struct split *split)
@@ -124,46 +181,39 @@ static int split_batch(struct attribution *attribution)
 
 static int split_requests(struct attribution *attribution)
 {
-    struct query *requests = db_query(attribution->db, SQL, "requests");
-    int error = 0;
-    while (!error && query_next(requests)) {
-        *ARRAY_PUSH(attribution->batch) = read_request(attribution, requests);
+    struct pages *pages = NULL;
+    int error = pages_open(attribution->db, &pages);
+    if (error)
+        return error;
+    attribution->rows = inserter_new_bulk(pages, "request_cause_rows", PART_COLUMNS);
+    spool_rewind(attribution->requests);
+    for (struct journey request; !error && next_request(attribution, &request);) {
+        *ARRAY_PUSH(attribution->batch) = request;
         /* Each batch sorts the clues that are held, and one long request can hold many. */
-        if (attribution->batch.count >= MAX_OF(LEAST_BATCH, evidence_count(attribution->evidence)))
+        if (attribution->batch.count >= MAX_OF(LEAST_BATCH, evidence_kept(attribution->evidence)))
             error = split_batch(attribution);
     }
     if (!error && attribution->batch.count)
         error = split_batch(attribution);
-    int end_error = query_end(requests);
-    return error ? error : end_error ? end_error : inserter_flush(attribution->rows);
+    return pages_close(pages, inserter_end(attribution->rows, error));
 }
 
 int attribution_derive(struct db *db)
 {
+    struct attribution attribution = {.db = db, .requests = spool_new(sizeof(struct journey), 0)};
     int error = db_run(db, SQL, "begin");
-    if (error)
-        return error;
-    struct query *query = db_query(db, SQL, "median");
-    bool has_work = query_next(query);
-    int64_t median = has_work ? query_int(query, 0) : 0;
-    if ((error = query_end(query)) || !has_work)
-        return error ? error : db_run(db, SQL, "end");
-
-    struct attribution attribution = {
-        .db = db,
-        .follower = {.median = median, .long_time = median + MAX_OF(median, 2 * MILLISECOND)},
-        .rows = inserter_new(db, "request_cause_rows", PART_COLUMNS)};
-    attribution.suspects = suspects_new(attribution.follower.long_time);
-    error = evidence_open(db, attribution.follower.long_time, &attribution.evidence);
-    attribution.follower.evidence = attribution.evidence;
     if (!error)
+        error = load_requests(&attribution);
+    if (!error && spool_count(attribution.requests)) {
         error = find_suspects(&attribution);
-    if (!error)
-        error = split_requests(&attribution);
-    inserter_free(attribution.rows);
+        if (!error)
+            error = split_requests(&attribution);
+    }
     follower_free(&attribution.follower);
     suspects_free(attribution.suspects);
     evidence_free(attribution.evidence);
+    idmap_free(&attribution.readers);
+    intern_free(&attribution.texts);
     free(attribution.batch.items);
-    return error ? error : db_run(db, SQL, "end");
+    return spool_end(attribution.requests, error);
 }

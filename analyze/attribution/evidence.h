@@ -20,18 +20,19 @@ struct actor {
 };
 
 struct clue {
+    int64_t ts, stall_id; /* which they are sorted by */
+    int64_t end;
     struct actor actor;
-    enum clue_kind kind;
-    int64_t ts, end;
     int64_t amount; /* of time that it explains */
-    int64_t count, stall_id, stack_id;
+    int64_t count, stack_id;
     const char *cause, *detail; /* equal details are the same pointer */
-    bool is_unmounted;          /* or, of a process, that virtual threads had to stay so */
+    int64_t usual; /* the mean length of its topic, if most requests have that; else 0 */
+    int64_t reach; /* the latest `end` of its actor's clues up to this one */
+    enum clue_kind kind;
     int rank;
-    uint32_t topic;  /* its cause and method */
-    int64_t usual;   /* the mean length of its topic, if most requests have that; else 0 */
-    bool is_unusual; /* see suspects.h */
-    int64_t reach;   /* the latest `end` of its actor's clues up to this one */
+    uint32_t topic;    /* its cause and method */
+    bool is_unmounted; /* or, of a process, that virtual threads had to stay so */
+    bool is_unusual;   /* see suspects.h */
 };
 
 struct clues {
@@ -44,20 +45,18 @@ struct evidence;
 /* Sets `usual` and `is_unusual`. */
 typedef void clue_judge(const void *context, struct clue *clue);
 
-/* A request that took its reader `long_service` or more is a clue too. */
-int evidence_open(struct db *db, int64_t long_service, struct evidence **result);
+NEVER_NULL struct evidence *evidence_new(void);
 void evidence_free(struct evidence *evidence);
 
-/* Shows every clue once, in no order. */
-int evidence_survey(struct evidence *evidence, void (*visit)(void *context, const struct clue *),
-                    void *context);
+/* All are added first, in any order. Their texts must outlast the evidence. */
+void evidence_add(struct evidence *evidence, const struct clue *clue);
 
 /* Holds the clues that overlap [from, to]. `from` must never go back. */
 int evidence_advance(struct evidence *evidence, int64_t from, int64_t to, clue_judge *judge,
                      const void *context);
 
-/* How many clues are held. */
-size_t evidence_count(const struct evidence *evidence);
+/* How many clues the last advance kept from the one before. */
+size_t evidence_kept(const struct evidence *evidence);
 
 /* An actor's clues by their start: all that overlap [from, to], and some that end before it. */
 struct clues evidence_of(const struct evidence *evidence, struct actor actor, int64_t from,

@@ -79,9 +79,8 @@ static int64_t delayed_time_until(const struct suspects *suspects, int64_t ts)
     return last ? last->before + MIN_OF(ts, last->end) - last->ts : 0;
 }
 
-void suspects_add_clue(void *context, const struct clue *clue)
+void suspects_add_clue(struct suspects *suspects, const struct clue *clue)
 {
-    struct suspects *suspects = context;
     if (clue->kind > CLUE_SAMPLE || clue->end < suspects->from || clue->ts > suspects->to)
         return;
     int64_t ts = MAX_OF(clue->ts, suspects->from), end = MIN_OF(clue->end, suspects->to) + 1;

@@ -16,6 +16,6 @@ void suspects_free(struct suspects *suspects);
 /* First every request, by its start. */
 void suspects_add_request(struct suspects *suspects, int64_t ts, int64_t end, bool is_delayed);
 
-/* Then every clue. These two fit evidence_survey() and evidence_advance(). */
-void suspects_add_clue(void *suspects, const struct clue *clue);
+/* Then every clue. The second fits evidence_advance(). */
+void suspects_add_clue(struct suspects *suspects, const struct clue *clue);
 void suspects_judge(const void *suspects, struct clue *clue);

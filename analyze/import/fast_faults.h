@@ -1,10 +1,22 @@
 /*
- * Sorts faults into `single_faults` and `fault_sums` (see stalls.sql), so that each is in one.
- * A fault is single if it is slow, or holds a compaction or reclaim. Any other is summed under
- * the weighted fault that stands for it, or where there is none, with those of the same second.
+ * Which faults are stalls of their own, and what the others add up to. A weighted fault stands for
+ * the fast faults of its series since the weighted one before.
  */
 #pragma once
 
-#include "reports/db.h"
+#include "analyze/import/faults.h"
+#include "analyze/import/pauses.h"
+#include "analyze/import/stall_rows.h"
 
-int fast_faults_sum(struct db *db);
+struct fast_faults;
+
+/* Fills `single_faults`, and shows every fault to pauses_add_fault(). Free it even after a failure.
+ */
+int fast_faults_sum(struct db *db, struct faults *faults, struct pauses *pauses,
+                    struct fast_faults **result);
+
+/* Adds a stall for each sum. */
+int fast_faults_store(struct fast_faults *sums, struct stall_rows *rows);
+
+/* Accepts NULL. */
+void fast_faults_free(struct fast_faults *sums);

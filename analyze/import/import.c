@@ -12,12 +12,15 @@
 #include "analyze/import/stalls.h"
 #include "analyze/import/starvation.h"
 #include "analyze/import/statements.h"
+#include "analyze/import/thread_kinds.h"
+#include "analyze/import/totals.h"
 #include "analyze/profiles/inputs.h"
 #include "analyze/progress.h"
 #include "analyze/requests/requests.h"
 #include "schema/allowances.h"
 
-#define READING_SHARE 0.8 /* of an import's time, for the progress bar */
+#define FIRST_WITH_TOTALS 3 /* of the versions of the database */
+#define READING_SHARE 0.3   /* of an import's time, for the progress bar */
 
 struct import {
     struct db db;
@@ -25,6 +28,9 @@ struct import {
     struct rows *rows;
     struct recordings recordings;
     struct definitions *definitions; /* of the last chunk's segment */
+    struct totals *totals;
+    struct faults *faults;
+    struct thread_kinds thread_kinds;
     struct progress progress;
 };
 
@@ -74,6 +80,37 @@ static int read_chunk(void *context, const struct chunk *chunk)
     return error ? error : rows_flush(import->rows);
 }
 
+static void watch_row(void *context, const struct row_type *type, int64_t recording_id,
+                      const struct value *row)
+{
+    struct import *import = context;
+    totals_add(import->totals, type, recording_id, row);
+    if (type == &fault_type)
+        faults_add(import->faults, recording_id, row);
+    else if (type == &sample_type || type == &wait_type)
+        thread_kinds_add(&import->thread_kinds, row[COLUMN_AT(sample, thread_id)].number,
+                         stacks_traits(import->stacks, row[COLUMN_AT(sample, stack_id)].number));
+}
+
+static int read_recordings(struct import *import, const struct segments *segments)
+{
+    struct pages *pages = NULL;
+    int error = pages_open(&import->db, &pages);
+    if (error)
+        return error;
+    import->stacks = stacks_new(&import->db, pages);
+    import->totals = totals_new(pages);
+    struct rows *rows = import->rows = rows_new(pages, (struct row_watcher){import, watch_row});
+    error = rows_finish(rows, chunks_read(segments, &import->recordings, read_chunk, import));
+    definitions_free(import->definitions);
+    stacks_free(import->stacks);
+    error = pages_close(pages, totals_end(import->totals, error));
+    if (!error)
+        error = rows_store_state(rows, &import->db);
+    rows_free(rows);
+    return error;
+}
+
 static void pool_name(sqlite3_context *context, int count, sqlite3_value **values)
 {
     const char *thread = count ? (const char *)sqlite3_value_text(values[0]) : NULL;
@@ -109,7 +146,7 @@ static int derive(struct import *import)
     sqlite3_create_function(db->sqlite, "pool_name", 1, SQLITE_UTF8, NULL, pool_name, NULL, NULL);
     sqlite3_create_function(db->sqlite, "statement_shape", 1, SQLITE_UTF8, NULL, statement_shape,
                             NULL, NULL);
-    int error = rows_finish(import->rows);
+    int error = totals_follow_deletions(db);
     for (struct recording *each = import->recordings.first; each && !error; each = each->next)
         error = recording_store(each, db);
     if (!error)
@@ -120,24 +157,28 @@ static int derive(struct import *import)
         error = db_run(db, "analyze/import/calls.sql", "shape_statements");
     if (!error)
         error = mounts_tidy(db);
-    static const char *const wait_steps[] = {"join_locks", "join_monitor_waits", "add_unmounted",
-                                             "mark_internal_threads"};
+    static const char *const wait_steps[] = {"join_locks", "join_monitor_waits"};
     for (size_t i = 0; i < COUNT_OF(wait_steps) && !error; i++)
         error = db_run(db, "analyze/import/waits.sql", wait_steps[i]);
     if (!error)
+        error = mounts_add_waits(db);
+    if (!error)
+        error = thread_kinds_store(&import->thread_kinds, db);
+    if (!error)
         error = requests_tidy_spans(db);
     if (!error)
-        error = stalls_derive(db);
+        error = stalls_derive(db, import->faults);
     return error ? error : starvation_derive(db);
 }
 
 static int import_recordings(struct import *import, const struct segments *segments)
 {
-    import->stacks = stacks_new(&import->db);
-    import->rows = rows_new(&import->db);
-    int error = chunks_read(segments, &import->recordings, read_chunk, import);
+    import->faults = faults_new();
+    int error = read_recordings(import, segments);
     if (!error && (error = derive(import)))
         error_set("cannot import %s: %s", segments->files.items[0].input, error_message());
+    faults_free(import->faults);
+    free(import->thread_kinds.traits.items);
     return error;
 }
 
@@ -176,6 +217,8 @@ int import_inputs(const struct inputs *inputs, const char *path)
         error = captures;
     else if (!captures && segments.files.count)
         error = import_recordings(&import, &segments);
+    else if (version < FIRST_WITH_TOTALS)
+        error = totals_derive(&import.db);
     for (size_t i = 0; i < COUNT_OF(last_steps) && !error; i++)
         if (version < last_steps[i].since_version || inputs->logs.files.count)
             error = last_steps[i].run(&import.db, &inputs->logs);
@@ -183,9 +226,6 @@ int import_inputs(const struct inputs *inputs, const char *path)
         error_set("cannot import %s: %s", inputs_name(inputs), error_message());
 done:
     progress_end(&import.progress);
-    definitions_free(import.definitions);
-    rows_free(import.rows);
-    stacks_free(import.stacks);
     recordings_free(&import.recordings);
     database_close(&import.db);
     return error;

@@ -3,6 +3,18 @@ SELECT 1 FROM pragma_index_list(:table) WHERE "unique"
 UNION ALL
 SELECT 1 FROM pragma_table_info(:table) WHERE pk;
 
+-- name: holds_numbers
+SELECT 1 FROM pragma_table_info(:table) WHERE name = :column AND type = 'INTEGER';
+
+-- name: columns
+WITH given AS (SELECT key, value FROM json_each('["' || replace(:columns, ', ', '","') || '"]'))
+SELECT (SELECT key FROM given WHERE value = name), pk, dflt_value, (SELECT count(*) FROM given)
+FROM pragma_table_info(:table)
+ORDER BY cid;
+
+-- name: roots
+SELECT rootpage, type = 'index' FROM sqlite_schema WHERE tbl_name = :table AND rootpage;
+
 -- name: add_recording
 INSERT INTO recordings (id, host, kernel, ts, dur, complete, fault_threshold)
 SELECT :recording, :host, :kernel, :ts, :dur, :complete, ifnull(max(threshold), 0)

@@ -12,15 +12,26 @@
 static const char *const amounts[] = {"dur",    "weight", "weight_count",
                                       "period", "count",  "total_ns"};
 
+#define SQL "analyze/import/import.sql"
+
+enum {
+    SLICE_ROWS = 32, /* that are converted at a time, column by column */
+    ROW_SIZE =
+        MAX_COLUMNS + 2, /* the columns of its block, its recording, and for state its chunk */
+};
+
 struct target {
     struct inserter *inserter;
     struct buffer columns;
     bool holds_state;
     bool is_amount[MAX_COLUMNS];
+    bool holds_numbers[MAX_COLUMNS]; /* so a text that is one becomes one */
 };
 
 struct rows {
-    struct db *db;
+    struct pages *pages;
+    struct row_watcher watcher;
+    struct value slice[SLICE_ROWS][ROW_SIZE];
     struct target targets[MAX_BLOCK_ID + 1];
     struct intern labels;
     struct idmap label_ids; /* by the id of a text; until the next flush */
@@ -28,10 +39,11 @@ struct rows {
     uint64_t text_size; /* of each use, since what is derived copies labels too */
 };
 
-struct rows *rows_new(struct db *db)
+struct rows *rows_new(struct pages *pages, struct row_watcher watcher)
 {
     struct rows *rows = xcalloc(1, sizeof *rows);
-    rows->db = db;
+    rows->pages = pages;
+    rows->watcher = watcher;
     return rows;
 }
 
@@ -48,37 +60,49 @@ void rows_free(struct rows *rows)
     free(rows);
 }
 
-static int open_target(struct db *db, const struct row_type *type, struct target *target)
+static int ask(struct db *db, const char *question, const char *table, const char *column,
+               bool *answer)
 {
-    struct query *query = db_query(db, "analyze/import/import.sql", "has_key");
-    query_bind_text(query, ":table", type->table);
-    target->holds_state = query_next(query);
-    int error = query_end(query);
+    struct query *query = db_query(db, SQL, question);
+    query_bind_text(query, ":table", table);
+    query_bind_text(query, ":column", column);
+    *answer = query_next(query);
+    return query_end(query);
+}
 
-    buffer_append_text(&target->columns, "recording_id");
-    for (size_t i = 0; i < type->column_count; i++) {
-        const struct column *column = &type->columns[i];
-        buffer_printf(&target->columns, ", \"%s%s\"", column->name,
-                      column->kind == COLUMN_LABEL ? "_id" : "");
-        for (size_t j = 0; j < COUNT_OF(amounts); j++)
-            target->is_amount[i] |= strcmp(column->name, amounts[j]) == 0;
-    }
-
+static int open_staging(struct db *db, const struct row_type *type, struct target *target)
+{
     struct buffer table = {0}, columns = {0}, sql = {0};
-    buffer_printf(&table, "%s%s", target->holds_state ? "staged_" : "", type->table);
-    buffer_printf(&columns, "%s%s", target->holds_state ? "sequence, " : "",
-                  buffer_text(&target->columns));
-    if (target->holds_state && !error) {
-        buffer_printf(&sql, "CREATE TEMP TABLE %s (%s)", buffer_text(&table),
-                      buffer_text(&columns));
-        error = db_run_text(db, buffer_text(&sql));
-    }
+    buffer_printf(&table, "staged_%s", type->table);
+    buffer_printf(&columns, "%s, sequence", buffer_text(&target->columns));
+    buffer_printf(&sql, "CREATE TEMP TABLE %s (%s)", buffer_text(&table), buffer_text(&columns));
+    int error = db_run_text(db, buffer_text(&sql));
     if (!error)
         target->inserter = inserter_new(db, buffer_text(&table), buffer_text(&columns));
     buffer_free(&table);
     buffer_free(&columns);
     buffer_free(&sql);
     return error;
+}
+
+static int open_target(struct pages *pages, const struct row_type *type, struct target *target)
+{
+    struct db *db = pages_db(pages);
+    int error = ask(db, "has_key", type->table, NULL, &target->holds_state);
+    for (size_t i = 0; i < type->column_count && !error; i++) {
+        const struct column *column = &type->columns[i];
+        buffer_printf(&target->columns, "%s%s, ", column->name,
+                      column->kind == COLUMN_LABEL ? "_id" : "");
+        for (size_t j = 0; j < COUNT_OF(amounts); j++)
+            target->is_amount[i] |= strcmp(column->name, amounts[j]) == 0;
+        if (column->kind == COLUMN_TEXT)
+            error = ask(db, "holds_numbers", type->table, column->name, &target->holds_numbers[i]);
+    }
+    buffer_append_text(&target->columns, "recording_id");
+    if (error || target->holds_state)
+        return error ? error : open_staging(db, type, target);
+    target->inserter = inserter_new_bulk(pages, type->table, buffer_text(&target->columns));
+    return 0;
 }
 
 static int64_t label_id(struct rows *rows, const struct definitions *definitions, int64_t text_id)
@@ -93,11 +117,17 @@ static int64_t label_id(struct rows *rows, const struct definitions *definitions
     return (int64_t)id;
 }
 
-static const char *text_of(struct rows *rows, const struct definitions *definitions, int64_t id)
+static struct value text_of(struct rows *rows, const struct definitions *definitions, int64_t id,
+                            bool may_be_number)
 {
     const char *text = definitions_text(definitions, id);
     rows->text_size += text ? strlen(text) : 0;
-    return text;
+    if (!text || !may_be_number)
+        return text_value(text);
+    char *end;
+    errno = 0;
+    struct value number = {VALUE_NUMBER, .number = strtoll(text, &end, 10)};
+    return end == text || *end || errno ? text_value(text) : number;
 }
 
 static int64_t thread_id(struct rows *rows, struct recording *recording, int64_t own_id)
@@ -118,44 +148,76 @@ static int64_t stack_id(const struct block_origin *origin, int64_t own_id)
     return id;
 }
 
-static void add_value(struct rows *rows, struct inserter *to, enum column_kind kind, int64_t value,
-                      const struct block_origin *origin)
+/* Of a value other than 0, of a kind that refers to something. */
+static struct value look_up(struct rows *rows, enum column_kind kind, int64_t value,
+                            bool holds_numbers, const struct block_origin *origin)
 {
-    if (kind == COLUMN_NUMBER || kind == COLUMN_DELTA)
-        inserter_number(to, value);
-    else if (kind == COLUMN_OPTIONAL || !value)
-        inserter_optional(to, value);
-    else if (kind == COLUMN_TIME)
-        inserter_number(to, recording_time(origin->recording, value));
-    else if (kind == COLUMN_THREAD)
-        inserter_number(to, thread_id(rows, origin->recording, value));
-    else if (kind == COLUMN_LABEL)
-        inserter_optional(to, label_id(rows, origin->definitions, value));
-    else if (kind == COLUMN_STACK)
-        inserter_optional(to, stack_id(origin, value));
-    else
-        inserter_text(to, text_of(rows, origin->definitions, value));
+    if (kind == COLUMN_TIME)
+        return optional_value(recording_time(origin->recording, value));
+    if (kind == COLUMN_THREAD)
+        return optional_value(thread_id(rows, origin->recording, value));
+    if (kind == COLUMN_LABEL)
+        return optional_value(label_id(rows, origin->definitions, value));
+    if (kind == COLUMN_STACK)
+        return optional_value(stack_id(origin, value));
+    return text_of(rows, origin->definitions, value, holds_numbers);
+}
+
+static void convert(struct rows *rows, const struct row_type *type, size_t column,
+                    const int64_t *values, size_t count, const struct block_origin *origin)
+{
+    const struct target *target = &rows->targets[type->id];
+    enum column_kind kind = type->columns[column].kind;
+    bool is_required = kind == COLUMN_NUMBER || kind == COLUMN_DELTA;
+    if (is_required || kind == COLUMN_OPTIONAL) {
+        bool is_amount = target->is_amount[column];
+        int64_t least = is_amount ? 0 : INT64_MIN, most = is_amount ? MAX_AMOUNT : INT64_MAX;
+        for (size_t row = 0; row < count; row++) {
+            int64_t value = MIN_OF(MAX_OF(values[row], least), most);
+            rows->slice[row][column] =
+                (struct value){is_required || value ? VALUE_NUMBER : VALUE_NULL, .number = value};
+        }
+        return;
+    }
+    struct value value = {0};
+    uint64_t text_size = 0;
+    for (size_t row = 0; row < count; row++) {
+        /* Rows come in runs. Only a stack must be looked up each time, to count the lost. */
+        if (row && values[row] == values[row - 1] && (kind != COLUMN_STACK || !values[row])) {
+            rows->text_size += text_size;
+        } else {
+            uint64_t before = rows->text_size;
+            value = values[row]
+                        ? look_up(rows, kind, values[row], target->holds_numbers[column], origin)
+                        : optional_value(0);
+            text_size = rows->text_size - before;
+        }
+        rows->slice[row][column] = value;
+    }
 }
 
 int rows_add(struct rows *rows, const struct block *block, const struct block_origin *origin)
 {
     const struct row_type *type = block->type;
     struct target *target = &rows->targets[type->id];
-    int error = target->inserter ? 0 : open_target(rows->db, type, target);
+    int error = target->inserter ? 0 : open_target(rows->pages, type, target);
     if (error)
         return error;
-    for (size_t row = 0; row < block->row_count; row++) {
-        if (target->holds_state)
-            inserter_number(target->inserter, (int64_t)origin->sequence);
-        inserter_number(target->inserter, origin->recording->id);
-        for (size_t i = 0; i < type->column_count; i++) {
-            int64_t value = block->columns[i][row];
-            if (target->is_amount[i])
-                value = MIN_OF(MAX_OF(value, 0), MAX_AMOUNT);
-            add_value(rows, target->inserter, type->columns[i].kind, value, origin);
-        }
+    for (size_t row = 0; row < SLICE_ROWS; row++) {
+        struct value *more = rows->slice[row] + type->column_count;
+        more[0] = optional_value(origin->recording->id);
+        more[1] = (struct value){VALUE_NUMBER, .number = (int64_t)origin->sequence};
+    }
+    for (size_t first = 0; first < block->row_count; first += SLICE_ROWS) {
+        size_t count = MIN_OF(block->row_count - first, SLICE_ROWS);
+        for (size_t i = 0; i < type->column_count; i++)
+            convert(rows, type, i, block->columns[i] + first, count, origin);
         if (rows->text_size > origin->allowed_text)
             return fail(-E2BIG, "its rows have more text " PAST_ALLOWANCE);
+        for (size_t row = 0; row < count; row++) {
+            inserter_row(target->inserter, rows->slice[row]);
+            rows->watcher.row(rows->watcher.context, type, origin->recording->id, rows->slice[row]);
+        }
     }
     return 0;
 }
@@ -170,19 +232,24 @@ int rows_flush(struct rows *rows)
     return error;
 }
 
-static int store_labels(struct rows *rows)
+int rows_finish(struct rows *rows, int error)
 {
-    struct inserter *labels = inserter_new(rows->db, "labels", "id, text");
+    for (size_t i = 0; i < COUNT_OF(rows->targets); i++) {
+        if (rows->targets[i].inserter)
+            error = inserter_end(rows->targets[i].inserter, error);
+        rows->targets[i].inserter = NULL;
+    }
+    if (error)
+        return error;
+    struct inserter *labels = inserter_new_bulk(rows->pages, "labels", "id, text");
     for (uint32_t id = 1; id <= intern_count(&rows->labels); id++) {
         inserter_number(labels, id);
         inserter_text(labels, intern_get(&rows->labels, id)->bytes);
     }
-    int error = inserter_flush(labels);
-    inserter_free(labels);
-    return error;
+    return inserter_end(labels, 0);
 }
 
-int rows_finish(struct rows *rows)
+int rows_store_state(struct rows *rows, struct db *db)
 {
     struct buffer sql = {0};
     for (unsigned id = 0; id <= MAX_BLOCK_ID; id++) {
@@ -195,9 +262,7 @@ int rows_finish(struct rows *rows)
                       "ORDER BY recording_id, sequence, rowid;",
                       table, columns, columns, table);
     }
-    int error = rows_flush(rows);
-    if (!error)
-        error = db_run_text(rows->db, buffer_text(&sql));
+    int error = db_run_text(db, buffer_text(&sql));
     buffer_free(&sql);
-    return error ? error : store_labels(rows);
+    return error;
 }

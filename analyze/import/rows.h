@@ -1,10 +1,11 @@
 /*
  * Blocks into tables, for every row type that names a table, from its declaration alone.
- * A table with a unique key holds state: its rows wait until rows_finish(), where the one that the
- * recorder wrote last wins, in whatever order the segments came.
+ * A table with a unique key holds state: its rows wait until rows_store_state(), where the one that
+ * the recorder wrote last wins, in whatever order the segments came.
  */
 #pragma once
 
+#include "analyze/import/btree.h"
 #include "analyze/import/definitions.h"
 #include "analyze/import/recording.h"
 
@@ -18,11 +19,21 @@ struct block_origin {
     uint64_t allowed_text; /* bytes, in all rows so far */
 };
 
-NEVER_NULL struct rows *rows_new(struct db *db);
+/* Who is shown each row as it is stored, with the columns of its block and then its recording. */
+struct row_watcher {
+    void *context;
+    void (*row)(void *context, const struct row_type *type, int64_t recording_id,
+                const struct value *row);
+};
+
+NEVER_NULL struct rows *rows_new(struct pages *pages, struct row_watcher watcher);
 void rows_free(struct rows *rows);
 
 int rows_add(struct rows *rows, const struct block *block, const struct block_origin *origin);
 
 /* Must come before the definitions of the blocks so far are freed. */
 int rows_flush(struct rows *rows);
-int rows_finish(struct rows *rows);
+
+/* The last steps, in this order. The pages are closed in between, even if the first fails. */
+int rows_finish(struct rows *rows, int error);
+int rows_store_state(struct rows *rows, struct db *db);

@@ -1,6 +1,6 @@
 -- Who asked for each safepoint and collection, and what made a safepoint slow.
 
--- name: add_stalls
+-- name: find_pauses
 -- A pause's id is that of its row in `stalls`, where these rows come first.
 CREATE TEMP TABLE pauses (
     id INTEGER PRIMARY KEY, safepoint INTEGER, recording_id INTEGER, pid INTEGER, ts INTEGER,
@@ -64,6 +64,13 @@ WHERE link.pause = pauses.id AND rank = 1;
 
 UPDATE safepoints SET stack_id = p.stack_id FROM pauses AS p WHERE p.safepoint = safepoints.rowid;
 
+-- Filled by pauses.c.
+CREATE TEMP TABLE paused_faults (recording_id, pid, tid, thread_id, ts, end_ts, stack_id, cause);
+
+-- name: pauses
+SELECT recording_id, pid, ts, end_ts, synced_ts, id FROM pauses ORDER BY id;
+
+-- name: add_stalls
 INSERT INTO stalls (id, recording_id, ts, pid, stack_id, cause, dur, self_dur, count, longest,
                     detail)
 SELECT id, recording_id, ts, pid, stack_id, 'safepoint', end_ts - ts, end_ts - ts, 1, end_ts - ts,
@@ -71,19 +78,11 @@ SELECT id, recording_id, ts, pid, stack_id, 'safepoint', end_ts - ts, end_ts - t
            || ifnull(', ' || (SELECT reason FROM collections WHERE rowid = collection), '')
 FROM pauses;
 
--- name: pauses
-SELECT recording_id, pid, ts, end_ts, id FROM pauses ORDER BY id;
-
 -- name: add_delays
 -- Each thread's time in faults, files or without a CPU, in the two phases of each pause of 1 ms or more.
 CREATE TEMP TABLE holdups AS
 WITH events AS (
-    SELECT recording_id, pid, tid, thread_id, ts, ts + dur AS end_ts, stack_id,
-           CASE WHEN huge THEN 'thp_fault' WHEN major THEN 'major_fault' ELSE 'minor_fault' END
-               AS cause
-    FROM fault_rows
-    WHERE EXISTS (SELECT 1 FROM pauses WHERE end_ts - ts >= 1000000)
-      AND (major OR huge OR dur >= 100000 OR thread_id IN (SELECT id FROM threads WHERE internal))
+    SELECT * FROM paused_faults
     UNION ALL
     SELECT recording_id, pid, tid, thread_id, ts, ts + dur, stack_id, cause
     FROM spans
@@ -136,7 +135,8 @@ SELECT p.id AS pause, s.tid, thread_id, s.stack_id, count(*) AS samples, total(p
        (SELECT place FROM stack_rows WHERE id = s.stack_id) AS place
 FROM sample_rows AS s
 CROSS JOIN pauses AS p
-WHERE s.tid IN (SELECT last_tid FROM pauses WHERE synced_ts - ts >= 1000000)
+WHERE EXISTS (SELECT 1 FROM pauses WHERE synced_ts - ts >= 1000000 AND last_tid NOT NULL)
+  AND s.tid IN (SELECT last_tid FROM pauses WHERE synced_ts - ts >= 1000000)
   AND event_id IN (SELECT id FROM labels WHERE text = 'cpu')
   AND p.id = (SELECT id FROM pauses
               WHERE recording_id = s.recording_id AND pid = s.pid AND ts <= s.ts ORDER BY ts DESC)

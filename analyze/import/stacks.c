@@ -19,10 +19,13 @@ struct frame {
     int64_t line;
     enum frame_owner owner;
     uint32_t size;
+    bool is_java;
 };
 
 struct node {
-    uint32_t caller, frame, depth;
+    uint32_t caller, frame;
+    uint16_t depth;
+    bool has_java;
     uint32_t place; /* the innermost of the frames so far with the best owner */
     uint32_t size;  /* of the frames so far */
 };
@@ -31,6 +34,7 @@ struct stacks {
     struct intern texts, frame_keys;
     ARRAY(struct frame) frames; /* the one with id N is at N - 1, as with nodes */
     ARRAY(struct node) nodes;
+    ARRAY(uint8_t) traits; /* of the stacks */
     struct idmap node_ids, stack_ids;
     struct inserter *frame_rows, *stack_rows;
     struct buffer frame_list;
@@ -39,13 +43,19 @@ struct stacks {
     bool too_many;
 };
 
-struct stacks *stacks_new(struct db *db)
+static struct inserter *open_table(struct db *db, struct pages *pages, const char *table,
+                                   const char *columns)
+{
+    return pages ? inserter_new_bulk(pages, table, columns) : inserter_new(db, table, columns);
+}
+
+struct stacks *stacks_new(struct db *db, struct pages *pages)
 {
     struct stacks *stacks = xcalloc(1, sizeof *stacks);
     stacks->allowed_text = UINT64_MAX;
-    stacks->frame_rows = inserter_new(db, "frames", "id, name, kind, file, line");
-    stacks->stack_rows =
-        inserter_new(db, "stack_rows", "id, frame_ids, method, line, state, place, place_line");
+    stacks->frame_rows = open_table(db, pages, "frames", "id, name, kind, file, line");
+    stacks->stack_rows = open_table(db, pages, "stack_rows",
+                                    "id, frame_ids, method, line, state, place, place_line");
     return stacks;
 }
 
@@ -59,6 +69,7 @@ void stacks_free(struct stacks *stacks)
     intern_free(&stacks->frame_keys);
     free(stacks->frames.items);
     free(stacks->nodes.items);
+    free(stacks->traits.items);
     idmap_free(&stacks->node_ids);
     idmap_free(&stacks->stack_ids);
     buffer_free(&stacks->frame_list);
@@ -79,8 +90,9 @@ uint32_t stacks_frame(struct stacks *stacks, const char *name, enum frame_kind k
     if (id <= stacks->frames.count)
         return id;
     name = intern_keep(&stacks->texts, name);
-    *ARRAY_PUSH(stacks->frames) = (struct frame){name, line, frame_owner(name, kind),
-                                                 (uint32_t)strlen(name) + FRAME_OVERHEAD};
+    *ARRAY_PUSH(stacks->frames) =
+        (struct frame){name, line, frame_owner(name, kind), (uint32_t)strlen(name) + FRAME_OVERHEAD,
+                       kind != FRAME_NATIVE && kind != FRAME_KERNEL};
     inserter_number(stacks->frame_rows, id);
     inserter_text(stacks->frame_rows, name);
     inserter_text(stacks->frame_rows, frame_kind_names[kind]);
@@ -97,12 +109,14 @@ uint32_t stacks_node(struct stacks *stacks, uint32_t caller, uint32_t frame)
     uint32_t id = (uint32_t)idmap_get(&stacks->node_ids, key);
     if (id)
         return id;
-    struct node node = {caller, frame, 1, frame, stacks->frames.items[frame - 1].size};
+    const struct frame *own = &stacks->frames.items[frame - 1];
+    struct node node = {caller, frame, 1, own->is_java, frame, own->size};
     if (caller != STACKS_ROOT) {
         const struct node *above = &stacks->nodes.items[caller - 1];
         node.depth = above->depth + 1;
+        node.has_java |= above->has_java;
         node.size += above->size;
-        if (stacks->frames.items[above->place - 1].owner > stacks->frames.items[frame - 1].owner)
+        if (stacks->frames.items[above->place - 1].owner > own->owner)
             node.place = above->place;
     }
     stacks->too_many |= stacks->nodes.count >= MAX_NODES;
@@ -140,6 +154,8 @@ int64_t stacks_stack(struct stacks *stacks, uint32_t leaf, enum stack_state stat
         return 0;
     id = (int64_t)stacks->stack_ids.count + 1;
     idmap_set(&stacks->stack_ids, key, (uint64_t)id);
+    *ARRAY_PUSH(stacks->traits) =
+        (node->has_java ? STACK_HAS_JAVA : 0) | (state == STACK_WHOLE ? STACK_IS_WHOLE : 0);
 
     const struct frame *place = &stacks->frames.items[node->place - 1];
     bool own = place->owner == OWNER_APPLICATION, named = place->owner != OWNER_NONE;
@@ -152,6 +168,11 @@ int64_t stacks_stack(struct stacks *stacks, uint32_t leaf, enum stack_state stat
     inserter_text(rows, named ? place->name : NULL);
     inserter_optional(rows, named ? place->line : 0);
     return inserter_flush(rows) ? 0 : id; /* at once, since the list's memory is reused */
+}
+
+unsigned stacks_traits(const struct stacks *stacks, int64_t id)
+{
+    return id ? stacks->traits.items[id - 1] : 0;
 }
 
 int stacks_flush(struct stacks *stacks)

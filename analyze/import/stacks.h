@@ -4,12 +4,13 @@
  */
 #pragma once
 
-#include "reports/db.h"
+#include "analyze/import/pages.h"
 #include "schema/events.h"
 
 struct stacks;
 
-NEVER_NULL struct stacks *stacks_new(struct db *db);
+/* With `pages`, which may be NULL, its rows are written in bulk; see inserter.h. */
+NEVER_NULL struct stacks *stacks_new(struct db *db, struct pages *pages);
 void stacks_free(struct stacks *stacks);
 
 /* Bounds the size of all stacks, were each written out with its names. At first it is unbounded. */
@@ -25,6 +26,14 @@ uint32_t stacks_node(struct stacks *stacks, uint32_t caller, uint32_t frame);
 
 /* The id of the row in `stack_rows`. */
 int64_t stacks_stack(struct stacks *stacks, uint32_t leaf, enum stack_state state);
+
+enum stack_trait {
+    STACK_HAS_JAVA = 1,
+    STACK_IS_WHOLE = 2,
+};
+
+/* Of the stack with that id, which may be 0. */
+unsigned stacks_traits(const struct stacks *stacks, int64_t id);
 
 /* Writes what is pending. Returns the first failure so far. */
 int stacks_flush(struct stacks *stacks);

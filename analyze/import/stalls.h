@@ -1,6 +1,6 @@
 /* Fills `stalls` from the tables of events, once they and `recordings` are whole. */
 #pragma once
 
-#include "reports/db.h"
+#include "analyze/import/faults.h"
 
-int stalls_derive(struct db *db);
+int stalls_derive(struct db *db, struct faults *faults);

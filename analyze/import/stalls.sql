@@ -36,8 +36,10 @@ SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), recording_id
                                 WHEN 'unknown' THEN ', pinned for an unknown reason'
                                 ELSE ', pinned by ' || pinned END
        END, 0, 0
-FROM waits
-WHERE pinned NOT NULL AND ts NOT NULL;
+FROM wait_rows
+CROSS JOIN (SELECT id AS pinned_id, text AS pinned FROM labels) USING (pinned_id)
+LEFT JOIN (SELECT id AS cause_id, text AS cause FROM labels) USING (cause_id)
+WHERE wait_rows.pinned_id NOT NULL AND ts NOT NULL;
 
 -- A lock's waiter is its virtual thread, negated, or else its thread.
 CREATE TEMP TABLE lock_details AS
@@ -65,30 +67,32 @@ SELECT iif(unmounted, -(1 << 62) - ((recording_id << 22 | pid) << 32 | vthread &
                     AND waiter = iif(w.vthread > 0, -w.vthread, w.tid)
                   ORDER BY ts DESC)
        END, unmounted, 0
-FROM waits AS w
+FROM wait_rows AS w
+LEFT JOIN (SELECT id AS cause_id, text AS cause FROM labels) USING (cause_id)
 WHERE (NOT idle OR cause IN ('run_queue', 'throttled') AND NOT unmounted)
-  AND pinned IS NULL AND ts NOT NULL AND dur > 0
+  AND pinned_id IS NULL AND ts NOT NULL AND dur > 0
   AND CASE cause
       WHEN 'safepoint' THEN (recording_id, pid) NOT IN (SELECT recording_id, pid FROM safepoints)
       WHEN 'major_fault' THEN recording_id NOT IN (SELECT recording_id FROM sources
                                                    WHERE source = 'faults' AND state <> 'unavailable')
       ELSE 1 END;
 
--- Filled by fast_faults.c: the faults that are spans of their own, and the sums of the others,
--- each under the last fault in it. `stack_from` is the fault whose stack stands for the row.
+-- Filled by fast_faults.c: the faults that are spans of their own. `stack_from` is the fault whose
+-- stack stands for one without.
 CREATE TEMP TABLE single_faults (fault_id, stack_from);
-CREATE TEMP TABLE fault_sums (fault_id, stack_from, dur, count, longest);
 
 -- name: inner_spans
 SELECT thread, ts, 0 FROM spans WHERE cause IN ('compaction', 'reclaim') ORDER BY 1, 2;
 
--- name: weighted_faults
-SELECT series, ts, fault_id FROM fault_causes WHERE weight NOT NULL AND fast ORDER BY 1, 2, 3;
+-- name: fault_kind
+SELECT fault_threshold, (SELECT internal FROM threads WHERE id = :thread_id)
+FROM recordings WHERE id = :recording;
 
--- name: faults
-SELECT series, ts, dur, fast, fault_id, coalesce(path_id, region_id), weight, weight_count
-FROM fault_causes
-WHERE ts NOT NULL;
+-- name: fault
+SELECT cpu, vthread FROM fault_rows WHERE rowid = :id;
+
+-- name: label
+SELECT text FROM labels WHERE id = :id;
 
 -- name: add_faults
 INSERT INTO spans
@@ -103,12 +107,3 @@ SELECT thread, ts, dur, cause, detail, recording_id, pid, tid, thread_id, cpu, s
        unmounted, thread_id IN (SELECT id FROM threads WHERE internal), is_call
 FROM spans
 ORDER BY thread, ts, dur DESC, rowid DESC;
-
--- name: add_fault_sums
-INSERT INTO stalls (recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, cause, dur,
-                    self_dur, count, detail, longest)
-SELECT recording_id, ts, pid, tid, thread_id, cpu,
-       (SELECT stack_id FROM fault_rows WHERE rowid = stack_from), vthread, cause, s.dur,
-       s.dur, s.count, (SELECT text FROM labels WHERE id = ifnull(path_id, region_id)), s.longest
-FROM fault_sums AS s
-CROSS JOIN fault_causes USING (fault_id);

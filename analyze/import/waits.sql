@@ -55,6 +55,22 @@ WINDOW whole AS (PARTITION BY thread_id, run);
 DELETE FROM wait_rows WHERE rowid IN (SELECT id FROM monitor_runs WHERE NOT is_first);
 UPDATE wait_rows SET dur = run.dur FROM monitor_runs AS run WHERE wait_rows.rowid = run.id;
 
+-- name: begin_unmounted
+CREATE TEMP TABLE thresholds AS
+SELECT recording_id, max(ifnull(max(threshold), 0), 1) AS threshold
+FROM sources
+WHERE source = 'waits' AND state <> 'unavailable'
+GROUP BY 1;
+
+-- Filled by mounts.c: the mounts after which their virtual thread stayed away for long enough.
+CREATE TEMP TABLE gaps (mount_id INTEGER, next_ts INTEGER);
+
+-- name: named_mounts
+SELECT recording_id << 32 | pid, vthread, ts,
+       iif(cause_id IS NULL, 0, rowid), ts + dur + (SELECT min(threshold) FROM thresholds)
+FROM mount_rows
+WHERE EXISTS (SELECT 1 FROM thresholds) AND vthread > 0 AND ts NOT NULL;
+
 -- name: add_unmounted
 -- Where a mount may have been missed, a wait ends as it does at the end of its window.
 CREATE TEMP TABLE blind_spans AS
@@ -74,17 +90,10 @@ SELECT recording_id, pid, vthread, ts FROM wait_rows WHERE pinned_id NOT NULL;
 CREATE INDEX temp.pinned_starts_key ON pinned_starts (recording_id, pid, vthread, ts);
 
 CREATE TEMP TABLE unmounted AS
-WITH thresholds AS MATERIALIZED (
-    SELECT recording_id, max(ifnull(max(threshold), 0), 1) AS threshold
-    FROM sources
-    WHERE source = 'waits' AND state <> 'unavailable'
-    GROUP BY 1
-), gaps AS (
-    SELECT recording_id, pid, tid, cpu, stack_id, vthread, cause_id, idle, ts + dur AS ts,
-           ifnull(lead(ts) OVER (PARTITION BY recording_id, pid, vthread ORDER BY ts),
-                  9223372036854775807) AS next_ts
-    FROM mount_rows
-    WHERE vthread > 0 AND ts NOT NULL AND EXISTS (SELECT 1 FROM thresholds)
+WITH left_at AS (
+    SELECT recording_id, pid, tid, cpu, stack_id, vthread, cause_id, idle, ts + dur AS ts, next_ts
+    FROM gaps
+    CROSS JOIN mount_rows ON mount_rows.rowid = mount_id
 ), bounded AS MATERIALIZED (
     SELECT g.*, threshold,
            min(next_ts,
@@ -96,9 +105,9 @@ WITH thresholds AS MATERIALIZED (
                ifnull((SELECT min(ts) FROM unnamed_mounts
                        WHERE recording_id = g.recording_id AND pid = g.pid AND ts >= g.ts),
                       next_ts)) AS end_ts
-    FROM gaps AS g
+    FROM left_at AS g
     CROSS JOIN thresholds USING (recording_id)
-    WHERE cause_id NOT NULL AND next_ts - ts >= threshold
+    WHERE next_ts - ts >= threshold
       AND ts >= ifnull((SELECT blind_until FROM blind_spans
                         WHERE recording_id = g.recording_id AND ts < g.ts ORDER BY ts DESC), ts)
 )
@@ -120,19 +129,12 @@ SELECT recording_id, ts, pid, tid, cpu, stack_id, vthread, end_ts - ts,
        iif(yields, (SELECT id FROM labels WHERE text = 'run_queue'), cause_id), idle, 1
 FROM unmounted;
 
--- name: mark_internal_threads
-CREATE TEMP TABLE thread_stacks AS
-SELECT thread_id, stack_id FROM wait_rows WHERE stack_id NOT NULL AND thread_id NOT NULL
-UNION
-SELECT thread_id, stack_id FROM sample_rows WHERE stack_id NOT NULL AND thread_id NOT NULL;
-CREATE INDEX temp.thread_stacks_key ON thread_stacks (thread_id);
+-- name: begin_thread_kinds
+CREATE TEMP TABLE thread_kinds (id INTEGER PRIMARY KEY, ran_java, has_whole_stack);
 
+-- name: mark_internal_threads
 CREATE TEMP TABLE java_threads AS
-SELECT id, recording_id, pid
-FROM threads AS t
-WHERE EXISTS (SELECT 1 FROM thread_stacks AS s
-              CROSS JOIN stack_frames AS f ON f.stack_id = s.stack_id
-              WHERE thread_id = t.id AND kind IN ('java', 'inlined', 'interpreted'));
+SELECT id, recording_id, pid FROM threads JOIN thread_kinds USING (id) WHERE ran_java;
 
 UPDATE threads SET internal = 1
 WHERE name GLOB 'C[12] CompilerThre*'
@@ -141,6 +143,4 @@ WHERE name GLOB 'C[12] CompilerThre*'
       AND (recording_id, pid) IN (SELECT recording_id, pid FROM java_threads
                                   UNION
                                   SELECT recording_id, pid FROM safepoints)
-      AND EXISTS (SELECT 1 FROM thread_stacks
-                  CROSS JOIN stack_rows ON stack_rows.id = stack_id
-                  WHERE thread_id = threads.id AND state = 'whole');
+      AND id IN (SELECT id FROM thread_kinds WHERE has_whole_stack);

@@ -42,7 +42,7 @@ struct capture_store *capture_store_new(struct db *db)
 {
     struct capture_store *store = xcalloc(1, sizeof *store);
     store->db = db;
-    store->stacks = stacks_new(db);
+    store->stacks = stacks_new(db, NULL);
     store->samples =
         inserter_new(db, "sample_rows",
                      "recording_id, ts, pid, tid, cpu, thread_id, stack_id, event_id, period");

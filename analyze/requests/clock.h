@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analyze/requests/spool.h"
+#include "analyze/requests/request.h"
 
 /* A log's rows, from when each was sent to its end, sorted. */
 struct client_rows {

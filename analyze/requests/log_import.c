@@ -38,14 +38,13 @@ static int align(struct db *db, struct log_import *import, const struct log_flag
         import->alignment = alignment_find(&import->log, flags, spans, true, &import->note);
         return 0;
     }
-    struct spool *stalls = spool_new();
+    struct spool *stalls = sorted_requests();
     struct query *query = db_query(db, SQL, "long_stalls");
     while (query_next(query)) {
         struct request stall = request_at(query_int(query, 0), query_int(query, 1));
         spool_add(stalls, &stall);
     }
     int error = query_end(query);
-    spool_sort(stalls);
     import->alignment = alignment_find(&import->log, flags, stalls, false, &import->note);
     if (import->recorded.count && !import->alignment.error_is_known && !flags->has_offset)
         buffer_append_text(&import->note,
@@ -97,7 +96,7 @@ static int match(struct log_import *import, struct request_set *set)
     };
     if (import->tolerance.by_end)
         spool_replace(&found->client.rows, log_rows_as(&import->log, STAMP_END, true).rows);
-    struct spool *unmatched = spool_new();
+    struct spool *unmatched = unsorted_requests();
     import->counts =
         match_log(&set->spans, found->client.rows, clock, &import->tolerance, unmatched);
     keep_unmatched(import, unmatched, set->log_only);

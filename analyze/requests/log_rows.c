@@ -89,7 +89,7 @@ int log_rows_read(struct log_rows *log, struct db *db, const char *path,
                                   .keep_undated = undated != NULL};
     struct labels labels = {.rows = inserter_new(db, "labels", "id, text")};
     struct log *file = NULL;
-    log->rows = spool_new();
+    log->rows = unsorted_requests();
     struct query *ids = db_query(db, "analyze/requests/requests.sql", "next_ids");
     if (query_next(ids)) {
         log->id = query_int(ids, 0);
@@ -125,7 +125,8 @@ void log_rows_free(struct log_rows *log)
 struct client_rows log_rows_as(const struct log_rows *log, enum log_stamp stamp, bool by_end)
 {
     bool is_whole = log->whole_stamps || (stamp == STAMP_END && log->whole_starts);
-    struct client_rows client = {spool_new(), MAX_OF(log->facts.resolution, is_whole ? SECOND : 1),
+    struct client_rows client = {sorted_requests(),
+                                 MAX_OF(log->facts.resolution, is_whole ? SECOND : 1),
                                  log->dur_resolution};
     spool_rewind(log->rows);
     for (const struct request *next; (next = spool_next(log->rows));) {
@@ -134,6 +135,5 @@ struct client_rows log_rows_as(const struct log_rows *log, enum log_stamp stamp,
         row.ts = by_end ? end : end - row.dur;
         spool_add(client.rows, &row);
     }
-    spool_sort(client.rows);
     return client;
 }

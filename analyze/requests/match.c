@@ -106,7 +106,7 @@ static void settle(struct window *w)
 struct match_counts match_log(struct spool **spans, struct spool *rows, const struct clock *clock,
                               const struct tolerance *tolerance, struct spool *unmatched)
 {
-    struct window w = {clock,     tolerance,           *spans, rows, spool_new(),
+    struct window w = {clock,     tolerance,           *spans, rows, sorted_requests(),
                        unmatched, .horizon = INT64_MIN};
     spool_rewind(*spans);
     spool_rewind(rows);

@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-#include "analyze/requests/spool.h"
+#include "analyze/requests/request.h"
 
 struct tolerance {
     int64_t resolution, dur_resolution;

@@ -1,6 +1,7 @@
 #include "analyze/requests/requests.h"
 
 #include "analyze/import/inserter.h"
+#include "analyze/requests/idle_reads.h"
 #include "analyze/requests/log_import.h"
 #include "analyze/requests/slow.h"
 #include "common/idmap.h"
@@ -17,14 +18,14 @@ enum {
 int requests_tidy_spans(struct db *db)
 {
     int error = db_run(db, SQL, "drop_overlapping");
-    return error ? error : db_run(db, SQL, "mark_idle_reads");
+    return error ? error : idle_reads_mark(db);
 }
 
 /* Sorted spans of one `ts` come shortest first, so the last of a connection is the one to keep. */
 static int drop_twins(struct db *db, struct spool **spans)
 {
     struct query *drop = db_query(db, SQL, "drop_span");
-    struct spool *kept = spool_new();
+    struct spool *kept = sorted_requests();
     ARRAY(struct request) same = {0};
     spool_rewind(*spans);
     for (const struct request *span = spool_next(*spans); span;) {
@@ -62,7 +63,6 @@ static int load_spans(struct db *db, struct request_set *set)
         spool_add(set->spans, &span);
     }
     int error = query_end(query);
-    spool_sort(set->spans);
     return error ? error : drop_twins(db, &set->spans);
 }
 
@@ -93,7 +93,6 @@ static int take_earlier_requests(struct db *db, struct request_set *set)
         spool_add(row.span_id ? set->spans : set->log_only, &row);
     }
     int error = query_end(query);
-    spool_sort(set->spans);
     return error ? error : db_run_text(db, "DELETE FROM request_rows");
 }
 
@@ -131,9 +130,12 @@ static void store_row(struct inserter *rows, struct query *span, const struct re
 
 static int store(struct db *db, struct request_set *set)
 {
-    spool_sort(set->log_only);
     int64_t slow_from = slow_default_threshold(set);
-    struct inserter *rows = inserter_new(db, "request_rows", COLUMNS);
+    struct pages *pages = NULL;
+    int error = pages_open(db, &pages);
+    if (error)
+        return error;
+    struct inserter *rows = inserter_new_bulk(pages, "request_rows", COLUMNS);
     struct query *columns = db_query(db, SQL, "span_columns");
     spool_rewind(set->spans);
     spool_rewind(set->log_only);
@@ -147,10 +149,7 @@ static int store(struct db *db, struct request_set *set)
             lone = spool_next(set->log_only);
         }
     }
-    int error = query_end(columns);
-    if (!error)
-        error = inserter_flush(rows);
-    inserter_free(rows);
+    error = pages_close(pages, inserter_end(rows, query_end(columns)));
     if (!error)
         error = spool_error(set->spans);
     return error ? error : spool_error(set->log_only);
@@ -158,7 +157,7 @@ static int store(struct db *db, struct request_set *set)
 
 int requests_derive(struct db *db, const struct log_files *logs)
 {
-    struct request_set set = {spool_new(), spool_new()};
+    struct request_set set = {sorted_requests(), sorted_requests()};
     int error = 0;
     for (size_t i = 0; i < logs->files.count && !error; i++)
         error = forget_log(db, logs->files.items[i].path);

@@ -4,48 +4,29 @@ WHERE ts IS NULL
    OR EXISTS (SELECT 1 FROM overlaps)
       AND (recording_id, connection) IN (SELECT recording_id, connection FROM overlaps);
 
--- name: mark_idle_reads
+-- name: net_waits
 -- A reader is a virtual thread, negated, or else a thread.
-CREATE TEMP TABLE net_waits AS
-SELECT rowid AS id, recording_id, pid, iif(vthread > 0, -vthread, tid) AS reader, ts,
-       ts + dur AS end_ts, stack_id
+SELECT recording_id << 32 | pid, iif(vthread > 0, -vthread, tid), ts, ts + dur, rowid, stack_id
 FROM wait_rows
 WHERE EXISTS (SELECT 1 FROM server_spans) AND NOT idle
   AND cause_id IN (SELECT id FROM labels WHERE text = 'net_wait');
 
-CREATE TEMP TABLE reads AS
-SELECT recording_id, pid, iif(vthread > 0, -vthread, tid) AS reader, ts + read_after AS read_ts,
-       ts, ts + dur AS end_ts, arrival_seen
-FROM server_spans
-WHERE EXISTS (SELECT 1 FROM net_waits)
-  AND (recording_id, pid, iif(vthread > 0, -vthread, tid))
-      IN (SELECT recording_id, pid, reader FROM net_waits);
-CREATE INDEX temp.reads_key ON reads (recording_id, pid, reader, read_ts, end_ts);
+-- name: reads
+SELECT recording_id << 32 | pid, iif(vthread > 0, -vthread, tid), ts + read_after, ts + dur, ts,
+       arrival_seen
+FROM server_spans;
 
--- A wait before the reply to the reader's last request is part of that request, such as a query.
-DELETE FROM net_waits AS w
-WHERE (SELECT end_ts > w.ts FROM reads
-       WHERE recording_id = w.recording_id AND pid = w.pid AND reader = w.reader
-         AND read_ts <= w.ts
-       ORDER BY read_ts DESC, end_ts DESC);
+-- name: begin_idle_reads
+-- Filled by idle_reads.c: the waits between requests, and whether the next request ended them.
+CREATE TEMP TABLE waits_between (id, stack_id, awaited);
 
-CREATE TEMP TABLE awaited AS
-SELECT id, stack_id
-FROM net_waits AS w
-WHERE (SELECT w.ts < ts AND w.end_ts >= ts - iif(arrival_seen, 100000, 5000000)
-              AND w.end_ts <= read_ts + 100000
-       FROM reads
-       WHERE recording_id = w.recording_id AND pid = w.pid AND reader = w.reader AND read_ts > w.ts
-       ORDER BY read_ts);
-
+-- name: mark_idle_reads
 -- The same code also waits for requests that never come.
 UPDATE wait_rows SET idle = 1
-WHERE rowid IN (SELECT id FROM awaited
-                UNION ALL
-                SELECT id FROM net_waits
-                WHERE stack_id IN (SELECT stack_id FROM awaited
-                                   JOIN stack_rows AS s ON s.id = stack_id
-                                   WHERE state = 'whole'));
+WHERE rowid IN (SELECT id FROM waits_between
+                WHERE awaited OR stack_id IN (SELECT stack_id FROM waits_between
+                                              JOIN stack_rows AS s ON s.id = stack_id
+                                              WHERE awaited AND state = 'whole'));
 
 -- name: spans
 SELECT ts, dur, rowid, recording_id, connection, reply_after IS NULL FROM server_spans;
