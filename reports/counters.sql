@@ -18,7 +18,9 @@ SELECT part.*, labels.text AS event,
        k.place_line
 FROM (SELECT recording_id, pid, thread_id, event_id, stack_id, total(period) AS value,
              count(*) AS samples
-      FROM sample_rows AS s
+      FROM (SELECT 1 FROM sample_totals -- which spares the scan where no such event was sampled
+            WHERE event_id NOT IN (SELECT id FROM labels WHERE text = 'cpu') LIMIT 1)
+      CROSS JOIN sample_rows AS s
       WHERE event_id NOT IN (SELECT id FROM labels WHERE text = 'cpu') AND period > 0
         AND IN_FILTER(s)
       GROUP BY 1, 2, 3, 4, 5) AS part

@@ -73,7 +73,13 @@ SELECT host FROM recordings WHERE id = :id;
 SELECT place FROM stack_rows WHERE id = :id;
 
 -- name: weighted_faults
-SELECT series, ts, stack_id FROM fault_causes WHERE weight NOT NULL AND fast ORDER BY 1, 2, 3;
+SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)) << 2
+           | CASE WHEN huge THEN 2 WHEN major THEN 1 ELSE 0 END,
+       f.ts, stack_id
+FROM notable_faults AS f
+CROSS JOIN recordings AS r ON r.id = f.recording_id
+WHERE weight NOT NULL AND f.dur < r.fault_threshold
+ORDER BY 1, 2, 3;
 
 -- name: threshold
 -- Without rows of safepoints, those stalls are the threads' waits. Without waits, file I/O is

@@ -142,7 +142,8 @@ static int read_safepoints(struct db *db, struct trust *trust, struct buffer *te
 
 static int read_vthreads(struct db *db, struct trust *trust, struct buffer *text)
 {
-    struct query *query = db_query(db, SQL, "unknown_vthreads");
+    struct query *query =
+        db_query(db, SQL, filter_is_set(&db->filter) ? "unknown_vthreads" : "all_unknown_vthreads");
     if (query_next(query) && query_int(query, 1)) {
         double share = query_real(query, 1) / query_real(query, 0);
         buffer_printf(text, "Events whose virtual thread is unknown: %s of %s (%.2f%%)",
@@ -155,7 +156,7 @@ static int read_vthreads(struct db *db, struct trust *trust, struct buffer *text
 
 static int read_stacks(struct db *db, struct trust *trust, struct buffer *text)
 {
-    struct query *query = db_query(db, SQL, "stacks");
+    struct query *query = db_query(db, SQL, filter_is_set(&db->filter) ? "stacks" : "all_stacks");
     if (query_next(query)) {
         trust->stacks = query_int(query, 0);
         trust->incomplete_stacks = query_int(query, 1);

@@ -108,6 +108,15 @@ FROM (SELECT vthread FROM sample_rows AS e WHERE vthread NOT NULL AND IN_FILTER(
       UNION ALL
       SELECT vthread FROM mount_rows AS e WHERE vthread NOT NULL AND IN_FILTER(e));
 
+-- name: all_unknown_vthreads
+SELECT total(count), total(unknown) FROM vthread_totals;
+
+-- name: all_stacks
+SELECT total(n), total(n * (stack_id IN (SELECT id FROM stack_rows WHERE state <> 'whole')))
+FROM (SELECT stack_id, count AS n FROM sample_totals WHERE stack_id NOT NULL
+      UNION ALL
+      SELECT stack_id, 1 FROM stalls WHERE stack_id NOT NULL);
+
 -- name: stacks
 SELECT count(*), total(stack_id IN (SELECT id FROM stack_rows WHERE state <> 'whole'))
 FROM (SELECT stack_id FROM sample_rows AS e WHERE stack_id NOT NULL AND IN_FILTER(e)
@@ -126,11 +135,12 @@ SELECT state IS NOT 'unavailable', reason FROM sources WHERE source = :source
 UNION ALL
 SELECT 1, NULL WHERE :source = 'faults' AND EXISTS (SELECT 1 FROM fault_rows)
 UNION ALL
-SELECT 1, NULL WHERE :source = 'cpu' AND EXISTS (SELECT 1 FROM samples WHERE event = 'cpu')
+SELECT 1, NULL WHERE :source = 'cpu' AND EXISTS (
+    SELECT 1 FROM sample_totals WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu'))
 UNION ALL
 SELECT 1, NULL WHERE :source = 'pmu' AND (
     EXISTS (SELECT 1 FROM counter_rows)
-    OR EXISTS (SELECT 1 FROM sample_rows
+    OR EXISTS (SELECT 1 FROM sample_totals
                WHERE event_id NOT IN (SELECT id FROM labels WHERE text = 'cpu')))
 UNION ALL
 SELECT 1, NULL WHERE :source = 'requests' AND EXISTS (SELECT 1 FROM server_spans)

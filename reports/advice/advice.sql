@@ -81,12 +81,13 @@ WHERE loop_name NOT NULL AND (mostly OR q.requests);
 
 -- name: loop_faults
 -- Those on files first: they can take a disk's time, and only the code can avoid them.
-SELECT f.recording_id, f.pid, cause, k.place,
+SELECT f.recording_id, f.pid,
+       CASE WHEN huge THEN 'thp_fault' WHEN major THEN 'major_fault' ELSE 'minor_fault' END, k.place,
        (SELECT text FROM labels WHERE id = ifnull(path_id, region_id)),
        ifnull(t.name, 'tid ' || f.tid), k.place_line, count(*), total(f.dur), max(f.dur),
        count(DISTINCT f.thread_id), sum(count(*)) OVER ()
 FROM (SELECT 1 FROM event_loops LIMIT 1)
-CROSS JOIN fault_causes AS f
+CROSS JOIN notable_faults AS f
 LEFT JOIN stack_rows AS k ON k.id = f.stack_id
 LEFT JOIN threads AS t ON t.id = f.thread_id
 WHERE f.dur > 100000 AND f.thread_id IN event_loops AND IN_FILTER(f)
@@ -116,7 +117,7 @@ WITH stalled AS MATERIALIZED (
            size
     FROM (SELECT max(4096, min(65536, ifnull(max(CAST(value AS INTEGER)), 0))) AS size
           FROM facts WHERE recording_id = :recording AND key = 'host.page_size')
-    CROSS JOIN fault_rows AS f
+    CROSS JOIN notable_faults AS f
     WHERE major AND path_id NOT NULL AND recording_id = :recording AND pid = :process
       AND IN_FILTER(f)
 ), queued AS MATERIALIZED (

@@ -18,14 +18,14 @@ WHERE event_id IN (SELECT id FROM labels WHERE text = :kind) AND IN_FILTER(s);
 -- name: sampled_events
 SELECT text
 FROM labels
-WHERE id IN (SELECT DISTINCT event_id FROM sample_rows) AND text <> 'cpu'
+WHERE id IN (SELECT event_id FROM sample_totals) AND text <> 'cpu'
 GROUP BY text
 ORDER BY text COLLATE NOCASE, text;
 
 -- name: fault
 SELECT stack_id, weight, 0, ts, recording_id, pid, tid, thread_id, vthread, weight_count,
        CASE WHEN huge THEN 'thp_fault' WHEN major THEN 'major_fault' ELSE 'minor_fault' END
-FROM fault_rows AS f WHERE weight > 0 AND IN_FILTER(f);
+FROM notable_faults AS f WHERE weight > 0 AND IN_FILTER(f);
 
 -- name: stall
 SELECT stack_id, self_dur, 0, ts, recording_id, pid, tid, thread_id, vthread, count, cause
@@ -78,6 +78,12 @@ FROM classes AS c WHERE loaded AND IN_FILTER(c);
 WITH events (stack_id, weight, root, ts, recording_id, pid, tid, thread_id, vthread, second, cause)
     AS INNER
 SELECT each_row(:visitor, stack_id, weight, root, ts) FROM events;
+
+-- name: visit_totals
+-- Without a filter, the samples were summed at import.
+SELECT each_row(:visitor, stack_id, iif(:by_period, period, count))
+FROM sample_totals
+WHERE event_id IN (SELECT id FROM labels WHERE text = :kind);
 
 -- name: root
 SELECT '[' || text || ']' FROM labels WHERE id = :id;

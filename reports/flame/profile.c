@@ -250,7 +250,13 @@ static void add_weight(void *roots, const int64_t *event)
 
 static int sum_weights(struct db *db, const struct flame_kind *kind, struct roots *roots)
 {
-    return profile_visit(db, kind, add_weight, roots);
+    bool is_sampled = kind->is_event || strcmp(kind->name, "cpu") == 0;
+    if (!is_sampled || filter_is_set(&db->filter))
+        return profile_visit(db, kind, add_weight, roots);
+    struct query *query = db_query(db, QUERIES, "visit_totals");
+    query_bind_text(query, ":kind", kind->name);
+    query_bind_int(query, ":by_period", kind->is_event);
+    return query_visit(query, add_weight, roots);
 }
 
 static int load_stacks(struct db *db, const struct roots *roots, struct profile *profile)

@@ -132,8 +132,8 @@ static int write_section(struct page *page, const struct section *section, struc
 
 static void advance(const struct document *document)
 {
-    document->watcher.advance(document->watcher.context,
-                              (double)document->done / (double)(COUNT_OF(sections) + 1));
+    size_t steps = COUNT_OF(sections) + 1; /* the last puts them together */
+    document->watcher.advance(document->watcher.context, (double)document->done / (double)steps);
 }
 
 static int write_sections(struct worker *worker)
