@@ -82,6 +82,7 @@ test('waits are weighed by time, under their cause, without the idle ones', () =
 });
 
 test('filters apply', () => {
+  assert.deepEqual(folded(input, '--thread', '*'), folded(input));
   assert.equal(total(folded(input, '--thread', 'web-*')), 60);
   assert.equal(total(folded(input, '--from', '11ms', '--to', '21ms')), 10);
   assert.match(fs.readFileSync(svg(input, '--from', '150ms'), 'utf8'), /Nothing to draw/);

@@ -273,3 +273,10 @@ test('the same recording gives the same bytes, wherever it is', () => {
   const env = { TZ: 'Asia/Tokyo', LC_ALL: 'C.UTF-8', XDG_CACHE_HOME: scratch() };
   assert.equal(output(stallview, ['report', copy], { env }), view('report', input));
 });
+
+test('sections come out the same on one thread, which is all that an uncached import has', () => {
+  for (const filter of [[], ['--thread', 'web-1', '--from', '2s']]) {
+    const alone = output(stallview, ['report', input, ...filter], { env: { STALLVIEW_CACHE_SIZE: '0' } });
+    assert.equal(alone, view('report', input, ...filter));
+  }
+});

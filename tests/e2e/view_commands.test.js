@@ -34,9 +34,11 @@ test('percentiles and histograms equal an independent computation', () => {
   const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
   const recording = new Recording();
   const truth = {};
-  for (const count of [1, 2, 10, 999, 1000, 1001, 3000]) {
+  for (const count of [1, 2, 10, 999, 1000, 1001, 3000, 9000, 9001]) {
     const thread = recording.thread(`t${count}`);
-    const durations = Array.from({ length: count }, () => Math.floor(2 ** (random() * 33)));
+    // Of so many, the short ones are counted rather than sorted. In the last, most are short.
+    const bits = count > 9000 ? 17 : 33;
+    const durations = Array.from({ length: count }, () => Math.floor(2 ** (random() * bits)));
     durations.forEach((dur, i) => recording.fault(thread, { ts: i, dur }));
     truth[`t${count}`] = durations.sort((a, b) => a - b);
   }

@@ -58,6 +58,8 @@ test('--host gives what that host\'s recording gives alone', () => {
     const [name, ...args] = command;
     assert.equal(withoutIds(view(name, fleet, ...args, '--host', '*-2')), withoutIds(view(name, second, ...args)), name);
   }
+  const section = (id, ...args) => new RegExp(`<section id="${id}".*?</section>`, 's').exec(view('report', ...args))[0];
+  for (const id of ['timeline', 'latency', 'flames']) assert.equal(section(id, fleet, '--host', '*-2'), section(id, second), id);
   assert.deepEqual(json('summary', fleet, '--host', 'web-[12]').hosts.map(({ host }) => host), ['web-2', 'web-1']);
   assertRefused(run(stallview, ['summary', fleet, '--host', 'db*']), /no recorded host matches --host; there are batch, web-1/);
 });
