@@ -3,7 +3,7 @@
 
 -- name: faults
 -- The thread is as in the `series` of fault_causes.
-SELECT each_row(:visitor, ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), dur, major,
+SELECT each_row(:visitor, ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff))), dur, major,
                 huge, region_id, ts, stack_id, recording_id)
 FROM fault_rows AS f
 WHERE IN_FILTER(f);
@@ -73,7 +73,7 @@ SELECT host FROM recordings WHERE id = :id;
 SELECT place FROM stack_rows WHERE id = :id;
 
 -- name: weighted_faults
-SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)) << 2
+SELECT ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff))) << 2
            | CASE WHEN huge THEN 2 WHEN major THEN 1 ELSE 0 END,
        f.ts, stack_id
 FROM notable_faults AS f

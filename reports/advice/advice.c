@@ -80,12 +80,33 @@ static int advise(struct adviser *adviser, struct finding *finding)
     return error;
 }
 
+static int add_advised(struct db *db, const struct finding *findings, size_t count)
+{
+    struct query *add = db_query(db, ADVICE_SQL, "add_advised");
+    for (size_t i = 0; i < count; i++) {
+        query_rewind(add);
+        query_bind_text(add, ":cause", findings[i].cause);
+        query_bind_text(add, ":method", findings[i].method);
+        query_next(add);
+    }
+    return query_end(add);
+}
+
+static int gather(struct db *db, const struct findings *findings)
+{
+    int error;
+    if ((error = db_run(db, ADVICE_SQL, "event_loops")) ||
+        (error = db_run(db, ADVICE_SQL, "make_advised")) ||
+        (error = add_advised(db, findings->list.items, findings->list.count)) ||
+        (error = add_advised(db, findings->untimed.items, findings->untimed.count)))
+        return error;
+    return db_run(db, ADVICE_SQL, "gather");
+}
+
 int advice_compute(struct db *db, struct findings *findings)
 {
     struct adviser adviser = {.db = db, .all = findings};
-    int error = db_run(db, ADVICE_SQL, "event_loops");
-    if (!error)
-        error = db_run(db, ADVICE_SQL, "gather");
+    int error = gather(db, findings);
     for (size_t i = 0; i < findings->list.count && !error; i++)
         error = advise(&adviser, &findings->list.items[i]);
     for (size_t i = 0; i < findings->untimed.count && !error; i++)

@@ -38,8 +38,25 @@ WHERE thread_id NOT NULL
        OR selects AND frame.value IN (SELECT id FROM signs)
           AND thread_id NOT IN (SELECT thread_id FROM seen WHERE NOT selects AND thread_id NOT NULL));
 
+-- name: make_advised
+DROP TABLE IF EXISTS temp.advised;
+CREATE TEMP TABLE advised (cause TEXT, method TEXT);
+
+-- name: add_advised
+INSERT INTO advised SELECT :cause, :method FROM event_loops LIMIT 1;
+
 -- name: gather
--- For each cause and method: its time, the part on event loops, and who waited behind it there.
+-- For each cause and method of a finding: its time, the part on event loops, and who waited behind
+-- it there.
+DROP TABLE IF EXISTS temp.advised_stacks;
+CREATE TEMP TABLE advised_stacks (id INTEGER PRIMARY KEY);
+INSERT INTO advised_stacks
+SELECT 0
+UNION
+SELECT id
+FROM (SELECT 1 FROM advised LIMIT 1)
+CROSS JOIN stack_rows
+WHERE place IS NULL OR place IN (SELECT method FROM advised);
 DROP TABLE IF EXISTS temp.loop_times;
 CREATE TEMP TABLE loop_times AS
 SELECT part.*, (SELECT place FROM stack_rows WHERE id = stack_id) AS place,
@@ -47,13 +64,13 @@ SELECT part.*, (SELECT place FROM stack_rows WHERE id = stack_id) AS place,
 FROM (SELECT recording_id, pid, cause, stack_id, thread_id, total(self_dur) AS ns
       FROM (SELECT 1 FROM event_loops LIMIT 1)
       CROSS JOIN stalls AS s
-      WHERE IN_FILTER(s)
+      WHERE ifnull(stack_id, 0) IN advised_stacks AND IN_FILTER(s)
       GROUP BY 1, 2, 3, 4, 5
       UNION ALL
       SELECT recording_id, pid, 'on_cpu', stack_id, thread_id, total(period)
-      FROM (SELECT 1 FROM event_loops LIMIT 1)
+      FROM (SELECT 1 FROM advised WHERE cause = 'on_cpu' LIMIT 1)
       CROSS JOIN samples AS s
-      WHERE event = 'cpu' AND IN_FILTER(s)
+      WHERE ifnull(stack_id, 0) IN advised_stacks AND event = 'cpu' AND IN_FILTER(s)
       GROUP BY 1, 2, 4, 5) AS part;
 DROP TABLE IF EXISTS temp.loop_queues;
 CREATE TEMP TABLE loop_queues AS

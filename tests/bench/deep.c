@@ -66,11 +66,14 @@ static int write_recording(FILE *file, int64_t samples, int64_t stacks)
     ENCODE(encoder, start, .ts = START_TS, .host = "shop-1", .kernel = "6.12.0");
     ENCODE(encoder, source, .source = "cpu", .state = "on", .from_ts = START_TS, .to_ts = end_ts);
     ENCODE(encoder, thread, .id = 1, .pid = PID, .tid = PID, .name = "main", .from_ts = START_TS);
+    uint64_t noise = 0;
     int error = 0;
     for (int64_t i = 0; i < samples && !error; i++) {
         if (i < stacks)
             ids[i] = stack(encoder, i);
-        int64_t ts = START_TS + i * SAMPLE_GAP;
+        /* Without jitter it would compress so well that stallview took it for a zip bomb. */
+        noise = noise * UINT64_C(6364136223846793005) + 1;
+        int64_t ts = START_TS + i * SAMPLE_GAP + (int64_t)(noise >> 52);
         ENCODE(encoder, sample, .ts = ts, .pid = PID, .tid = PID, .thread_id = 1,
                .stack_id = ids[i % stacks], .event = "cpu", .period = SAMPLE_GAP);
         if ((i + 1) % SAMPLES_PER_CHUNK == 0)
