@@ -67,6 +67,8 @@ static struct key key_of(const struct inputs *inputs)
                                           "analyze/import/waits.sql",
                                           "analyze/import/mounts.sql",
                                           "analyze/import/safepoints.sql",
+                                          "analyze/import/calls.sql",
+                                          "analyze/import/starvation.sql",
                                           "analyze/import/totals.sql",
                                           "schema/libraries.txt",
                                           "analyze/profiles/store.sql",

@@ -108,12 +108,12 @@ static void take_column(struct cursor *cursor, size_t count, uint64_t *values, b
     if (!plane || !decode)
         return;
 
-    memset(values, 0, count * sizeof *values);
-    for (unsigned byte = 0; byte < width; byte++, plane += count)
-        for (size_t i = 0; i < count; i++)
-            values[i] |= (uint64_t)plane[i] << 8 * byte;
-    for (size_t i = 0; i < count; i++)
-        values[i] = codec == CODEC_DELTA ? base += unzigzag(values[i]) : base + values[i];
+    for (size_t i = 0; i < count; i++) {
+        uint64_t stored = 0;
+        for (size_t byte = width; byte--;)
+            stored = stored << 8 | plane[byte * count + i];
+        values[i] = codec == CODEC_DELTA ? base += unzigzag(stored) : base + stored;
+    }
 }
 
 static const char *take_texts(struct cursor *cursor, const uint64_t *sizes, size_t count)

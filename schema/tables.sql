@@ -190,7 +190,7 @@ CREATE VIEW fault_causes AS
 SELECT f.rowid AS fault_id, f.*,
        CASE WHEN huge THEN 'thp_fault' WHEN major THEN 'major_fault' ELSE 'minor_fault' END
            AS cause,
-       ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)) << 2
+       ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff))) << 2
            | CASE WHEN huge THEN 2 WHEN major THEN 1 ELSE 0 END AS series,
        f.dur < r.fault_threshold AS fast
 FROM fault_rows AS f

@@ -81,16 +81,19 @@ CROSS JOIN stalls AS blamed
 WHERE NOT harmless;
 
 -- name: samples
-SELECT ts, recording_id << 32 | pid, thread_id, vthread, period, stack_id
+SELECT each_row(:visitor, ts, recording_id << 32 | pid, thread_id, vthread, period, stack_id)
 FROM sample_rows
 WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND period > 0
   AND thread_id NOT NULL AND thread_id NOT IN (SELECT id FROM threads WHERE internal);
 
 -- name: idle_waits
-SELECT ts, recording_id << 32 | pid, thread_id, NULL, dur FROM wait_rows WHERE idle;
+SELECT each_row(:visitor, ts, recording_id << 32 | pid, thread_id, NULL, dur)
+FROM wait_rows
+WHERE idle;
 
 -- name: long_services
-SELECT ts + read_after, recording_id << 32 | pid, thread_id, vthread, dur - read_after
+SELECT each_row(:visitor, ts + read_after, recording_id << 32 | pid, thread_id, vthread,
+                dur - read_after)
 FROM server_spans
 WHERE dur - read_after - brief_blocked >= :long_service AND undivided AND thread_id NOT NULL;
 

@@ -21,6 +21,9 @@ enum {
     CHILD_SIZE = 4, /* of a page number, of which an interior page's header has one more */
     OFFSET_SIZE = 2,
 
+    TYPE_OF_SIX_BYTES = 5, /* up to four, a number's type is its size */
+    TYPE_OF_EIGHT_BYTES = 6,
+    TYPE_OF_ZERO = 8,  /* and then of one */
     TYPE_OF_TEXT = 13, /* plus twice its size */
 
     MAX_VARINT_SIZE = 9,
@@ -55,7 +58,10 @@ struct btree *btree_new(struct pages *pages, uint32_t root, bool is_index)
 /* Of a value under 2^56, as every size and rowid here is. */
 static size_t varint_size(uint64_t value)
 {
-    return (size_t)(70 - __builtin_clzll(value | 1)) / 7;
+    size_t size = 1;
+    while (value >>= 7)
+        size++;
+    return size;
 }
 
 static uint8_t *put_varint(uint8_t *to, uint64_t value)
@@ -132,25 +138,38 @@ static void start_page(struct btree *tree, size_t height)
     memcpy(cell + CHILD_SIZE, key, size);
 }
 
-/* Writes 8 bytes, of which it returns how many are meant. It has no branch to mispredict. */
-static inline size_t put_number(uint8_t *to, struct value value, uint8_t *type)
+/* It writes 8 bytes, of which the first `size` are meant. */
+static inline size_t put_bytes(uint8_t *to, uint64_t bits, size_t size)
 {
-    /* By the bytes that a number needs, or at the end, for 0, 1 and NULL. */
-    static const struct {
-        uint8_t type, size, shift;
-    } forms[] = {{1, 1, 56}, {2, 2, 48}, {3, 3, 40}, {4, 4, 32}, {5, 6, 16}, {5, 6, 16},
-                 {6, 8, 0},  {6, 8, 0},  {8, 0, 0},  {9, 0, 0},  {0, 0, 0}};
-    uint64_t bits = (uint64_t)value.number;
-    uint64_t magnitude = bits ^ (0 - (bits >> 63));
-    size_t form = (size_t)(63 - __builtin_clzll(magnitude << 1 | 1)) / 8;
-    form += (bits <= 1) * (8 + bits) + (size_t)(value.type == VALUE_NULL) * 2;
-    bits <<= forms[form].shift;
+    bits <<= 64 - 8 * size;
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
     bits = __builtin_bswap64(bits);
 #endif
     memcpy(to, &bits, sizeof bits);
-    *type = forms[form].type;
-    return forms[form].size;
+    return size;
+}
+
+/* Returns its size. Rows are much alike, so these branches are cheaper than a table would be. */
+static inline size_t put_number(uint8_t *to, const struct value *value, uint8_t *type)
+{
+    uint64_t bits = (uint64_t)value->number, magnitude = bits ^ (0 - (bits >> 63));
+    if (bits <= 1) {
+        *type = value->type == VALUE_NULL ? 0 : (uint8_t)(TYPE_OF_ZERO + bits);
+        return 0;
+    }
+    if (magnitude < 1U << 15) {
+        size_t size = 1 + (magnitude >= 1U << 7);
+        *type = (uint8_t)size;
+        return put_bytes(to, bits, size);
+    }
+    if (magnitude < 1U << 31) {
+        size_t size = 3 + (magnitude >= 1U << 23);
+        *type = (uint8_t)size;
+        return put_bytes(to, bits, size);
+    }
+    bool fits_six = magnitude < UINT64_C(1) << 47;
+    *type = fits_six ? TYPE_OF_SIX_BYTES : TYPE_OF_EIGHT_BYTES;
+    return put_bytes(to, bits, fits_six ? 6 : 8);
 }
 
 /* Leaves the record in `tree->record`, and returns its size. */
@@ -162,7 +181,7 @@ static size_t encode(struct btree *tree, const struct value *values, const uint8
     for (size_t i = 0; i < count; i++) {
         const struct value *value = &values[order[i]];
         if (value->type != VALUE_TEXT) {
-            body += put_number(body, *value, type++);
+            body += put_number(body, value, type++);
         } else {
             /* A text may need more room, and its type more than the one byte that was left. */
             size_t size = strlen(value->text), extra = varint_size(TYPE_OF_TEXT + 2 * size) - 1;

@@ -51,7 +51,7 @@ WHERE cause = 'file_io' AND rowid IN (SELECT call_id FROM telling_waits WHERE id
 -- name: add_spans
 -- What happens to a virtual thread in a call is swept with that call, on whichever carrier.
 UPDATE spans AS s
-SET thread = -(1 << 62) - ((recording_id << 22 | pid) << 32 | vthread & 0xffffffff)
+SET thread = -(1 << 62) - ((recording_id << 22 | pid) << 29 | (vthread & 0x1fffffff))
 WHERE EXISTS (SELECT 1 FROM calls) AND vthread > 0
   AND (SELECT ts + dur > s.ts FROM calls
        WHERE recording_id = s.recording_id AND pid = s.pid AND caller = -s.vthread
@@ -71,8 +71,8 @@ SET detail = detail || ifnull((SELECT iif(ts + dur > s.ts,
 WHERE EXISTS (SELECT 1 FROM calls) AND cause = 'pinned';
 
 INSERT INTO spans
-SELECT iif(vthread > 0, -(1 << 62) - ((recording_id << 22 | pid) << 32 | vthread & 0xffffffff),
-           ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff))),
+SELECT iif(vthread > 0, -(1 << 62) - ((recording_id << 22 | pid) << 29 | (vthread & 0x1fffffff)),
+           ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff)))),
        recording_id, ts, pid, tid, iif(unmounted, NULL, thread_id), cpu, stack_id, vthread, cause,
        dur, detail, unmounted, 1
 FROM calls;

@@ -1,5 +1,7 @@
 #include "analyze/import/copy.h"
 
+#include <string.h>
+
 #include "analyze/database.h"
 #include "common/buffer.h"
 
@@ -54,7 +56,7 @@ done:
     return error;
 }
 
-int copy_database(const char *path, struct db *to, int *version)
+int copy_database(const char *path, struct db *to, const char *left_out, int *version)
 {
     struct db from = {0};
     int error = database_open_any(path, &from, version);
@@ -62,7 +64,8 @@ int copy_database(const char *path, struct db *to, int *version)
         error = database_trust(path, &from) < 0 ? -EINVAL : 0;
     struct query *tables = db_query(to, SQL, "tables");
     while (!error && query_next(tables))
-        error = copy_table(&from, to, query_text(tables, 0));
+        if (strcmp(query_text(tables, 0), left_out) != 0)
+            error = copy_table(&from, to, query_text(tables, 0));
     int list_error = query_end(tables);
     database_close(&from);
     return error ? error : list_error;

@@ -3,5 +3,8 @@
 
 #include "reports/db.h"
 
-/* Copies the columns that both have, from a file that may be hostile, and gives its version. */
-int copy_database(const char *path, struct db *to, int *version);
+/*
+ * Copies the columns that both have, from a file that may be hostile, and gives its version. The
+ * table `left_out`, which may be "", stays empty.
+ */
+int copy_database(const char *path, struct db *to, const char *left_out, int *version);

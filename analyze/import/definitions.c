@@ -1,6 +1,6 @@
 #include "analyze/import/definitions.h"
 
-#include "common/idmap.h"
+#include "common/dense_map.h"
 #include "common/intern.h"
 
 enum {
@@ -10,7 +10,7 @@ enum {
 struct definitions {
     struct stacks *stacks;
     struct intern text_bytes;
-    struct idmap texts, frames, nodes, stack_ids;
+    struct dense_map texts, frames, nodes, stack_ids;
 };
 
 #define VALUE(type, name) block->columns[COLUMN_AT(type, name)][row]
@@ -27,22 +27,22 @@ void definitions_free(struct definitions *definitions)
     if (!definitions)
         return;
     intern_free(&definitions->text_bytes);
-    idmap_free(&definitions->texts);
-    idmap_free(&definitions->frames);
-    idmap_free(&definitions->nodes);
-    idmap_free(&definitions->stack_ids);
+    dense_map_free(&definitions->texts);
+    dense_map_free(&definitions->frames);
+    dense_map_free(&definitions->nodes);
+    dense_map_free(&definitions->stack_ids);
     free(definitions);
 }
 
-static void define(struct idmap *map, int64_t id, uint64_t value)
+static void define(struct dense_map *map, int64_t id, uint32_t value)
 {
     if (id > 0 && id <= MAX_DEFINITION_ID && value)
-        idmap_set(map, (uint64_t)id, value);
+        dense_map_set(map, (uint64_t)id, value);
 }
 
-static uint32_t find(const struct idmap *map, int64_t id)
+static uint32_t find(const struct dense_map *map, int64_t id)
 {
-    return id ? (uint32_t)idmap_get(map, (uint64_t)id) : 0;
+    return dense_map_get(map, (uint64_t)id);
 }
 
 const char *definitions_text(const struct definitions *definitions, int64_t id)
@@ -98,7 +98,7 @@ static void add_stack(struct definitions *definitions, const struct block *block
     uint64_t state = (uint64_t)VALUE(stack, state);
     int64_t id = stacks_stack(definitions->stacks, find(&definitions->nodes, VALUE(stack, leaf)),
                               state < STACK_STATE_COUNT ? (enum stack_state)state : STACK_BROKEN);
-    define(&definitions->stack_ids, VALUE(stack, id), (uint64_t)id);
+    define(&definitions->stack_ids, VALUE(stack, id), (uint32_t)id);
 }
 
 int definitions_add(struct definitions *definitions, const struct block *block)

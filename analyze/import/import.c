@@ -14,6 +14,7 @@
 #include "analyze/import/statements.h"
 #include "analyze/import/thread_kinds.h"
 #include "analyze/import/totals.h"
+#include "analyze/import/unmounted.h"
 #include "analyze/profiles/inputs.h"
 #include "analyze/progress.h"
 #include "analyze/requests/requests.h"
@@ -161,7 +162,7 @@ static int derive(struct import *import)
     for (size_t i = 0; i < COUNT_OF(wait_steps) && !error; i++)
         error = db_run(db, "analyze/import/waits.sql", wait_steps[i]);
     if (!error)
-        error = mounts_add_waits(db);
+        error = unmounted_add_waits(db);
     if (!error)
         error = thread_kinds_store(&import->thread_kinds, db);
     if (!error)
@@ -205,8 +206,10 @@ int import_inputs(const struct inputs *inputs, const char *path)
     struct import import = {.progress = progress_start()};
     int version = 0;
     int error = database_create(path, &import.db);
+    /* The pages of a table that is emptied and written again in bulk would stay unused. */
+    const char *left_out = inputs->logs.files.count ? "request_cause_rows" : "";
     if (!error && inputs->database)
-        error = copy_database(inputs->database, &import.db, &version);
+        error = copy_database(inputs->database, &import.db, left_out, &version);
     if (error) {
         error_set("cannot import %s: %s", inputs_name(inputs), error_message());
         goto done;

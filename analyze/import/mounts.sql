@@ -2,7 +2,7 @@
 CREATE TEMP TABLE suspect_starts (ts INTEGER PRIMARY KEY);
 
 -- name: starts
-SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), ts FROM mount_rows;
+SELECT ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff))), ts FROM mount_rows;
 
 -- name: add_suspect
 INSERT OR IGNORE INTO suspect_starts VALUES (:ts);
@@ -11,7 +11,7 @@ INSERT OR IGNORE INTO suspect_starts VALUES (:ts);
 -- An event in the middle of an unmount looks as if the thread had stayed, and adds a longer row
 -- without an end. If the thread mounts again and was not pinned meanwhile, the unmount did happen.
 CREATE TEMP TABLE twins AS
-SELECT rowid AS id, * FROM mount_rows WHERE EXISTS (SELECT 1 FROM suspect_starts) AND ts IN suspect_starts;
+SELECT rowid AS id, * FROM mount_rows WHERE ts IN suspect_starts;
 CREATE INDEX temp.twins_key ON twins (ts);
 
 CREATE TEMP TABLE last_mounts AS
@@ -42,7 +42,7 @@ WHERE rowid IN (
                  row_number() OVER (PARTITION BY recording_id, thread_id, tid, ts
                                     ORDER BY dur DESC, exact DESC, rowid DESC) AS rank
           FROM mount_rows
-          WHERE EXISTS (SELECT 1 FROM suspect_starts) AND ts IN suspect_starts)
+          WHERE ts IN suspect_starts)
     WHERE rank > 1);
 
 -- name: add_windows

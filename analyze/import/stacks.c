@@ -105,6 +105,10 @@ uint32_t stacks_node(struct stacks *stacks, uint32_t caller, uint32_t frame)
 {
     if (!caller || !frame)
         return 0;
+    /* Most nodes were added right after their caller. They are found there, and need no key. */
+    const struct node *next = caller < stacks->nodes.count ? &stacks->nodes.items[caller] : NULL;
+    if (next && next->caller == caller && next->frame == frame)
+        return caller + 1;
     uint64_t key = (uint64_t)caller << 32 | frame;
     uint32_t id = (uint32_t)idmap_get(&stacks->node_ids, key);
     if (id)
@@ -123,7 +127,8 @@ uint32_t stacks_node(struct stacks *stacks, uint32_t caller, uint32_t frame)
     if (node.depth > MAX_STACK_DEPTH || stacks->too_many)
         return 0;
     *ARRAY_PUSH(stacks->nodes) = node;
-    idmap_set(&stacks->node_ids, key, stacks->nodes.count);
+    if (stacks->nodes.count - 1 != caller)
+        idmap_set(&stacks->node_ids, key, stacks->nodes.count);
     return (uint32_t)stacks->nodes.count;
 }
 

@@ -8,7 +8,7 @@ CREATE TEMP TABLE spans (
 );
 
 INSERT INTO spans
-SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), *, 0, 0
+SELECT ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff))), *, 0, 0
 FROM (SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, 'compaction', dur,
              result
       FROM compactions
@@ -19,7 +19,7 @@ WHERE ts NOT NULL;
 
 -- A pinned wait counts even if it is idle, since it still takes a carrier from others.
 INSERT INTO spans
-SELECT ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff)), recording_id, ts, pid, tid,
+SELECT ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff))), recording_id, ts, pid, tid,
        thread_id, cpu, stack_id, vthread, 'pinned', dur,
        CASE WHEN pinned = 'Object.wait' THEN pinned
             WHEN pinned = 'monitor' AND cause = 'monitor' THEN 'entering a monitor'
@@ -55,8 +55,8 @@ CREATE INDEX temp.lock_details_key ON lock_details (recording_id, pid, waiter, t
 -- An unmounted virtual thread is a thread of its own, with a number below those of the stand-ins.
 -- The sleep in a fault or at a safepoint enters only where there is no row that it belongs to.
 INSERT INTO spans
-SELECT iif(unmounted, -(1 << 62) - ((recording_id << 22 | pid) << 32 | vthread & 0xffffffff),
-           ifnull(thread_id, -(recording_id << 32 | tid & 0xffffffff))),
+SELECT iif(unmounted, -(1 << 62) - ((recording_id << 22 | pid) << 29 | (vthread & 0x1fffffff)),
+           ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff)))),
        recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, ifnull(cause, 'other_wait'),
        dur,
        CASE WHEN cause = 'run_queue' AND unmounted THEN 'waiting for a carrier after a yield'

@@ -55,79 +55,66 @@ WINDOW whole AS (PARTITION BY thread_id, run);
 DELETE FROM wait_rows WHERE rowid IN (SELECT id FROM monitor_runs WHERE NOT is_first);
 UPDATE wait_rows SET dur = run.dur FROM monitor_runs AS run WHERE wait_rows.rowid = run.id;
 
--- name: begin_unmounted
-CREATE TEMP TABLE thresholds AS
-SELECT recording_id, max(ifnull(max(threshold), 0), 1) AS threshold
-FROM sources
-WHERE source = 'waits' AND state <> 'unavailable'
-GROUP BY 1;
-
--- Filled by mounts.c: the mounts after which their virtual thread stayed away for long enough.
-CREATE TEMP TABLE gaps (mount_id INTEGER, next_ts INTEGER);
-
 -- name: named_mounts
-SELECT recording_id << 32 | pid, vthread, ts,
-       iif(cause_id IS NULL, 0, rowid), ts + dur + (SELECT min(threshold) FROM thresholds)
+-- A process is `recording_id << 32 | pid`.
+SELECT each_row(:visitor, recording_id << 32 | (pid & 0xffffffff), vthread, ts, ts + dur,
+                iif(cause_id IS NULL, 0, rowid))
 FROM mount_rows
-WHERE EXISTS (SELECT 1 FROM thresholds) AND vthread > 0 AND ts NOT NULL;
+WHERE vthread > 0 AND ts NOT NULL;
 
--- name: add_unmounted
--- Where a mount may have been missed, a wait ends as it does at the end of its window.
+-- name: begin_unmounted
 CREATE TEMP TABLE blind_spans AS
-SELECT recording_id, ts, ts + ifnull(dur, 0) AS end_ts,
+SELECT recording_id, ts,
        max(ts + ifnull(dur, 0)) OVER (PARTITION BY recording_id ORDER BY ts) AS blind_until
 FROM losses
 WHERE source IN ('mounts', 'recording', 'keep') AND count > 0 AND ts NOT NULL;
-CREATE INDEX temp.blind_spans_key ON blind_spans (recording_id, ts);
 
-CREATE TEMP TABLE unnamed_mounts AS
-SELECT recording_id, pid, ts FROM mount_rows WHERE ifnull(vthread, -1) < 0;
-CREATE INDEX temp.unnamed_mounts_key ON unnamed_mounts (recording_id, pid, ts);
+-- Filled by unmounted.c, from the five queries below: the mounts that a wait follows.
+CREATE TEMP TABLE gaps (mount_id INTEGER, end_ts INTEGER);
 
+-- name: thresholds
+SELECT recording_id, 0, max(ifnull(max(threshold), 0), 1)
+FROM sources
+WHERE source = 'waits' AND state <> 'unavailable'
+GROUP BY 1
+ORDER BY 1;
+
+-- name: windows_back
+SELECT recording_id << 32 | (pid & 0xffffffff), -from_ts, to_ts FROM mount_windows ORDER BY 1, 2;
+
+-- name: blind_spans_back
+SELECT recording_id, -ts, blind_until FROM blind_spans ORDER BY 1, 2;
+
+-- name: blind_spans
+SELECT recording_id, ts, ts FROM blind_spans ORDER BY 1, 2;
+
+-- name: unnamed_mounts
+SELECT recording_id << 32 | (pid & 0xffffffff), ts, ts
+FROM mount_rows
+WHERE ifnull(vthread, -1) < 0 AND ts NOT NULL
+ORDER BY 1, 2;
+
+-- name: add_unmounted
 -- A thread that is pinned after it tried to unmount never left.
 CREATE TEMP TABLE pinned_starts AS
 SELECT recording_id, pid, vthread, ts FROM wait_rows WHERE pinned_id NOT NULL;
 CREATE INDEX temp.pinned_starts_key ON pinned_starts (recording_id, pid, vthread, ts);
 
-CREATE TEMP TABLE unmounted AS
-WITH left_at AS (
-    SELECT recording_id, pid, tid, cpu, stack_id, vthread, cause_id, idle, ts + dur AS ts, next_ts
-    FROM gaps
-    CROSS JOIN mount_rows ON mount_rows.rowid = mount_id
-), bounded AS MATERIALIZED (
-    SELECT g.*, threshold,
-           min(next_ts,
-               (SELECT to_ts FROM mount_windows
-                WHERE recording_id = g.recording_id AND pid = g.pid AND from_ts <= g.ts
-                ORDER BY from_ts DESC),
-               ifnull((SELECT min(ts) FROM blind_spans
-                       WHERE recording_id = g.recording_id AND ts >= g.ts), next_ts),
-               ifnull((SELECT min(ts) FROM unnamed_mounts
-                       WHERE recording_id = g.recording_id AND pid = g.pid AND ts >= g.ts),
-                      next_ts)) AS end_ts
-    FROM left_at AS g
-    CROSS JOIN thresholds USING (recording_id)
-    WHERE next_ts - ts >= threshold
-      AND ts >= ifnull((SELECT blind_until FROM blind_spans
-                        WHERE recording_id = g.recording_id AND ts < g.ts ORDER BY ts DESC), ts)
-)
-SELECT *, cause_id IN (SELECT id FROM labels WHERE text = 'yield') AS yields
-FROM bounded AS b
-WHERE end_ts - ts >= threshold
-  AND NOT EXISTS (SELECT 1 FROM pinned_starts
-                  WHERE recording_id = b.recording_id AND pid = b.pid AND vthread = b.vthread
-                    AND ts >= b.ts AND ts < b.end_ts);
-
 INSERT INTO labels (text)
 SELECT 'run_queue'
-WHERE EXISTS (SELECT 1 FROM unmounted WHERE yields)
+WHERE EXISTS (SELECT 1 FROM labels WHERE text = 'yield')
   AND NOT EXISTS (SELECT 1 FROM labels WHERE text = 'run_queue');
 
 INSERT INTO wait_rows (recording_id, ts, pid, tid, cpu, stack_id, vthread, dur, cause_id, idle,
                        unmounted)
-SELECT recording_id, ts, pid, tid, cpu, stack_id, vthread, end_ts - ts,
-       iif(yields, (SELECT id FROM labels WHERE text = 'run_queue'), cause_id), idle, 1
-FROM unmounted;
+SELECT recording_id, ts + dur, pid, tid, cpu, stack_id, vthread, end_ts - (ts + dur),
+       iif(cause_id = (SELECT id FROM labels WHERE text = 'yield'),
+           (SELECT id FROM labels WHERE text = 'run_queue'), cause_id), idle, 1
+FROM gaps
+CROSS JOIN mount_rows AS m ON m.rowid = mount_id
+WHERE NOT EXISTS (SELECT 1 FROM pinned_starts
+                  WHERE recording_id = m.recording_id AND pid = m.pid AND vthread = m.vthread
+                    AND ts >= m.ts + m.dur AND ts < end_ts);
 
 -- name: begin_thread_kinds
 CREATE TEMP TABLE thread_kinds (id INTEGER PRIMARY KEY, ran_java, has_whole_stack);

@@ -21,14 +21,10 @@ struct step {
     };
 };
 
-static int add_steps(struct db *db, struct spool *steps, bool are_waits)
+static void add_step(void *steps, const int64_t *row)
 {
-    struct query *rows = db_query(db, SQL, are_waits ? "net_waits" : "reads");
-    while (query_next(rows))
-        spool_add(steps, &(struct step){query_int(rows, 0), query_int(rows, 1), query_int(rows, 2),
-                                        are_waits, query_int(rows, 3), .id = query_int(rows, 4),
-                                        .stack_id = query_int(rows, 5)});
-    return query_end(rows);
+    spool_add(steps, &(struct step){row[0], row[1], row[2], row[3], row[4], .id = row[5],
+                                    .stack_id = row[6]});
 }
 
 static bool ended_by(const struct step *wait, const struct step *read)
@@ -72,8 +68,9 @@ static void find_waits_between(struct spool *steps, struct inserter *between)
 int idle_reads_mark(struct db *db)
 {
     struct spool *steps = spool_new(sizeof(struct step), 5);
-    int error = add_steps(db, steps, true);
-    if (error || !spool_count(steps) || (error = add_steps(db, steps, false)) ||
+    int error = query_visit(db_query(db, SQL, "net_waits"), add_step, steps);
+    if (error || !spool_count(steps) ||
+        (error = query_visit(db_query(db, SQL, "reads"), add_step, steps)) ||
         (error = db_run(db, SQL, "begin_idle_reads")))
         return spool_end(steps, error);
     struct inserter *between = inserter_new(db, "waits_between", "id, stack_id, awaited");

@@ -51,18 +51,18 @@ static int drop_twins(struct db *db, struct spool **spans)
     return query_end(drop);
 }
 
+static void add_span(void *spans, const int64_t *row)
+{
+    struct request span = request_at(row[0], row[1]);
+    span.span_id = row[2];
+    span.connection = (uint64_t)row[3] * UINT64_C(0x9e3779b97f4a7c15) + (uint64_t)row[4];
+    span.ok = row[5] ? 0 : -1;
+    spool_add(spans, &span);
+}
+
 static int load_spans(struct db *db, struct request_set *set)
 {
-    struct query *query = db_query(db, SQL, "spans");
-    while (query_next(query)) {
-        struct request span = request_at(query_int(query, 0), query_int(query, 1));
-        span.span_id = query_int(query, 2);
-        span.connection = (uint64_t)query_int(query, 3) * UINT64_C(0x9e3779b97f4a7c15) +
-                          (uint64_t)query_int(query, 4);
-        span.ok = query_int(query, 5) ? 0 : -1;
-        spool_add(set->spans, &span);
-    }
-    int error = query_end(query);
+    int error = query_visit(db_query(db, SQL, "spans"), add_span, set->spans);
     return error ? error : drop_twins(db, &set->spans);
 }
 

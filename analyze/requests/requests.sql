@@ -5,15 +5,16 @@ WHERE ts IS NULL
       AND (recording_id, connection) IN (SELECT recording_id, connection FROM overlaps);
 
 -- name: net_waits
--- A reader is a virtual thread, negated, or else a thread.
-SELECT recording_id << 32 | pid, iif(vthread > 0, -vthread, tid), ts, ts + dur, rowid, stack_id
+-- This and the next give a struct step. A reader is a virtual thread, negated, or else a thread.
+SELECT each_row(:visitor, recording_id << 32 | pid, iif(vthread > 0, -vthread, tid), ts, 1, ts + dur,
+                rowid, stack_id)
 FROM wait_rows
 WHERE EXISTS (SELECT 1 FROM server_spans) AND NOT idle
   AND cause_id IN (SELECT id FROM labels WHERE text = 'net_wait');
 
 -- name: reads
-SELECT recording_id << 32 | pid, iif(vthread > 0, -vthread, tid), ts + read_after, ts + dur, ts,
-       arrival_seen
+SELECT each_row(:visitor, recording_id << 32 | pid, iif(vthread > 0, -vthread, tid), ts + read_after,
+                0, ts + dur, ts, arrival_seen)
 FROM server_spans;
 
 -- name: begin_idle_reads
@@ -29,7 +30,8 @@ WHERE rowid IN (SELECT id FROM waits_between
                                               WHERE awaited AND state = 'whole'));
 
 -- name: spans
-SELECT ts, dur, rowid, recording_id, connection, reply_after IS NULL FROM server_spans;
+SELECT each_row(:visitor, ts, dur, rowid, recording_id, connection, reply_after IS NULL)
+FROM server_spans;
 
 -- name: drop_span
 DELETE FROM server_spans WHERE rowid = :id;

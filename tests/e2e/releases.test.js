@@ -6,6 +6,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
 import { assertRefused, root, run, scratch, sql, sqlValue, stallview, view } from '../lib/run.js';
+import { assertTotals } from '../lib/totals.js';
 
 const releases = path.join(root, 'tests/releases');
 
@@ -19,6 +20,7 @@ for (const version of fs.readdirSync(releases)) {
       for (const [query, rows] of Object.entries(JSON.parse(fs.readFileSync(file('expected.json'), 'utf8')))) {
         assert.deepEqual(sql(input, query), rows, query);
       }
+      assertTotals(input);
       assert.match(view('summary', input), /com\.example\.Shop\.read:31/);
       assert.match(view('report', input), /invoices\.dat/);
     });

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { sql, view } from '../lib/run.js';
 import { EPOCH, MS, PID, Recording, SECOND, US } from '../lib/synthetic.js';
+import { assertTotals } from '../lib/totals.js';
 
 const values = (input, query) => sql(input, query).map(Object.values);
 const summary = (input) => JSON.parse(view('summary', input, '--format', 'json'));
@@ -51,6 +52,32 @@ test('of mounts with one carrier and start, the longest is kept, in any order', 
     [7, 3],
     [8, 2],
     [9, 3],
+  ]);
+});
+
+test('the tables of totals agree with the rows that are kept', () => {
+  const jvm = new Jvm();
+  jvm.mount(jvm.a, 7, 1, 2).mount(jvm.a, 7, 1, 4, { cause: 'sleep' }).mount(jvm.b, -1, 8, 9).mount(jvm.b, -1, 8, 10);
+  jvm.pin(jvm.a, 7, 2, 3);
+  const faults = [{}, { major: 1 }, { huge: 1 }, { weight: 9 }, { stack: ['app.A.b'] }, { dur: 100 * US }, { dur: 99 * US }];
+  for (const [i, vthread] of [7, -1, null].entries()) {
+    for (const more of faults) jvm.row('fault', { ...jvm.a, vthread, ts: (20 + i) * MS, dur: US, ...more });
+    for (const stack of [['app.A.b'], ['app.A.c'], []]) jvm.sample(jvm.a, { vthread, ts: (30 + i) * MS, stack });
+  }
+  const input = jvm.end();
+  assertTotals(input);
+  assert.deepEqual(values(input, 'SELECT sum(count), sum(unknown) FROM vthread_totals'), [[23, 11]]);
+});
+
+test('virtual threads of two JVMs with the same id do not share their time', () => {
+  const jvm = new Jvm();
+  const other = jvm.thread('ForkJoinPool-1-worker-1', { pid: PID + 100 });
+  jvm.row('source', { pid: other.pid, source: 'mounts', state: 'on', from_ts: 0, to_ts: SECOND });
+  jvm.mount(jvm.a, 7, 1, 2, { cause: 'sleep' }).mount(jvm.a, 7, 50, 51);
+  jvm.mount(other, 7, 9, 10, { cause: 'park' }).mount(other, 7, 30, 31);
+  assert.deepEqual(values(jvm.end(), 'SELECT cause, self_dur / 1e6, parent_id FROM stalls ORDER BY ts'), [
+    ['sleep', 48, null],
+    ['park', 20, null],
   ]);
 });
 
