@@ -69,7 +69,7 @@ void spool_free(struct spool *spool)
 static int open_file(struct spool *spool)
 {
     const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder)
+    if (!folder || access(folder, W_OK) != 0)
         folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
     struct buffer path = {0};
     struct temporary *file = NULL;

@@ -106,8 +106,8 @@ uint32_t stacks_node(struct stacks *stacks, uint32_t caller, uint32_t frame)
     if (!caller || !frame)
         return 0;
     /* Most nodes were added right after their caller. They are found there, and need no key. */
-    const struct node *next = caller < stacks->nodes.count ? &stacks->nodes.items[caller] : NULL;
-    if (next && next->caller == caller && next->frame == frame)
+    if (caller < stacks->nodes.count && stacks->nodes.items[caller].caller == caller &&
+        stacks->nodes.items[caller].frame == frame)
         return caller + 1;
     uint64_t key = (uint64_t)caller << 32 | frame;
     uint32_t id = (uint32_t)idmap_get(&stacks->node_ids, key);
