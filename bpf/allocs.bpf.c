@@ -184,7 +184,7 @@ static __noinline void send_overdue(const struct probe *probe, const struct jvm_
 /* At a thread's exit, it sends what the thread has allocated since its last sample. */
 static __always_inline int sample(void *context, enum entry entry)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_begin(&probe, SOURCE_ALLOCS))
         return 0;
     const struct jvm_config *jvm = jvm_of(&probe);

@@ -3,7 +3,7 @@
 
 static __always_inline int on_change(void *context, __u64 klass, bool is_load)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_begin(&probe, SOURCE_CLASSES))
         return 0;
     const struct jvm_config *jvm = jvm_of(&probe);

@@ -4,7 +4,7 @@
 SEC("perf_event")
 int on_tick(struct bpf_perf_event_data *context)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_open(&probe, SOURCE_CPU))
         return 0;
     __u64 now = bpf_ktime_get_ns(), period = context->sample_period;

@@ -17,7 +17,7 @@ static __noinline struct ring_text *begin_text(const struct probe *probe)
 
 static __always_inline struct ring_text *begin_lookup(enum lookup_kind kind)
 {
-    struct probe probe;
+    PROBE(probe);
     struct ring_text *text = probe_begin(&probe, SOURCE_DNS) ? begin_text(&probe) : NULL;
     if (text)
         text->event.trace.probe = kind;
@@ -48,7 +48,7 @@ int BPF_KPROBE(on_reverse_lookup, const void *address, __u32 given_size)
 SEC("uprobe")
 int on_answer(struct pt_regs *context)
 {
-    struct probe probe;
+    PROBE(probe);
     struct ring_text *text = probe_begin(&probe, SOURCE_DNS) ? probe_kept_text(&probe) : NULL;
     if (!text)
         return 0;

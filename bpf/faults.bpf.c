@@ -1,6 +1,6 @@
 /*
- * Source `faults`. The software perf events `page-faults` (entry) and `minor-faults` or
- * `major-faults` (exit) bracket each fault. One that ends in a signal or in EFAULT has no exit,
+ * Source `faults`. A fault lasts from its entry to the software perf event `minor-faults` or
+ * `major-faults`. One that ends in a signal or in EFAULT has no exit,
  * so an entry overwrites whatever is open.
  */
 #include "bpf/stack.h"
@@ -10,45 +10,67 @@ enum {
     GFP_NOMEMALLOC = 0x80000,
     /* HotSpot touches up to 22 pages below the stack pointer before it uses them. */
     STACK_PROBE_REACH = 96 * 1024,
+    /* No processor clears a huge page faster. Such a fault found it there, or mapped the zero page.
+     */
+    LEAST_HUGE_NS = 8000,
     SIGNAL_BUS = 7,
     SIGNAL_SEGV = 11,
 };
 
-SEC("perf_event")
-int on_fault_entry(struct bpf_perf_event_data *context)
+static __always_inline int begin_fault(__u64 address)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_begin(&probe, SOURCE_FAULTS))
         return 0;
     struct thread_state *thread = probe.thread;
     if (!thread->fault_count)
         thread->fault_count = probe.task->min_flt + probe.task->maj_flt;
-    thread->fault_address = context->addr;
+    thread->fault_address = address;
     thread->fault_is_huge = false;
     thread->fault_start = bpf_ktime_get_ns();
     return 0;
 }
 
-/* Global, so that the verifier does not walk the rest of the program once for each bucket. */
-__noinline int count_in_bucket(__u32 major, __u64 dur)
+SEC("perf_event")
+int on_fault_entry(struct bpf_perf_event_data *context)
 {
-    __u32 cpu = bpf_get_smp_processor_id();
-    struct cpu_counters *counters = bpf_map_lookup_elem(&shared_counters, &cpu);
-    __u64 bucket = dur != 0, rest = dur;
+    return begin_fault(context->addr);
+}
+
+/* x86 has tracepoints for the entry, which cost less than the perf event. */
+SEC("tp_btf/page_fault_user")
+int BPF_PROG(on_user_fault, __u64 address)
+{
+    return begin_fault(address);
+}
+
+/* Unlike the perf event, it also fires for a read that must not fault, as those of probes. */
+SEC("tp_btf/page_fault_kernel")
+int BPF_PROG(on_kernel_fault, __u64 address)
+{
+    return (__s64)address < 0 || bpf_get_current_task_btf()->pagefault_disabled
+               ? 0
+               : begin_fault(address);
+}
+
+/* Without a branch, or the verifier would walk the rest of the program once for each bucket. */
+static __always_inline void count_in_bucket(const struct probe *probe, __u32 major, __u64 dur)
+{
+    __u64 bucket = 0, rest = dur;
+#pragma unroll
     for (int shift = 32; shift; shift /= 2) {
-        if (rest >> shift) {
-            rest >>= shift;
-            bucket += shift;
-        }
+        __u64 beyond = -(rest >> shift);
+        barrier_var(beyond);
+        __u64 step = (beyond >> 63) * shift;
+        rest >>= step;
+        bucket += step;
     }
+    bucket += rest;
     barrier_var(bucket);
     if (bucket >= FAULT_BUCKETS)
         bucket = FAULT_BUCKETS - 1;
-    if (counters) {
-        counters->faults[major & 1][bucket].count++;
-        counters->faults[major & 1][bucket].total_ns += dur;
-    }
-    return 0;
+    probe->counters->faults[major & 1][bucket].count++;
+    probe->counters->faults[major & 1][bucket].total_ns += dur;
 }
 
 /* Returns false if the recording began inside this fault. */
@@ -61,35 +83,59 @@ static __always_inline bool compare_with_task_count(const struct probe *probe)
     return before || probe->thread->fault_start;
 }
 
-static __always_inline bool is_own_stack(struct task_struct *task, __u64 address)
+static __always_inline bool is_own_stack(struct bpf_perf_event_data *context,
+                                         struct task_struct *task, __u64 address)
 {
-    __u64 sp = PT_REGS_SP(registers_of(task));
+    __u64 sp = PT_REGS_SP(&context->regs);
+    if ((__s64)sp < 0) /* the kernel's, in a system call */
+        sp = PT_REGS_SP(registers_of(task));
     return address + STACK_PROBE_REACH >= sp && address < stack_end(task, sp);
 }
 
-/* A slow fault stands for itself. Fast ones run up a debt, which the next stack pays off. */
-static __always_inline void send_fault(void *context, const struct probe *probe,
-                                       struct ring_event *event, struct time_sum *debt)
+/* Where the kernel tells the size of the page, on_page_alloc() is left out, which all would pay
+ * for. */
+static __always_inline bool has_made_huge_page(struct bpf_perf_event_data *context,
+                                               const struct probe *probe, __u64 dur)
 {
-    __u64 threshold = probe->settings->fault_threshold;
-    if (event->fault.dur >= threshold) {
-        event->fault.weight = event->fault.dur;
-        event->fault.weight_count = 1;
-        probe_send_stack(context, probe, event, STACK_AT_EXCEPTION);
-        return;
-    }
-    struct time_sum owed = {debt->ns + event->fault.dur, debt->count + 1};
-    if (owed.ns >= threshold) {
-        event->fault.weight = owed.ns;
-        event->fault.weight_count = owed.count;
-        if (probe_try_send_stack(context, probe, event, STACK_OPTIONAL, STACK_AT_EXCEPTION)) {
-            *debt = (struct time_sum){0, 0};
+    const struct bpf_perf_event_data_kern *kernels = (void *)context;
+    __u64 size = probe->settings->told_huge_size;
+    return size ? dur >= LEAST_HUGE_NS && BPF_CORE_READ(kernels, data, data_page_size) == size
+                : probe->thread->fault_is_huge;
+}
+
+/* A slow fault stands for itself. Fast ones run up a debt, which the next stack pays off. */
+static __always_inline void send_fault(void *context, const struct probe *probe, __u64 start,
+                                       __u64 now, __u32 flags)
+{
+    struct thread_state *thread = probe->thread;
+    struct time_sum *debt =
+        flags & FAULT_HUGE ? &thread->fault_debts[2] : &thread->fault_debts[flags & FAULT_MAJOR];
+    __u64 threshold = probe->settings->fault_threshold, dur = now > start ? now - start : 1;
+    struct time_sum owed = {debt->ns + dur, debt->count + 1};
+    bool is_slow = dur >= threshold;
+    bool wants_stack = is_slow || (owed.ns >= threshold && has_budget(probe, now, STACK_OPTIONAL));
+    count_in_bucket(probe, flags & FAULT_MAJOR, dur);
+
+    struct ring_event event = probe_event_as(probe, EVENT_FAULT, start, !wants_stack);
+    event.fault.dur = dur;
+    event.fault.address = thread->fault_address;
+    event.fault.flags = flags;
+    if (wants_stack) {
+        event.fault.weight = is_slow ? dur : owed.ns;
+        event.fault.weight_count = is_slow ? 1 : owed.count;
+        if (probe_try_send_stack(context, probe, &event, is_slow ? STACK_NEEDED : STACK_OPTIONAL,
+                                 STACK_AT_EXCEPTION)) {
+            *debt = is_slow ? *debt : (struct time_sum){0, 0};
             return;
         }
-        event->fault.weight = event->fault.weight_count = 0;
+        if (is_slow) {
+            probe_send(probe, &event);
+            return;
+        }
+        event.fault.weight = event.fault.weight_count = 0;
     }
     /* Only stored faults count, so that weights never add up to more than durations. */
-    if (probe_try_send(probe, event, false))
+    if (probe_try_send(probe, &event, false))
         *debt = owed;
     else
         probe_count_loss(probe, LOSS_RING_FULL);
@@ -97,7 +143,7 @@ static __always_inline void send_fault(void *context, const struct probe *probe,
 
 static __always_inline int on_fault_exit(struct bpf_perf_event_data *context, bool major)
 {
-    struct probe probe = {0};
+    PROBE(probe);
     bool on = probe_open(&probe, SOURCE_FAULTS);
     if (probe.counters)
         probe.counters->fault_exits++;
@@ -111,19 +157,14 @@ static __always_inline int on_fault_exit(struct bpf_perf_event_data *context, bo
     __u64 start = thread->fault_start, address = context->addr;
     thread->fault_start = 0;
     if (!start || (address ^ thread->fault_address) >= STACK_PAGE_SIZE) {
-        count_in_bucket(major, 0);
+        count_in_bucket(&probe, major, 0);
         probe_count_loss(&probe, LOSS_START_MISSED);
         return 0;
     }
-    struct ring_event event = probe_event(&probe, EVENT_FAULT, start);
-    bool huge = thread->fault_is_huge;
-    event.fault.dur = now > start ? now - start : 1;
-    event.fault.address = thread->fault_address;
-    event.fault.flags = (major ? FAULT_MAJOR : 0) | (huge ? FAULT_HUGE : 0) |
-                        (is_own_stack(probe.task, address) ? FAULT_OWN_STACK : 0);
-    count_in_bucket(major, event.fault.dur);
-    send_fault(context, &probe, &event,
-               huge ? &thread->fault_debts[2] : &thread->fault_debts[major]);
+    send_fault(context, &probe, start, now,
+               (major ? FAULT_MAJOR : 0) |
+                   (has_made_huge_page(context, &probe, now - start) ? FAULT_HUGE : 0) |
+                   (is_own_stack(context, probe.task, address) ? FAULT_OWN_STACK : 0));
     return 0;
 }
 
@@ -143,7 +184,7 @@ int on_major_fault(struct bpf_perf_event_data *context)
 SEC("tp_btf/signal_generate")
 int BPF_PROG(on_signal, int signal)
 {
-    struct probe probe;
+    PROBE(probe);
     if ((signal == SIGNAL_SEGV || signal == SIGNAL_BUS) && probe_begin(&probe, SOURCE_FAULTS))
         probe.thread->fault_start = 0;
     return 0;
@@ -152,7 +193,7 @@ int BPF_PROG(on_signal, int signal)
 SEC("tp_btf/mm_page_alloc")
 int BPF_PROG(on_page_alloc, void *page, unsigned order, unsigned flags)
 {
-    struct probe probe;
+    PROBE(probe);
     char byte;
     if (!order || !(flags & GFP_NOMEMALLOC) || !probe_open(&probe, SOURCE_FAULTS) ||
         order != probe.settings->huge_order || !probe_focus(&probe, bpf_get_current_task_btf()))
@@ -165,7 +206,7 @@ int BPF_PROG(on_page_alloc, void *page, unsigned order, unsigned flags)
 
 static __always_inline int begin_span(enum event_kind kind)
 {
-    struct probe probe;
+    PROBE(probe);
     if (probe_begin(&probe, SOURCE_FAULTS))
         *(kind == EVENT_COMPACTION ? &probe.thread->compaction_start
                                    : &probe.thread->reclaim_start) = bpf_ktime_get_ns();
@@ -175,7 +216,7 @@ static __always_inline int begin_span(enum event_kind kind)
 static __always_inline int end_span(void *context, enum event_kind kind, __u64 result,
                                     bool in_cgroup)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_begin(&probe, SOURCE_FAULTS))
         return 0;
     __u64 *start =

@@ -123,7 +123,7 @@ SEC("tp_btf/sys_enter")
 int BPF_PROG(on_call, void *registers, long number)
 {
     struct kind kind = kind_of(number);
-    struct probe probe;
+    PROBE(probe);
     if (!kind.subject || !probe_begin(&probe, SOURCE_FILES))
         return 0;
     struct call *call = bpf_task_storage_get(&calls, probe.task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -213,7 +213,7 @@ static __always_inline bool is_affordable(struct files_state *state, struct call
 SEC("tp_btf/sys_exit")
 int on_return(__u64 *arguments)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!kind_of(system_call_of(bpf_get_current_task_btf())).subject ||
         !probe_begin(&probe, SOURCE_FILES))
         return 0;

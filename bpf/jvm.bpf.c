@@ -21,7 +21,7 @@ static __always_inline struct jvm_state *begin(struct probe *probe)
 SEC("uprobe")
 int on_safepoint_begin(void *context)
 {
-    struct probe probe;
+    PROBE(probe);
     struct jvm_state *state = begin(&probe);
     if (state)
         state->safepoint = (struct safepoint_state){.from_ts = bpf_ktime_get_ns()};
@@ -31,7 +31,7 @@ int on_safepoint_begin(void *context)
 SEC("uprobe")
 int on_synchronized(void *context)
 {
-    struct probe probe;
+    PROBE(probe);
     struct jvm_state *state = begin(&probe);
     if (state && !state->safepoint.synchronized_ts)
         state->safepoint.synchronized_ts = bpf_ktime_get_ns();
@@ -41,7 +41,7 @@ int on_synchronized(void *context)
 /* The first operation inside a safepoint is the one that it is for. */
 static __always_inline int evaluate(__u64 name)
 {
-    struct probe probe;
+    PROBE(probe);
     struct jvm_state *state = begin(&probe);
     if (!state || !state->safepoint.from_ts || state->safepoint.operation)
         return 0;
@@ -60,7 +60,7 @@ int BPF_KPROBE(on_evaluate, __u64 operation)
 SEC("uprobe")
 int on_safepoint_end(void *context)
 {
-    struct probe probe;
+    PROBE(probe);
     struct jvm_state *state = begin(&probe);
     if (!state || !state->safepoint.from_ts)
         return 0;
@@ -83,7 +83,7 @@ int on_safepoint_end(void *context)
 SEC("uprobe")
 int on_arrival(void *context)
 {
-    struct probe probe;
+    PROBE(probe);
     struct jvm_state *state = begin(&probe);
     if (!state || !state->safepoint.from_ts || state->safepoint.synchronized_ts)
         return 0;
@@ -99,7 +99,7 @@ int on_arrival(void *context)
 
 static __always_inline int ask(void *context, enum event_kind kind, __u64 operation)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!begin(&probe))
         return 0;
     struct ring_event event = probe_event(&probe, kind, bpf_ktime_get_ns());
@@ -125,7 +125,7 @@ int on_system_gc(void *context)
 SEC("uprobe")
 int BPF_KPROBE(on_collection_start, __u64 tracer, __u32 cause)
 {
-    struct probe probe;
+    PROBE(probe);
     struct jvm_state *state = begin(&probe);
     if (!state)
         return 0;
@@ -141,7 +141,7 @@ int BPF_KPROBE(on_collection_start, __u64 tracer, __u32 cause)
 SEC("uprobe")
 int BPF_KPROBE(on_collection_end, __u64 tracer)
 {
-    struct probe probe;
+    PROBE(probe);
     struct jvm_state *state = begin(&probe);
     struct collection_state found = {0};
     for (int i = 0; state && i < MAX_OPEN_COLLECTIONS; i++) {

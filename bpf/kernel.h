@@ -80,8 +80,17 @@ struct task_struct {
     struct signal_struct *signal;
     struct mm_struct *mm;
     unsigned long min_flt, maj_flt;
+    int pagefault_disabled;
     char comm[16];
     struct thread_struct thread;
+};
+
+struct perf_sample_data {
+    __u64 data_page_size;
+};
+
+struct bpf_perf_event_data_kern {
+    struct perf_sample_data *data;
 };
 
 struct bpf_iter_meta {

@@ -25,7 +25,7 @@ struct {
 
 static __always_inline int contend(void *context, __u64 monitor, bool unmounts)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_begin(&probe, SOURCE_LOCKS))
         return 0;
     const struct jvm_config *jvm = jvm_of(&probe);
@@ -62,7 +62,7 @@ int BPF_KPROBE(on_vthread_contention, __u64 monitor, void *thread, __u64 node)
 SEC("uprobe")
 int on_vthread_retry(void *context)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_begin(&probe, SOURCE_LOCKS))
         return 0;
     struct ring_event event = probe_event(&probe, EVENT_LOCK, bpf_ktime_get_ns());
@@ -82,7 +82,7 @@ int on_vthread_retry(void *context)
 SEC("uprobe")
 int on_vthread_wait(void *context)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_begin(&probe, SOURCE_LOCKS))
         return 0;
     struct ring_event event = probe_event(&probe, EVENT_LOCK, bpf_ktime_get_ns());
@@ -93,7 +93,7 @@ int on_vthread_wait(void *context)
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_lock_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_open(&probe, SOURCE_LOCKS))
         return 0;
     if (probe_focus(&probe, previous) && probe.thread->lock.monitor) {

@@ -15,7 +15,7 @@ static __always_inline bool begin(struct probe *probe)
 
 static __always_inline int mount(void)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!begin(&probe))
         return 0;
     struct mount_state *state = &probe.thread->mount;
@@ -31,7 +31,7 @@ static __always_inline int mount(void)
 
 static __always_inline int unmount(void *context, bool with_stack)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!begin(&probe))
         return 0;
     struct mount_state *state = &probe.thread->mount;
@@ -63,7 +63,7 @@ static __always_inline int unmount(void *context, bool with_stack)
 SEC("uprobe")
 int BPF_KPROBE(on_thaw, void *thread, __u64 is_return)
 {
-    struct probe probe;
+    PROBE(probe);
     if ((__u8)is_return) {
         begin(&probe);
         return 0;

@@ -22,7 +22,7 @@ SEC("iter/task")
 int end_open_spans(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-    struct probe probe;
+    PROBE(probe);
     if (!begin(&probe, task))
         return 0;
     __u64 now = bpf_ktime_get_ns();
@@ -42,7 +42,7 @@ SEC("iter.s/task")
 int send_open_waits(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-    struct probe probe;
+    PROBE(probe);
     if (!begin(&probe, task) || !probe.thread->wait.is_pending)
         return 0;
     probe.thread->wait.is_pending = false;

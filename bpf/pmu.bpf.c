@@ -16,7 +16,7 @@ struct {
 /* Reads one group, and sends the difference as an event of `owner`, unless its serial is 0. */
 __noinline int read_group(__u32 group, struct ring_event *owner)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!owner || group >= MAX_PMU_GROUPS || !probe_open(&probe, SOURCE_PMU))
         return 0;
     struct bpf_perf_event_value first = {0}, second = {0};
@@ -66,7 +66,7 @@ static __always_inline struct pmu_owner owner_for(struct probe *probe, struct ta
 SEC("perf_event")
 int on_counter_tick(struct bpf_perf_event_data *context)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_open(&probe, SOURCE_PMU))
         return 0;
     struct pmu_owner owner = owner_for(&probe, bpf_get_current_task_btf());
@@ -86,7 +86,7 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(on_counter_switch, bool preempted, struct task_struct *previous,
              struct task_struct *next)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_open(&probe, SOURCE_PMU))
         return 0;
     struct pmu_owner leaving = probe.counters->pmu_owner, coming = owner_for(&probe, next);
@@ -99,7 +99,7 @@ int BPF_PROG(on_counter_switch, bool preempted, struct task_struct *previous,
 SEC("perf_event")
 int on_overflow(struct bpf_perf_event_data *context)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_begin(&probe, SOURCE_PMU))
         return 0;
     struct ring_event event = probe_event(&probe, EVENT_SAMPLE, bpf_ktime_get_ns());

@@ -2,7 +2,7 @@
  * What every program starts with: the shared maps, the filter to the target, the state of a
  * thread, and sending an event.
  *
- *     struct probe probe;
+ *     PROBE(probe);
  *     if (!probe_begin(&probe, SOURCE_X))
  *         return 0;
  *     struct ring_event event = probe_event(&probe, EVENT_X, ts);    (in vthreads.h)
@@ -18,11 +18,13 @@ struct time_sum {
 };
 
 struct carrier_state {
+    __s64 last_answer; /* the virtual thread of its latest event */
+    bool has_carried;
     __u64 current_slot, own_slot; /* hold the Thread objects: the current one, and its own */
     __u64 own_id;
-    __u64 last_reference; /* what `current_slot` held when `last_id` was read through it */
+    __u64 own_reference;  /* what `current_slot` last held for its own */
+    __u64 last_reference; /* what it held when `last_id` was read through it */
     __s64 last_id;
-    bool has_carried;
 };
 
 struct mount_state {
@@ -44,39 +46,38 @@ struct brief_waits {
 };
 
 struct wait_state {
+    /* The wait that has just ended, if it was long. */
+    __u64 from_ts, runnable_ts, parts[WAIT_PART_COUNT];
+    __s64 vthread;
+
+    struct time_sum totals[WAIT_PART_COUNT];
+    __u64 totals_ts;
+    struct brief_waits brief;
+
     __u64 off_ts, woken_ts;
     __u64 queue, throttled_before; /* the cfs_rq that it became runnable on, and that one's clock */
-    __s64 vthread;
-    bool is_for_io, is_in_fault;
-
-    /* The wait that has just ended. */
-    bool is_pending, began_unseen;
     __s32 system_call;
-    __u64 from_ts, runnable_ts, parts[WAIT_PART_COUNT];
-
-    __u64 totals_ts;
-    struct time_sum totals[WAIT_PART_COUNT];
-    struct brief_waits brief;
+    bool is_for_io, is_in_fault, is_pending, began_unseen;
 };
 
+/* A thread moves between CPUs, so what each switch and request needs is kept in few cache lines. */
 struct thread_state {
+    struct wait_state wait;
     __u32 pid, tid, ns_tid, serial;
     __u32 jvm_generation, jvm_slot; /* its JVM's place in settings.jvms, plus one */
+    __u32 connection, turns;        /* the last that it served, and how often that has changed */
     __u64 vm_thread;                /* its HotSpot Thread, checked against ns_tid */
     bool is_java_thread;
     bool announced;
-
     bool fault_is_huge;
-    __u64 fault_start, fault_address;
+    __u64 fault_start;
+    struct carrier_state carrier;
+
+    __u64 fault_address;
     __u64 fault_count;              /* the task's own count, at its last exit event */
     struct time_sum fault_debts[3]; /* fault time that no stack stands for yet */
     __u64 compaction_start, reclaim_start;
-
-    __u32 connection, turns; /* the last that it served, and how often that has changed */
-
-    struct carrier_state carrier;
     struct mount_state mount;
-    struct wait_state wait;
     struct lock_state lock;
 };
 
@@ -120,8 +121,39 @@ struct probe {
     struct cpu_counters *counters;
     struct task_struct *task;
     struct thread_state *thread;
-    __u32 cpu, source;
+    __u16 cpu, source;
+    __u32
+        timed_from; /* the clock's lower half; under RUNS_PER_TIMED_RUN if this run is not timed */
 };
+
+enum {
+    MAX_RUN_NS = 100 * 1000 /* a longer one has been interrupted */
+};
+
+static __always_inline void probe_start_clock(struct probe *probe, enum source_id source)
+{
+    probe->timed_from = ++probe->counters->clocks[source].runs % RUNS_PER_TIMED_RUN;
+    if (probe->timed_from)
+        return;
+    /* The time of reading the clock is left out, since other runs do not spend it. */
+    __u64 first = bpf_ktime_get_ns();
+    probe->timed_from = 2 * bpf_ktime_get_ns() - first;
+}
+
+static __always_inline void probe_stop_clock(const struct probe *probe)
+{
+    if (probe->timed_from < RUNS_PER_TIMED_RUN)
+        return;
+    __s32 ns = (__s32)((__u32)bpf_ktime_get_ns() - probe->timed_from);
+    if (ns > 0 && probe->counters)
+        probe->counters->clocks[probe->source % MAX_SOURCES].timed_ns +=
+            ns < MAX_RUN_NS ? ns : MAX_RUN_NS;
+}
+
+/* Declares a probe. Its run is timed until it goes out of scope. */
+#define PROBE(name) \
+    __attribute__((cleanup(probe_stop_clock))) struct probe name; \
+    name.timed_from = 0, name.counters = NULL
 
 /* The number that `pid` has in the namespace at `level`; 0 if that is not `namespace`. */
 static __always_inline __u32 pid_number(struct pid *pid, __u32 level, __u32 namespace)
@@ -171,7 +203,10 @@ static __always_inline bool probe_open(struct probe *probe, enum source_id sourc
     if (!probe->settings)
         return false;
     probe->counters = bpf_map_lookup_elem(&shared_counters, &cpu);
-    return probe->counters && probe->settings->on;
+    if (!probe->counters || !probe->settings->on)
+        return false;
+    probe_start_clock(probe, source);
+    return true;
 }
 
 static __always_inline void number_thread(const struct probe *probe, __u32 pid)
@@ -214,11 +249,17 @@ static __always_inline void *probe_ring(const struct probe *probe, bool for_stac
     return bpf_map_lookup_elem(&shared_rings, &index);
 }
 
-/* A wake-up costs several times a fault, so only the record that takes a ring past `mark` pays. */
-static __always_inline __u64 wake_flag(__u64 used_after, __u64 size, __u64 mark)
+/* A wake-up costs several times a fault, and even a look at the ring is not free. */
+static __always_inline __u64 wake_flag(const struct probe *probe, void *ring, bool for_stacks,
+                                       __u64 size)
 {
-    return used_after >= mark && used_after < mark + size + BPF_RINGBUF_HDR_SZ ? BPF_RB_FORCE_WAKEUP
-                                                                               : BPF_RB_NO_WAKEUP;
+    __u64 *unchecked = &probe->counters->unchecked_bytes[for_stacks],
+          mark = probe->settings->wake_size;
+    if ((*unchecked += size) < mark / 8)
+        return BPF_RB_NO_WAKEUP;
+    *unchecked = 0;
+    return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) >= mark ? BPF_RB_FORCE_WAKEUP
+                                                              : BPF_RB_NO_WAKEUP;
 }
 
 /* `record` starts with an event, and has the size that ring_event_size() gives for it. */
@@ -228,8 +269,7 @@ static __always_inline bool probe_try_send_record(const struct probe *probe, voi
     void *ring = probe_ring(probe, false);
     if (!ring)
         return false;
-    __u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) + size + BPF_RINGBUF_HDR_SZ;
-    __u64 wake = wake_flag(used, size, probe->settings->event_wake_size);
+    __u64 wake = wake_flag(probe, ring, false, size);
     return bpf_ringbuf_output(ring, record, size, urgent ? BPF_RB_FORCE_WAKEUP : wake) == 0;
 }
 
@@ -262,8 +302,8 @@ static __always_inline struct ring_event probe_bare_event(const struct probe *pr
 }
 
 /* Tells the recorder who the thread is. If the ring is full, its next event tries again. */
-static __always_inline void probe_announce(const struct probe *probe, __u64 ts,
-                                           const char *new_name, bool urgent)
+static __noinline void probe_announce(const struct probe *probe, __u64 ts, const char *new_name,
+                                      bool urgent)
 {
     struct ring_event event = probe_bare_event(probe, EVENT_THREAD, ts);
     event.source = SOURCE_THREADS;

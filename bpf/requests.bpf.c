@@ -111,18 +111,15 @@ static __always_inline void note_arrival(struct sock *socket, const struct tcp_s
 SEC("tp_btf/tcp_probe")
 int BPF_PROG(on_packet, struct sock *socket, struct sk_buff *packet)
 {
-    struct probe probe;
-    if (!is_accepted(socket) || !probe_open(&probe, SOURCE_REQUESTS) || !is_served(&probe, socket))
+    PROBE(probe);
+    __u32 start = PACKET_NOTE(packet, __u32, seq);
+    __u32 end =
+        PACKET_NOTE(packet, __u32, end_seq) - (PACKET_NOTE(packet, __u8, tcp_flags) & TCP_FIN);
+    if (start == end || !is_accepted(socket) || !probe_open(&probe, SOURCE_REQUESTS) ||
+        !is_served(&probe, socket))
         return 0;
     const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(socket);
-    struct {
-        __u32 ports, sequence, acknowledged;
-        __u8 words;
-    } header;
-    if (!tcp || bpf_probe_read_kernel(&header, sizeof header, packet->data))
-        return 0;
-    __u32 size = packet->len - (header.words >> 4) * 4;
-    if (size && is_after(bpf_ntohl(header.sequence) + size, tcp->rcv_nxt))
+    if (tcp && is_after(end, tcp->rcv_nxt))
         note_arrival(socket, tcp);
     return 0;
 }
@@ -174,7 +171,7 @@ static __always_inline void begin_request(const struct probe *probe, struct conn
                                  : 0;
     connection->handshake_ts = 0;
     connection->brief_at_read = probe->thread->wait.brief;
-    connection->mount_at_read = probe->thread->mount.from_ts;
+    connection->mount_at_read = request->event.vthread ? probe->thread->mount.from_ts : 0;
     connection->turn_at_read = probe->thread->turns;
     connection->has_read_early = connection->may_be_ticket = false;
 }
@@ -224,7 +221,7 @@ static __always_inline struct connection *enter(struct probe *probe, struct sock
 
 static __always_inline int after_read(struct sock *socket, int count)
 {
-    struct probe probe;
+    PROBE(probe);
     const struct tcp_sock *tcp =
         count > 0 && socket && is_accepted(socket) ? bpf_skc_to_tcp_sock(socket) : NULL;
     struct connection *connection = tcp ? enter(&probe, socket) : NULL;
@@ -299,9 +296,12 @@ enum write_kind {
 __noinline int kind_of_write(__u64 address, __u64 visible, __u64 count, int is_tls,
                              int ticket_is_due)
 {
-    __u64 word = visible >= 7 ? read_u64(0, address) : 0;
+    __u64 words[2] = {0};
+    if (visible >= sizeof words)
+        bpf_probe_read_user(words, sizeof words, (const void *)address);
+    __u64 word = visible >= sizeof words ? words[0] : visible >= 7 ? read_u64(0, address) : 0;
     if (starts_with_status(word)) {
-        __u32 code = read_u32(0, address + 8);
+        __u32 code = visible >= sizeof words ? words[1] : read_u32(0, address + 8);
         return code == WORD_OF(" 101")            ? WRITE_UPGRADE
                : (code & 0xffff) == WORD_OF(" 1") ? WRITE_INTERIM
                                                   : WRITE_STATUS;
@@ -356,7 +356,7 @@ static __noinline void extend_reply(const struct probe *probe, struct connection
 
 static __always_inline int after_write(struct sock *socket, int count)
 {
-    struct probe probe;
+    PROBE(probe);
     const struct tcp_sock *tcp =
         count > 0 && socket && is_accepted(socket) ? bpf_skc_to_tcp_sock(socket) : NULL;
     struct connection *connection = tcp ? enter(&probe, socket) : NULL;
@@ -463,7 +463,7 @@ static __always_inline void close_unanswered(const struct probe *probe, struct s
 SEC("tp_btf/inet_sock_set_state")
 int BPF_PROG(on_state, struct sock *socket, int before, int state)
 {
-    struct probe probe;
+    PROBE(probe);
     const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(socket);
     if (!tcp || !probe_open(&probe, SOURCE_REQUESTS))
         return 0;

@@ -21,6 +21,7 @@ enum source_id {
     SOURCE_DNS,
     SOURCE_TRACE,
     SOURCE_COUNT,
+    MAX_SOURCES = 16,
 };
 
 enum event_kind {
@@ -163,7 +164,7 @@ struct ring_event {
         } trace;
     };
 };
-_Static_assert(SOURCE_COUNT <= 16, "a source's id fits struct ring_event");
+_Static_assert(SOURCE_COUNT <= MAX_SOURCES, "a source's id fits struct ring_event");
 
 /* The event is that of the thread that read the request. */
 struct ring_request {
@@ -265,6 +266,7 @@ struct vthread_config {
 /* How to read one JVM. `pid` is written last. */
 struct jvm_config {
     __u32 pid;
+    __u32 has_scheduler;  /* of virtual threads */
     __s32 thread_slot;    /* of the Thread pointer, from the thread-local base */
     __u64 thread_vtable;  /* of a plain JavaThread */
     __u64 epoch_address;  /* of a counter that moves whenever classes may have been unloaded */
@@ -316,6 +318,7 @@ struct stack_mark {
 /* A place where one thread waits for work. `id` is written last. */
 struct idle_site {
     __u32 id, serial, mark_count;
+    __u32 marks_end; /* from sp */
     __u64 sp, pc;
     struct stack_mark marks[MAX_IDLE_MARKS];
 };
@@ -333,9 +336,10 @@ struct settings {
     __u32 pid_namespace; /* and its inode */
     __u32 cpus_per_ring;
     __u32 huge_order;
-    __u64 event_wake_size, stack_wake_size; /* a ring that fills to here wakes the recorder */
+    __u64 wake_size;    /* a ring that has filled to here wakes the recorder */
     __u64 page_cost_ns; /* the stack budget: time that one copied page uses up */
     __u64 fault_threshold;
+    __u64 told_huge_size; /* of a huge page, if the exit from a fault tells its page's size */
     __u64 wait_threshold; /* 0 without source `waits` */
     __u64 followed_ts;    /* since when every followed process has been watched */
     __u32 wakes_unseen;   /* a woken thread's stack can be had only as it leaves a system call */
@@ -373,13 +377,25 @@ struct fault_bucket {
     __u64 count, total_ns;
 };
 
-/* An element for each CPU, in a memory-mapped array. All counters only rise. */
+/* Of so many runs of a source's programs on a CPU, one is timed. A prime falls in with no rhythm.
+ */
+enum {
+    RUNS_PER_TIMED_RUN = 61
+};
+
+struct run_clock {
+    __u64 runs, timed_ns;
+};
+
+/* An element for each CPU, in a memory-mapped array. The counts only rise. */
 struct cpu_counters {
+    __u64 unchecked_bytes[2]; /* sent to each of its rings since it looked how full that is */
     __u64 budget_used_until;
     __u64 fault_exits;   /* of any process, to compare with the perf events' own counts */
     __u64 faults_unseen; /* counted by the target's threads, without an exit event */
     __u64 last_tick, skipped_ticks;
     __u64 mount_hits;
+    struct run_clock clocks[MAX_SOURCES];
     struct pmu_owner pmu_owner;
     struct pmu_reading pmu[MAX_PMU_GROUPS];
     __u64 lost[SOURCE_COUNT][LOSS_REASON_COUNT];

@@ -24,13 +24,24 @@ struct tcp_sock {
 struct sk_buff {
     unsigned int len;
     unsigned char *data;
+    char cb[48];
+};
+
+struct tcp_skb_cb {
+    __u32 seq, end_seq;
+    __u8 tcp_flags;
 };
 
 #pragma clang attribute pop
 
 enum {
-    MSG_PEEK = 2
+    MSG_PEEK = 2,
+    TCP_FIN = 1, /* which takes up a sequence number */
 };
+
+/* What TCP has noted of a packet's header. */
+#define PACKET_NOTE(packet, type, field) \
+    (*(const type *)((packet)->cb + bpf_core_field_offset(struct tcp_skb_cb, field)))
 
 /* Only a socket that came from accept() has inherited a listener's backlog. */
 static __always_inline bool is_accepted(const struct sock *socket)

@@ -208,7 +208,7 @@ static __always_inline __u64 end_if_answered(const struct probe *probe,
 
 static __always_inline int after_write(void *context, struct sock *socket, int count)
 {
-    struct probe probe;
+    PROBE(probe);
     const struct tcp_sock *tcp =
         count > 0 && socket && !is_accepted(socket) ? bpf_skc_to_tcp_sock(socket) : NULL;
     if (!tcp || !probe_begin(&probe, SOURCE_SQL))
@@ -240,7 +240,7 @@ static __always_inline int after_write(void *context, struct sock *socket, int c
 
 static __always_inline int after_read(void *context, struct sock *socket, int count)
 {
-    struct probe probe;
+    PROBE(probe);
     if (count <= 0 || !socket || is_accepted(socket))
         return 0;
     struct connection *connection = bpf_sk_storage_get(&databases, socket, 0, 0);
@@ -288,7 +288,7 @@ int BPF_PROG(on_write_return, struct sock *socket)
 SEC("tp_btf/inet_sock_set_state")
 int BPF_PROG(on_state, struct sock *socket, int before, int state)
 {
-    struct probe probe;
+    PROBE(probe);
     if (state != BPF_TCP_FIN_WAIT1 && state != BPF_TCP_LAST_ACK)
         return 0;
     struct connection *connection = bpf_sk_storage_get(&databases, socket, 0, 0);

@@ -84,17 +84,22 @@ __noinline int pages_in_chunk(__u64 sp, __u64 bottom)
     return !sp ? 0 : pages > MAX_STACK_PAGES ? MAX_STACK_PAGES : pages ?: 1;
 }
 
-static __always_inline bool spend_budget(const struct probe *probe, __u64 now, __u64 pages,
-                                         enum stack_need need)
+static __always_inline bool has_budget(const struct probe *probe, __u64 now, enum stack_need need)
 {
-    __u64 until = probe->counters->budget_used_until;
-    if (until < now)
-        until = now;
     __u64 burst = need == STACK_NEEDED     ? NEEDED_BURST_NS
                   : need == STACK_FREQUENT ? FREQUENT_BURST_NS
                                            : OPTIONAL_BURST_NS;
-    if (until - now > burst)
+    return probe->counters->budget_used_until <= now + burst;
+}
+
+static __always_inline bool spend_budget(const struct probe *probe, __u64 now, __u64 pages,
+                                         enum stack_need need)
+{
+    if (!has_budget(probe, now, need))
         return false;
+    __u64 until = probe->counters->budget_used_until;
+    if (until < now)
+        until = now;
     __u64 cost = pages * probe->settings->page_cost_ns;
     probe->counters->budget_used_until = until + (need == STACK_OPTIONAL ? 2 * cost : cost);
     return true;
@@ -178,6 +183,7 @@ static __always_inline struct ring_stack *copy_stack(void *ring, memory_of from,
         *capacity = (limit); \
         return copy_into_record(ring, from, plan, event, limit); \
     }
+    COPY_IF_FITS(2)
     COPY_IF_FITS(4)
     COPY_IF_FITS(8)
     COPY_IF_FITS(24)
@@ -213,6 +219,12 @@ struct {
 #else
 #define NEW_PLAN() (&(struct copy_plan){0})
 #endif
+
+/* They cost more than all the rest, and of a wait for a CPU they would only show the scheduler. */
+static __always_inline bool needs_kernel_frames(const struct ring_event *event)
+{
+    return event->kind != EVENT_WAIT || event->wait.parts[WAIT_BLOCKED];
+}
 
 /* Sends `event` with a stack, or else nothing. `flags` are those of struct ring_stack. */
 static __noinline bool probe_try_send_stack(void *context, const struct probe *probe,
@@ -263,12 +275,13 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
      */
     if (event->kind == EVENT_SAMPLE && stack->pc - event->sample.exact_pc < MAX_SKID)
         stack->pc = event->sample.exact_pc;
-    long kernel_size = read_kernel_stack(context, stack->kernel, sizeof stack->kernel);
+    long kernel_size = needs_kernel_frames(event)
+                           ? read_kernel_stack(context, stack->kernel, sizeof stack->kernel)
+                           : 0;
     stack->kernel_count = kernel_size > 0 ? (__u64)kernel_size / sizeof(__u64) : 0;
     copy_java_state(probe, jvm, stack);
 
-    __u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
-    __u64 wake = wake_flag(used, STACK_RECORD_SIZE(capacity), probe->settings->stack_wake_size);
+    __u64 wake = wake_flag(probe, ring, true, STACK_RECORD_SIZE(capacity));
     /* The collection that a thread asks for may unload classes and free code. */
     bool asks = event->kind == EVENT_OPERATION_ASKED || event->kind == EVENT_GC_ASKED;
     bpf_ringbuf_submit(stack, asks || (jvm && jvm->unwind_at_once) ? BPF_RB_FORCE_WAKEUP : wake);

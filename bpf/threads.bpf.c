@@ -17,7 +17,7 @@ int find_pid_namespace(void *context)
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_open(&probe, SOURCE_THREADS) || !probe.settings->follow_children)
         return 0;
     __u32 from = pid_of(probe.settings, parent), pid = pid_of(probe.settings, child);
@@ -29,7 +29,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_begin(&probe, SOURCE_THREADS))
         return 0;
     probe.thread->vm_thread = 0;
@@ -37,13 +37,15 @@ int BPF_PROG(on_exec)
     /* Any thread that calls exec takes over the process's first tid. */
     if (probe.thread->tid != probe.thread->pid)
         number_thread(&probe, probe.thread->pid);
+    /* It may become a JVM, whose first threads the recorder must not be late for. */
+    probe_announce(&probe, bpf_ktime_get_ns(), NULL, true);
     return 0;
 }
 
 SEC("tp_btf/task_rename")
 int BPF_PROG(on_rename, struct task_struct *task, const char *name)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_open(&probe, SOURCE_THREADS) || !probe_focus(&probe, task))
         return 0;
     const struct jvm_config *jvm = jvm_of(&probe);
@@ -56,7 +58,7 @@ int BPF_PROG(on_rename, struct task_struct *task, const char *name)
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
-    struct probe probe;
+    PROBE(probe);
     bool on = probe_open(&probe, SOURCE_THREADS);
     if (!probe.settings)
         return 0;

@@ -42,7 +42,7 @@ static __always_inline struct hit *kept_hit(__u64 flags)
 /* Whether the current thread is recorded, and has a `struct hit`. */
 __noinline int begin_hit(void)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_begin(&probe, SOURCE_TRACE))
         return false;
     if (kept_hit(BPF_LOCAL_STORAGE_GET_F_CREATE))
@@ -64,7 +64,7 @@ static __always_inline bool is_within_rate(struct trace_probe *traced)
 
 __noinline int describe_hit(struct hit *hit)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!hit || !probe_begin(&probe, SOURCE_TRACE))
         return false;
     hit->text.event = probe_event(&probe, EVENT_TRACE, hit->ts);
@@ -75,7 +75,7 @@ __noinline int describe_hit(struct hit *hit)
 
 __noinline int send_hit(struct hit *hit, __u32 needs_stack)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!hit || !probe_begin(&probe, SOURCE_TRACE))
         return false;
     if (probe_try_send_stack(NULL, &probe, &hit->text.event, STACK_FREQUENT, 0))

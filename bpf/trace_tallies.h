@@ -106,7 +106,7 @@ __noinline int count_at_site(struct hit *hit, const struct site_search *search, 
 /* Counts the hit, if the recorder has told of the current thread's stack. */
 __noinline int count_stack(struct hit *hit, __u32 index, __u32 is_virtual)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_begin(&probe, SOURCE_TRACE))
         return false;
     const user_registers *registers = registers_of(probe.task);

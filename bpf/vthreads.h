@@ -26,10 +26,15 @@ static __always_inline __s64 id_from_objects(memory_of from, const struct jvm_co
     struct carrier_state *carrier = &thread->carrier;
     __u64 reference = read_u64(from, carrier->current_slot),
           current = object_of(&jvm->heap, reference);
-    __u64 own = object_of(&jvm->heap, read_u64(from, carrier->own_slot));
-    if (!current)
+    if (!current || (reference == carrier->own_reference && !carrier->has_carried && !owner_id))
         return 0;
+    /* No two threads have one id, so this is no new object at the same address. */
+    if (reference == carrier->last_reference &&
+        (__s64)read_u64(from, current + at->id_field) == carrier->last_id)
+        return carrier->last_id;
+    __u64 own = object_of(&jvm->heap, read_u64(from, carrier->own_slot));
     if (current == own || is_thread_object(from, jvm, current, thread->vm_thread)) {
+        carrier->own_reference = reference;
         /* The two change one after the other, so the id is taken from the object. */
         if (owner_id && read_u64(from, current + at->id_field) == owner_id)
             carrier->own_id = owner_id;
@@ -67,9 +72,8 @@ ONCE __s64 read_vthread(memory_of from, const struct jvm_config *jvm, struct thr
 
 static __always_inline bool is_named_as_carrier(const struct task_struct *task)
 {
-    char name[8];
-    bpf_probe_read_kernel(name, sizeof name, task->comm);
-    return name[0] == 'F' && name[4] == 'J' && name[7] == 'n'; /* ForkJoinPool-1-worker-N */
+    return task->comm[0] == 'F' && task->comm[4] == 'J' &&
+           task->comm[7] == 'n'; /* ForkJoinPool-1-worker-N */
 }
 
 static __always_inline __s64 current_vthread(const struct probe *probe,
@@ -158,19 +162,47 @@ static __always_inline void observe_vthread(const struct probe *probe, const str
     mount->seen_ts = now;
 }
 
-/* An event of the probe's thread, whose memory must be readable. */
-static __always_inline struct ring_event probe_event(const struct probe *probe,
-                                                     enum event_kind kind, __u64 ts)
+/* Any thread can carry for a scheduler of the application's own, but not before the JDK's exists.
+ */
+static __always_inline bool may_carry(const struct probe *probe, const struct jvm_config *jvm)
 {
-    const struct jvm_config *jvm = jvm_of(probe);
+    return jvm && (jvm->has_scheduler || probe->thread->carrier.has_carried ||
+                   is_named_as_carrier(probe->task));
+}
+
+/* Makes sure that the thread's state is current, and that the recorder knows it. */
+static __always_inline __s64 identify_thread(const struct probe *probe,
+                                             const struct jvm_config *jvm, __u64 ts)
+{
     /* The Java name must be read while the thread lives, which may not be long. */
     bool joined_jvm = jvm && refresh_vm_thread(probe, jvm);
     if (joined_jvm || !probe->thread->announced)
         probe_announce(probe, ts, NULL, joined_jvm);
-    __s64 vthread = current_vthread(probe, jvm);
+    return probe->thread->carrier.last_answer = current_vthread(probe, jvm);
+}
+
+/*
+ * An event of the probe's thread, whose memory must be readable. One that `is_plain` gets no stack,
+ * so while its virtual thread is as before, it does not matter if the thread has left the JVM.
+ */
+static __always_inline struct ring_event
+probe_event_as(const struct probe *probe, enum event_kind kind, __u64 ts, bool is_plain)
+{
+    const struct jvm_config *jvm = jvm_of(probe);
+    const struct thread_state *thread = probe->thread;
+    __s64 vthread = thread->carrier.last_answer;
+    if (!is_plain || !thread->vm_thread || !thread->announced ||
+        (may_carry(probe, jvm) && current_vthread(probe, jvm) != vthread))
+        vthread = identify_thread(probe, jvm, ts);
     if (kind != EVENT_MOUNT)
         observe_vthread(probe, jvm, vthread);
     struct ring_event event = probe_bare_event(probe, kind, ts);
     event.vthread = vthread;
     return event;
+}
+
+static __always_inline struct ring_event probe_event(const struct probe *probe,
+                                                     enum event_kind kind, __u64 ts)
+{
+    return probe_event_as(probe, kind, ts, kind == EVENT_REQUEST);
 }

@@ -4,6 +4,7 @@
  * thread. The recorder loads the best of the three that this kernel allows.
  */
 #include "bpf/waits.h"
+#include "bpf/idle_sites.h"
 
 static __always_inline void send_without_stack(const struct probe *probe)
 {
@@ -51,7 +52,7 @@ static __always_inline void take_cpu(const struct probe *probe, __u64 now)
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_open(&probe, SOURCE_WAITS))
         return 0;
     __u64 now = 0;
@@ -67,7 +68,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
 SEC("tp_btf/sched_wakeup")
 int BPF_PROG(on_wakeup, struct task_struct *task)
 {
-    struct probe probe;
+    PROBE(probe);
     if (probe_open(&probe, SOURCE_WAITS) && probe_focus(&probe, task) &&
         !probe.thread->wait.woken_ts) {
         probe.thread->wait.woken_ts = bpf_ktime_get_ns();
@@ -79,19 +80,37 @@ int BPF_PROG(on_wakeup, struct task_struct *task)
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_thread_exit)
 {
-    struct probe probe;
+    PROBE(probe);
     if (probe_begin(&probe, SOURCE_WAITS))
         send_wait_totals(&probe, bpf_ktime_get_ns());
     return 0;
 }
 
+/* The site tells all: the stack, the cause, and that no virtual thread is mounted. */
+static __noinline bool try_send_idle(const struct probe *probe)
+{
+    const struct thread_state *thread = probe->thread;
+    const user_registers *registers = registers_of(probe->task);
+    __u32 site = thread->wait.parts[WAIT_BLOCKED] && thread->announced
+                     ? find_idle_site(thread->serial, PT_REGS_SP(registers), PT_REGS_IP(registers))
+                     : 0;
+    if (!site)
+        return false;
+    struct ring_event event = probe_bare_event(probe, EVENT_WAIT, 0);
+    fill_wait(probe, &event);
+    event.wait.idle_site = site;
+    probe_send(probe, &event);
+    return true;
+}
+
 static __always_inline int resume(void *context)
 {
-    struct probe probe;
+    PROBE(probe);
     if (!probe_begin(&probe, SOURCE_WAITS) || !probe.thread->wait.is_pending)
         return 0;
     probe.thread->wait.is_pending = false;
-    send_wait(context, &probe, false);
+    if (!try_send_idle(&probe))
+        send_wait(context, &probe, false);
     return 0;
 }
 

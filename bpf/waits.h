@@ -11,46 +11,45 @@ enum {
 };
 
 /* For how long a quota has held back this CPU's queue of a cgroup, up to now. */
-static __always_inline __u64 throttled_time(__u64 address)
+#define THROTTLED_TIME(read, queue) \
+    (bpf_core_field_exists((queue)->throttled_clock_self_time) \
+         ? read(queue, throttled_clock_self_time) + \
+               (read(queue, throttled_clock_self) \
+                    ? BPF_CORE_READ(queue, rq, clock) - read(queue, throttled_clock_self) \
+                    : 0) \
+     : bpf_core_field_exists((queue)->throttled_clock_pelt_time) \
+         ? read(queue, throttled_clock_pelt_time) \
+     : bpf_core_field_exists((queue)->throttled_clock_task_time) \
+         ? read(queue, throttled_clock_task_time) \
+         : 0)
+#define LOAD(pointer, field) ((pointer)->field)
+
+static __always_inline struct cfs_rq *queue_of(struct task_struct *task)
 {
-    struct cfs_rq *queue = (void *)address;
-    if (bpf_core_field_exists(queue->throttled_clock_self_time)) {
-        __u64 since = BPF_CORE_READ(queue, throttled_clock_self);
-        return BPF_CORE_READ(queue, throttled_clock_self_time) +
-               (since ? BPF_CORE_READ(queue, rq, clock) - since : 0);
-    }
-    if (bpf_core_field_exists(queue->throttled_clock_pelt_time))
-        return BPF_CORE_READ(queue, throttled_clock_pelt_time);
-    return bpf_core_field_exists(queue->throttled_clock_task_time)
-               ? BPF_CORE_READ(queue, throttled_clock_task_time)
-               : 0;
+    return bpf_core_field_exists(task->se.cfs_rq) ? task->se.cfs_rq : NULL;
 }
 
 /* The clock is per CPU, so the queue is remembered: the thread may get its turn on another. */
 static __always_inline void note_runnable(const struct probe *probe)
 {
     struct wait_state *wait = &probe->thread->wait;
-    struct task_struct *task = probe->task;
-    wait->queue =
-        bpf_core_field_exists(task->se.cfs_rq) ? (__u64)BPF_CORE_READ(task, se.cfs_rq) : 0;
-    wait->throttled_before = wait->queue ? throttled_time(wait->queue) : 0;
+    struct cfs_rq *queue = queue_of(probe->task);
+    wait->queue = (__u64)queue;
+    wait->throttled_before = queue ? THROTTLED_TIME(LOAD, queue) : 0;
 }
 
-/* Whether the thread is at an idle site that the recorder has told of, and which. */
-ONCE int find_idle_site(memory_of from, __u32 serial, __u64 sp, __u64 pc)
+/* Only the task's present queue can be read with plain loads, which cost far less than a helper. */
+static __always_inline __s64 throttled_since_runnable(const struct probe *probe)
 {
-    __u32 first = 0;
-    const struct settings *settings = bpf_map_lookup_elem(&shared_settings, &first);
-    if (!settings)
+    const struct wait_state *wait = &probe->thread->wait;
+    struct cfs_rq *present = queue_of(probe->task), *noted = (void *)wait->queue;
+    __u64 address = wait->queue;
+    barrier_var(address); /* or the compiler would take one for the other */
+    if (!noted)
         return 0;
-    const struct idle_site *site = &settings->idle_sites[idle_site_slot(serial, sp)];
-    __u32 id = site->id;
-    if (site->serial != serial || site->sp != sp || site->pc != pc)
-        return 0;
-    for (__u32 i = 0; i < MAX_IDLE_MARKS && i < site->mark_count; i++)
-        if (read_u32(from, sp + site->marks[i].offset) != site->marks[i].value)
-            return 0;
-    return id == *(const volatile __u32 *)&site->id ? (int)id : 0;
+    return (__s64)((address == (__u64)present ? THROTTLED_TIME(LOAD, present)
+                                              : THROTTLED_TIME(BPF_CORE_READ, noted)) -
+                   wait->throttled_before);
 }
 
 static __always_inline void send_wait_totals(const struct probe *probe, __u64 now)
@@ -90,12 +89,11 @@ static __always_inline bool end_wait(const struct probe *probe, __u64 now, bool 
     __u64 runnable = wait->woken_ts > from && wait->woken_ts <= now ? wait->woken_ts
                      : is_blocked                                   ? now
                                                                     : from;
-    wait->system_call = system_call_of(probe->task);
+
     wait->from_ts = from;
     wait->runnable_ts = runnable;
     wait->parts[WAIT_BLOCKED] = runnable - from;
-    __s64 throttled =
-        wait->queue ? (__s64)(throttled_time(wait->queue) - wait->throttled_before) : 0;
+    __s64 throttled = throttled_since_runnable(probe);
     wait->queue = 0;
     wait->parts[WAIT_THROTTLED] = throttled <= 0                      ? 0
                                   : (__u64)throttled < now - runnable ? (__u64)throttled
@@ -115,6 +113,8 @@ static __always_inline bool end_wait(const struct probe *probe, __u64 now, bool 
         }
         is_long |= wait->parts[part] != 0;
     }
+    if (is_long)
+        wait->system_call = system_call_of(probe->task);
     return is_long;
 }
 
@@ -154,11 +154,9 @@ static __always_inline void send_wait(void *context, const struct probe *probe, 
         is_open ? thread->wait.began_unseen : probe->task->signal->flags & SIGNAL_GROUP_EXIT;
     event.wait.flags |=
         (is_in_vain ? WAIT_IN_VAIN : 0) | (first_argument_of(registers) ? 0 : WAIT_ON_STDIN);
-    if (!is_open && !event.vthread && event.wait.parts[WAIT_BLOCKED])
-        event.wait.idle_site = find_idle_site(MEMORY_OF(probe->task), thread->serial,
-                                              PT_REGS_SP(registers), PT_REGS_IP(registers));
+
     /* A fault has a stack of its own. */
-    if (event.wait.idle_site || thread->wait.is_in_fault)
+    if (thread->wait.is_in_fault)
         probe_send(probe, &event);
     else
         probe_send_stack(context, probe, &event, 0);

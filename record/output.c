@@ -11,7 +11,8 @@
 #include "common/units.h"
 #include "record/segments.h"
 
-#define CHUNK_TIME (900 * MILLISECOND)
+/* With the wait for the next batch, an event is on disk within a second. */
+#define CHUNK_TIME (790 * MILLISECOND)
 #define SEGMENT_SIZE (8 * MIB)
 #define LEAST_SEGMENT_SIZE (128 * KIB)
 
@@ -36,6 +37,7 @@ struct output {
     struct segments *segments; /* NULL if nothing is written */
     struct encoder *encoder;
     struct output_options options;
+    bool has_triggers;
     int64_t segment_size, chunk_rows;
     struct trigger_row trigger; /* the longest of this chunk, if it has a cause */
     int64_t trigger_ts;         /* the earliest of this chunk, or 0 */
@@ -76,7 +78,7 @@ static void watch_row(void *context, const struct row_type *type, const void *ro
     struct output *output = context;
     struct trigger_row trigger;
     output->chunk_rows++;
-    if (!triggers_match(&output->options.triggers, type, row, &trigger))
+    if (!output->has_triggers || !triggers_match(&output->options.triggers, type, row, &trigger))
         return;
     note_trigger_time(output, trigger.ts);
     if (trigger.dur > output->trigger.dur)
@@ -125,6 +127,8 @@ int output_open(const char *path, const struct watcher *watcher,
         id = (uint64_t)clocks.wall_ts;
     output->encoder = encoder_new(id, clocks.wall_ts - clocks.ts, clocks.ts);
     output->options = *options;
+    output->has_triggers =
+        memcmp(&options->triggers, &(struct triggers){0}, sizeof options->triggers) != 0;
     size_segments(output);
     output->segment = 1;
     encoder_watch(output->encoder,

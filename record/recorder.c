@@ -1,14 +1,20 @@
 #include "record/recorder.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include "common/units.h"
+#include "record/cost.h"
 #include "record/kernel/drain.h"
 #include "record/kernel/open_spans.h"
 #include "record/native/kernel_symbols.h"
 #include "record/stacks.h"
 #include "record/target/facts.h"
 #include "record/target/threads.h"
+
+/* Between batches. Code can be freed before its stack is unwound, but each wake-up has a price. */
+#define HURRIED_PERIOD (25 * MILLISECOND)
+#define CALM_PERIOD (100 * MILLISECOND)
 
 /* Within a long batch, how many records pass between two looks at whether a chunk is due. */
 enum {
@@ -30,7 +36,8 @@ struct recorder {
     struct stacks *stacks;
     int64_t start_ts, end_ts, tallied_ts;
     int64_t event_count;
-    int64_t starting_cpu;
+    int64_t batch_ts, duration;
+    struct cost cost;
 };
 
 static void begin(struct recorder *recorder)
@@ -41,11 +48,19 @@ static void begin(struct recorder *recorder)
     output_begin(recorder->output, now);
     sources_begin(recorder->sources, now);
     facts_of_host(recorder->output);
-    recorder->starting_cpu = recorder_cpu_ns();
+    cost_begin(&recorder->cost, recorder->processes, now);
     if (kernel_symbols_check())
         output_source(
             recorder->output,
             &(struct source_status){0, "kernel_names", STATE_UNAVAILABLE, error_message(), 0}, now);
+}
+
+static void free_what_loading_used(struct recorder *recorder)
+{
+    probes_forget_types(recorder->probes);
+    malloc_trim(0);
+    /* Left to itself, malloc raises this, and then keeps each table that has been outgrown. */
+    mallopt(M_MMAP_THRESHOLD, (int)(256 * KIB));
 }
 
 int recorder_start(const struct options *options, const char *path, const struct watcher *watcher,
@@ -53,23 +68,25 @@ int recorder_start(const struct options *options, const char *path, const struct
 {
     struct recorder *recorder = *result = xcalloc(1, sizeof *recorder);
     recorder->target = target;
-    recorder->kernel_symbols = kernel_symbols_new();
+    recorder->duration = options->duration;
     int err = probes_open((size_t)options->ring_size, &recorder->probes);
     if (err || (err = output_open(path, watcher, &options->writing, &recorder->output)))
         return err;
     probes_settings(recorder->probes)->page_cost_ns =
         (__u64)(STACK_PAGE_SIZE * SECOND / options->stack_budget);
-    if (options->sources[SOURCE_WAITS] || options->sources[SOURCE_MOUNTS])
-        recorder->open_spans = open_spans_new(recorder->probes);
+    recorder->sources = sources_new(options, recorder->probes, recorder->output);
+    if ((err = sources_start(recorder->sources)))
+        return err;
+
+    free_what_loading_used(recorder);
+    recorder->kernel_symbols = kernel_symbols_new();
     recorder->images = images_new();
     recorder->processes = processes_new(recorder->probes, recorder->images, recorder->output);
     recorder->threads = threads_new(recorder->processes, recorder->output);
     recorder->stacks = stacks_new(recorder->kernel_symbols, recorder->images, recorder->output);
-    recorder->sources = sources_new(options, recorder->probes, recorder->output);
 
     /* Notices of mappings must flow before /proc is read, so that no change falls in between. */
-    if ((err = sources_start(recorder->sources)) ||
-        (err = drain_start(recorder->probes, &recorder->drain)) ||
+    if ((err = drain_start(recorder->probes, &recorder->drain)) ||
         (err = target_follow(target, recorder->probes, recorder->processes)))
         return err;
     begin(recorder);
@@ -78,6 +95,9 @@ int recorder_start(const struct options *options, const char *path, const struct
         return err;
     if (target->launch.pid && (err = launch_release(&target->launch)))
         return err;
+
+    if (options->sources[SOURCE_WAITS] || options->sources[SOURCE_MOUNTS])
+        recorder->open_spans = open_spans_new(recorder->probes);
     return output_flush(recorder->output, monotonic_ns());
 }
 
@@ -148,10 +168,9 @@ static int record_batch(struct recorder *recorder, const struct batch *batch)
         if (event->source == SOURCE_THREADS)
             threads_handle(recorder->threads, event);
 
-    for (size_t at = 0, i = 1; at < batch->stacks.size && !err; i++) {
-        const struct ring_stack *stack = (const void *)(batch->stacks.bytes + at);
+    const struct ring_stack *stack;
+    for (size_t i = 1; !err && (stack = drain_next_stack(recorder->drain)); i++) {
         record_event(recorder, &stack->event, stack);
-        at += stack_record_size(stack);
         if (i % STACKS_PER_FLUSH == 0)
             err = flush_if_due(recorder);
     }
@@ -169,8 +188,18 @@ static int record_batch(struct recorder *recorder, const struct batch *batch)
 static void tally(struct recorder *recorder, int64_t now)
 {
     sources_tally(recorder->sources, recorder->processes, now);
-    facts_of_recorder(recorder->output, recorder->starting_cpu);
+    cost_tally(&recorder->cost, recorder->probes, recorder->processes, recorder->output, now);
     recorder->tallied_ts = now;
+}
+
+/* On a grid from the start, so that whole seconds are met. */
+static int64_t next_batch_ts(const struct recorder *recorder)
+{
+    int64_t period =
+        processes_are_calm(recorder->processes, recorder->batch_ts) ? CALM_PERIOD : HURRIED_PERIOD;
+    int64_t elapsed = (MAX_OF(recorder->batch_ts - recorder->start_ts, 0) / period + 1) * period;
+    return recorder->start_ts +
+           (recorder->duration ? MIN_OF(elapsed, recorder->duration) : elapsed);
 }
 
 int recorder_step(struct recorder *recorder)
@@ -180,8 +209,8 @@ int recorder_step(struct recorder *recorder)
         usleep(10000);
         return 1;
     }
-    int err = record_batch(recorder, drain_next(recorder->drain));
-    int64_t now = monotonic_ns();
+    int err = record_batch(recorder, drain_next(recorder->drain, next_batch_ts(recorder)));
+    int64_t now = recorder->batch_ts = monotonic_ns();
     sources_watch(recorder->sources, recorder->processes, false, now);
     processes_tidy(recorder->processes, false, now);
     if ((now - recorder->start_ts) / SECOND > (recorder->tallied_ts - recorder->start_ts) / SECOND)
@@ -206,7 +235,7 @@ static int record_open_spans(struct recorder *recorder)
     probes_settings(recorder->probes)->page_cost_ns = 0;
     int err = 0;
     while (!err && open_spans_send_some(recorder->open_spans))
-        err = record_batch(recorder, drain_next(recorder->drain));
+        err = record_batch(recorder, drain_next(recorder->drain, 0));
     return err;
 }
 
@@ -218,7 +247,7 @@ int recorder_finish(struct recorder *recorder)
     usleep(1000); /* for programs that had just begun to run */
     int64_t now = recorder->end_ts = monotonic_ns();
     for (bool more = true; more && !err;) {
-        const struct batch *batch = drain_next(recorder->drain);
+        const struct batch *batch = drain_next(recorder->drain, 0);
         err = record_batch(recorder, batch);
         more = batch->events.size || batch->stacks.size;
     }

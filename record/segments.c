@@ -17,7 +17,8 @@
 #define FINISHING_TIME (10 * SECOND)
 
 enum {
-    MAX_BACKLOG = 16 << 20
+    MAX_BACKLOG = 16 << 20,
+    COMPRESSION_LEVEL = 1, /* 4% larger than the default, at half the time */
 };
 
 struct queued {
@@ -191,6 +192,7 @@ int segments_create(const char *path, const struct keep_bounds *bounds, struct s
     segments->file_fd = segments->folder_fd = -1;
     segments->last = &segments->first;
     segments->compressor = compressor_new();
+    compressor_set_level(segments->compressor, COMPRESSION_LEVEL);
     pthread_mutex_init(&segments->lock, NULL);
     pthread_cond_init(&segments->changed, NULL);
 

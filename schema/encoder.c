@@ -17,9 +17,20 @@ struct frame_key {
     uint32_t name, file, line, kind;
 };
 
+struct pending_column {
+    uint32_t last_text; /* most rows repeat it */
+    /* With some more, or a row's values would all compete for one set of the cache. */
+    int64_t values[MAX_BLOCK_ROWS + 8];
+};
+
 struct pending {
-    ARRAY(int64_t) values; /* row after row */
+    struct pending_column *columns;
     size_t row_count;
+};
+
+/* Most nodes have only one callee, which spares a search and an entry in `later_callees`. */
+struct first_callee {
+    uint32_t frame, node;
 };
 
 struct encoder {
@@ -36,7 +47,9 @@ struct encoder {
     struct intern texts;
     ARRAY(uint32_t) frame_ids; /* by handle; 0 until defined in this segment */
     uint32_t frame_count;
-    struct idmap nodes, stacks;
+    uint32_t node_count;
+    ARRAY(struct first_callee) first_callees; /* by node */
+    struct idmap later_callees, stacks;
 };
 
 struct encoder *encoder_new(uint64_t recording, int64_t wall_offset, int64_t start_ts)
@@ -64,7 +77,10 @@ static void forget_definitions(struct encoder *encoder)
     free(encoder->frame_ids.items);
     memset(&encoder->frame_ids, 0, sizeof encoder->frame_ids);
     encoder->frame_count = 0;
-    idmap_free(&encoder->nodes);
+    encoder->node_count = 0;
+    free(encoder->first_callees.items);
+    memset(&encoder->first_callees, 0, sizeof encoder->first_callees);
+    idmap_free(&encoder->later_callees);
     idmap_free(&encoder->stacks);
 }
 
@@ -74,7 +90,7 @@ void encoder_free(struct encoder *encoder)
         return;
     forget_definitions(encoder);
     for (size_t i = 0; i < COUNT_OF(encoder->pending); i++)
-        free(encoder->pending[i].values.items);
+        free(encoder->pending[i].columns);
     buffer_free(&encoder->text_bytes);
     buffer_free(&encoder->blocks);
     buffer_free(&encoder->columns);
@@ -95,23 +111,34 @@ static void put_varint(struct buffer *out, uint64_t value)
     *buffer_extend(out, 1) = (uint8_t)value;
 }
 
-/* Writes every `stride`th of `values`, which it overwrites, as planes of one byte from each. */
-static void put_column(struct buffer *out, enum column_kind kind, int64_t *values, size_t count,
-                       size_t stride)
+static bool are_equal(const int64_t *values, size_t count)
 {
-    bool delta = kind == COLUMN_DELTA || kind == COLUMN_TIME || kind == COLUMN_THREAD;
-    int64_t base = values[0];
-    for (size_t i = 0; !delta && i < count; i++)
-        base = MIN_OF(base, values[i * stride]);
+    return memcmp(values, values + 1, (count - 1) * sizeof *values) == 0;
+}
 
+/* Overwrites `values` with what is stored of them. Returns the bits that any of those has. */
+static uint64_t subtract(int64_t *values, size_t count, int64_t base, bool delta)
+{
     uint64_t previous = (uint64_t)base, used_bits = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t value = (uint64_t)values[i * stride];
+        uint64_t value = (uint64_t)values[i];
         uint64_t stored = delta ? zigzag(value - previous) : value - (uint64_t)base;
-        values[i * stride] = (int64_t)stored;
+        values[i] = (int64_t)stored;
         used_bits |= stored;
         previous = value;
     }
+    return used_bits;
+}
+
+/* Writes `values`, which it overwrites, as planes of one byte from each. */
+static void put_column(struct buffer *out, enum column_kind kind, int64_t *values, size_t count)
+{
+    bool delta = kind == COLUMN_DELTA || kind == COLUMN_TIME || kind == COLUMN_THREAD;
+    bool varies = !are_equal(values, count);
+    int64_t base = values[0];
+    for (size_t i = 0; varies && !delta && i < count; i++)
+        base = MIN_OF(base, values[i]);
+    uint64_t used_bits = varies ? subtract(values, count, base, delta) : 0;
     unsigned width = 0;
     while (width < 8 && used_bits >> 8 * width)
         width++;
@@ -122,7 +149,7 @@ static void put_column(struct buffer *out, enum column_kind kind, int64_t *value
     for (unsigned byte = 0; byte < width; byte++) {
         uint8_t *plane = buffer_extend(out, count);
         for (size_t i = 0; i < count; i++)
-            plane[i] = (uint8_t)((uint64_t)values[i * stride] >> 8 * byte);
+            plane[i] = (uint8_t)((uint64_t)values[i] >> 8 * byte);
     }
 }
 
@@ -135,8 +162,7 @@ static void close_block(struct encoder *encoder, const struct row_type *type)
     body->size = 0;
     put_varint(body, pending->row_count);
     for (size_t i = 0; i < type->column_count; i++) {
-        put_column(body, type->columns[i].kind, pending->values.items + i, pending->row_count,
-                   type->column_count);
+        put_column(body, type->columns[i].kind, pending->columns[i].values, pending->row_count);
         if (type->columns[i].kind == COLUMN_BYTES) {
             buffer_append(body, encoder->text_bytes.bytes, encoder->text_bytes.size);
             encoder->text_bytes.size = 0;
@@ -157,27 +183,37 @@ static void close_blocks(struct encoder *encoder)
     close_block(encoder, &end_type);
 }
 
-static void add_values(struct encoder *encoder, const struct row_type *type, const int64_t *values)
+static struct pending *pending_of(struct encoder *encoder, const struct row_type *type)
 {
     struct pending *pending = &encoder->pending[type->id];
-    size_t at = pending->row_count * type->column_count;
-    ARRAY_RESERVE(pending->values, at + type->column_count);
-    memcpy(pending->values.items + at, values, type->column_count * sizeof *values);
+    if (!pending->columns)
+        pending->columns = xcalloc(type->column_count, sizeof *pending->columns);
+    return pending;
+}
+
+static void add_values(struct encoder *encoder, const struct row_type *type, const int64_t *values)
+{
+    struct pending *pending = pending_of(encoder, type);
+    for (size_t i = 0, row = pending->row_count, count = type->column_count; i < count; i++)
+        pending->columns[i].values[row] = values[i];
     if (++pending->row_count == MAX_BLOCK_ROWS)
         close_blocks(encoder);
 }
 
-static int64_t text_id(struct encoder *encoder, const char *text)
+static int64_t text_id(struct encoder *encoder, const char *text, uint32_t *last)
 {
     if (!text)
         return 0;
+    if (*last && *last <= intern_count(&encoder->texts) &&
+        strcmp(text, intern_get(&encoder->texts, *last)->bytes) == 0)
+        return *last;
     size_t size = strnlen(text, MAX_TEXT_SIZE), known = intern_count(&encoder->texts);
     uint32_t id = intern_add(&encoder->texts, text, size);
     if (id > known) {
         buffer_append(&encoder->text_bytes, text, size);
         add_values(encoder, &text_type, (int64_t[MAX_COLUMNS]){id, (int64_t)size});
     }
-    return id;
+    return *last = id;
 }
 
 void encoder_add(struct encoder *encoder, const struct row_type *type, const void *row)
@@ -186,13 +222,14 @@ void encoder_add(struct encoder *encoder, const struct row_type *type, const voi
         encoder->watcher.row(encoder->watcher.context, type, row);
     if (encoder->keeps_nothing)
         return;
-    union field fields[MAX_COLUMNS];
+    struct pending_column *columns = pending_of(encoder, type)->columns;
     int64_t values[MAX_COLUMNS];
-    memcpy(fields, row, type->column_count * sizeof *fields);
     for (size_t i = 0; i < type->column_count; i++) {
+        union field field;
+        memcpy(&field, (const union field *)row + i, sizeof field);
         enum column_kind kind = type->columns[i].kind;
         bool is_text = kind == COLUMN_TEXT || kind == COLUMN_LABEL;
-        values[i] = is_text ? text_id(encoder, fields[i].text) : fields[i].number;
+        values[i] = is_text ? text_id(encoder, field.text, &columns[i].last_text) : field.number;
     }
     add_values(encoder, type, values);
 }
@@ -246,6 +283,27 @@ static uint32_t frame_id(struct encoder *encoder, uint32_t handle)
     return *id;
 }
 
+static uint32_t node_below(struct encoder *encoder, uint32_t caller, uint32_t frame)
+{
+    if (caller >= encoder->first_callees.capacity)
+        ARRAY_RESERVE(encoder->first_callees, (size_t)caller + 1);
+    struct first_callee *first = &encoder->first_callees.items[caller];
+    uint64_t key = (uint64_t)caller << 32 | frame;
+    uint32_t node = !first->node || first->frame == frame
+                        ? first->node
+                        : (uint32_t)idmap_get(&encoder->later_callees, key);
+    if (node)
+        return node;
+    node = ++encoder->node_count;
+    if (first->node)
+        idmap_set(&encoder->later_callees, key, node);
+    else
+        *first = (struct first_callee){frame, node};
+    ENCODE(encoder, node, .id = node, .back = caller ? node - caller : 0,
+           .frame = frame_id(encoder, frame));
+    return node;
+}
+
 int64_t encoder_stack(struct encoder *encoder, const uint32_t *frames, size_t count,
                       enum stack_state state)
 {
@@ -256,16 +314,8 @@ int64_t encoder_stack(struct encoder *encoder, const uint32_t *frames, size_t co
         state = STACK_CUT;
     }
     uint64_t node = 0;
-    for (size_t depth = count; depth--;) {
-        uint64_t caller = node, key = caller << 32 | frames[depth];
-        node = idmap_get(&encoder->nodes, key);
-        if (node)
-            continue;
-        node = encoder->nodes.count + 1;
-        idmap_set(&encoder->nodes, key, node);
-        ENCODE(encoder, node, .id = (int64_t)node, .back = caller ? (int64_t)(node - caller) : 0,
-               .frame = frame_id(encoder, frames[depth]));
-    }
+    for (size_t depth = count; depth--;)
+        node = node_below(encoder, (uint32_t)node, frames[depth]);
     uint64_t key = node << 8 | state, id = idmap_get(&encoder->stacks, key);
     if (!id) {
         id = encoder->stacks.count + 1;
@@ -284,7 +334,7 @@ bool encoder_chunk_is_full(const struct encoder *encoder)
 
 bool encoder_segment_is_full(const struct encoder *encoder)
 {
-    return encoder->nodes.count + intern_count(&encoder->texts) >= FULL_SEGMENT_IDS ||
+    return encoder->node_count + intern_count(&encoder->texts) >= FULL_SEGMENT_IDS ||
            encoder->texts.total_size >= FULL_SEGMENT_TEXT;
 }
 

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "common/text.h"
 #include "record/hotspot/methods.h"
 
@@ -74,6 +77,25 @@ int code_cache_open(struct code_cache *cache, struct vm vm)
         !code_cache_holds(cache, cache->interpreter))
         return fail(-ENOTSUP, "this JVM's code cache is not laid out as its structure tables say");
     return 0;
+}
+
+/*
+ * A CodeHeap counts its blobs and its free room. Only a new method that fills the very hole of an
+ * old one leaves those as they were, and that one moves the count of compilations.
+ */
+void code_cache_refresh(struct code_cache *cache, uint64_t compiles, int64_t now)
+{
+    struct vm vm = cache->vm;
+    uint64_t fingerprint = vm.at->code_heap_size == ABSENT ? 0 : compiles;
+    struct copy heap;
+    for (size_t i = 0; fingerprint && i < cache->heap_count; i++)
+        fingerprint = memory_copy(vm.memory, cache->heaps[i].address, vm.at->code_heap_size, &heap)
+                          ? XXH3_64bits_withSeed(heap.bytes, heap.size, fingerprint)
+                          : 0;
+    if (fingerprint != cache->fingerprint)
+        cache->still_from_ts = fingerprint ? now : 0;
+    cache->still_to_ts = fingerprint ? now : 0;
+    cache->fingerprint = fingerprint;
 }
 
 uint64_t code_cache_block_of(const struct code_cache *cache, uint64_t address)

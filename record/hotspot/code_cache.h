@@ -51,9 +51,16 @@ struct code_cache {
     uint64_t interpreter, interpreter_end;
     uint64_t method_entries, method_entries_end; /* the interpreter's code that builds a frame */
     uint64_t method_names[2]; /* the addresses of "nmethod" and its native twin */
+
+    /* No blob came or went from the one to the other. Both are 0 where that cannot be told. */
+    int64_t still_from_ts, still_to_ts;
+    uint64_t fingerprint;
 };
 
 int code_cache_open(struct code_cache *cache, struct vm vm);
+
+/* Looks whether any blob has come or gone. `compiles` is the JVM's count of them, or 0. */
+void code_cache_refresh(struct code_cache *cache, uint64_t compiles, int64_t now);
 
 static inline bool code_cache_holds(const struct code_cache *cache, uint64_t address)
 {

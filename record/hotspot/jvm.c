@@ -18,6 +18,8 @@
 
 struct jvm {
     struct process_memory memory;
+    struct recent_memory recent; /* for code and methods; renewed for each batch */
+    uint64_t compiles_address;
     struct layout layout;
     struct vm vm;
     struct jvm_flags flags;
@@ -95,14 +97,19 @@ static void open_unwinder(struct jvm *jvm, pid_t pid, struct output *output)
     jvm->epochs.address = jvm_counter_address(vm, "java.cls.unloadedClasses");
     jvm->epochs.loads_address = jvm_counter_address(vm, "java.cls.loadedClasses");
     if (!jvm->epochs.address)
-        jvm->epochs =
-            (struct epochs){memory_u64(vm.memory, vm.at->heap) + vm.at->heap_collections, 1, 0};
+        jvm->epochs = (struct epochs){
+            .address = memory_u64(vm.memory, vm.at->heap) + vm.at->heap_collections, .slack = 1};
     jvm->config.epoch_address = jvm->epochs.address;
     jvm->first_epoch = jvm->last_epoch = memory_u32(vm.memory, jvm->epochs.address);
 
+    jvm->compiles_address = jvm_counter_address(vm, "sun.ci.totalCompiles");
+    jvm->epochs.memory = vm.memory;
+    jvm->recent = recent_memory(vm.memory);
+    jvm->code.vm.memory = &jvm->recent.memory;
+
     struct encoder *encoder = output_encoder(output);
     jvm->snapshots = snapshots_new(pid, &jvm->code, output);
-    jvm->methods = methods_new(vm, jvm->epochs, encoder);
+    jvm->methods = methods_new(jvm->code.vm, jvm->epochs, encoder);
     jvm->sites = sites_new(&jvm->code, jvm->methods, encoder,
                            jvm_flag_is_on(&jvm->flags, "DebugNonSafepoints"),
                            (struct blob_listener){use_blob, jvm->snapshots});
@@ -168,6 +175,7 @@ void jvm_free(struct jvm *jvm)
     sites_free(jvm->sites);
     methods_free(jvm->methods);
     snapshots_free(jvm->snapshots);
+    recent_memory_free(&jvm->recent);
     metaspace_free(&jvm->metaspace);
     monitor_owners_free(&jvm->owners);
     jvm_flags_free(&jvm->flags);
@@ -276,6 +284,8 @@ bool jvm_safepoint_totals(struct jvm *jvm, struct safepoint_totals *totals)
 
 bool jvm_refresh(struct jvm *jvm, bool mappings_changed, int64_t now)
 {
+    recent_memory_renew(&jvm->recent, now);
+    code_cache_refresh(&jvm->code, memory_u64(jvm->vm.memory, jvm->compiles_address), now);
     methods_refresh(jvm->methods, now);
     if (mappings_changed)
         metaspace_refresh(&jvm->metaspace);
@@ -298,7 +308,7 @@ void jvm_snapshot(struct jvm *jvm, bool is_last, int64_t now)
 
 void jvm_mark_gone(struct jvm *jvm)
 {
-    jvm->vm.memory->gone = true;
+    jvm->vm.memory->gone = jvm->recent.memory.gone = true;
 }
 
 bool jvm_holds_code(const struct jvm *jvm, uint64_t pc)

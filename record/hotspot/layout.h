@@ -102,6 +102,7 @@
     E(OPTIONAL, code_heap, "CodeCache::_heap") \
     E(OPTIONAL, code_heaps, "CodeCache::_heaps") \
     E(NEEDED, array_items, "GrowableArray<int>::_data") \
+    E(OPTIONAL, code_heap_size, "CodeHeap") \
     E(NEEDED, heap_memory, "CodeHeap::_memory") \
     E(NEEDED, heap_map, "CodeHeap::_segmap") \
     E(NEEDED, heap_shift, "CodeHeap::_log2_segment_size") \

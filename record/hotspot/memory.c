@@ -8,7 +8,10 @@
 
 enum {
     PAGE = 4096,
-    MAX_CACHED_PAGES = 2048
+    MAX_CACHED_PAGES = 2048,
+    WINDOW_COUNT = 256,
+    WINDOW_STEP = 1024,
+    WINDOW_OVERLAP = 512
 };
 
 uint64_t memory_number(struct memory *memory, uint64_t address, size_t size)
@@ -63,7 +66,7 @@ static bool read_process(struct memory *memory, uint64_t address, void *bytes, s
 
 struct process_memory process_memory(pid_t pid)
 {
-    return (struct process_memory){{read_process, false}, pid};
+    return (struct process_memory){{.read = read_process}, pid};
 }
 
 static bool read_cached(struct memory *memory, uint64_t address, void *bytes, size_t size)
@@ -92,7 +95,7 @@ static bool read_cached(struct memory *memory, uint64_t address, void *bytes, si
 
 struct cached_memory cached_memory(struct memory *behind)
 {
-    return (struct cached_memory){.memory = {read_cached, false}, .behind = behind};
+    return (struct cached_memory){.memory = {.read = read_cached}, .behind = behind};
 }
 
 void cached_memory_free(struct cached_memory *cache)
@@ -100,4 +103,48 @@ void cached_memory_free(struct cached_memory *cache)
     IDMAP_FOR_EACH (page, &cache->pages)
         free(page->pointer);
     idmap_free(&cache->pages);
+}
+
+struct memory_window {
+    uint64_t address;
+    int64_t ts;
+    uint8_t bytes[WINDOW_STEP + WINDOW_OVERLAP];
+};
+
+static bool read_recent(struct memory *memory, uint64_t address, void *bytes, size_t size)
+{
+    struct recent_memory *recent = (struct recent_memory *)memory;
+    struct memory_window *window = &recent->windows[address / WINDOW_STEP % WINDOW_COUNT];
+    /* It stays within the page, so that none is touched that was not asked for. */
+    size_t at = address % WINDOW_STEP,
+           room = MIN_OF(sizeof window->bytes, PAGE - (address - at) % PAGE);
+    bool fits = size <= room - at, is_read = true;
+    if (!fits || !memory->read_after_ts || memory->gone) {
+        is_read = memory_read(recent->behind, address, bytes, size);
+    } else {
+        if (window->address != address - at || window->ts != memory->read_after_ts)
+            is_read = memory_read(recent->behind, address - at, window->bytes, room);
+        window->address = address - at;
+        window->ts = is_read ? memory->read_after_ts : 0;
+        if (is_read)
+            memcpy(bytes, window->bytes + at, size);
+    }
+    memory->gone = recent->behind->gone;
+    return is_read;
+}
+
+struct recent_memory recent_memory(struct memory *behind)
+{
+    return (struct recent_memory){
+        {.read = read_recent}, behind, xcalloc(WINDOW_COUNT, sizeof(struct memory_window))};
+}
+
+void recent_memory_renew(struct recent_memory *recent, int64_t now)
+{
+    recent->memory.read_after_ts = now;
+}
+
+void recent_memory_free(struct recent_memory *recent)
+{
+    free(recent->windows);
 }

@@ -11,7 +11,8 @@
 /* What it returns may be torn, stale or hostile. */
 struct memory {
     bool (*read)(struct memory *memory, uint64_t address, void *bytes, size_t size);
-    bool gone; /* its process has exited */
+    bool gone;             /* its process has exited */
+    int64_t read_after_ts; /* all that it returns was read after this; 0 if it is read at once */
 };
 
 static inline bool memory_read(struct memory *memory, uint64_t address, void *bytes, size_t size)
@@ -60,3 +61,17 @@ struct cached_memory {
 
 struct cached_memory cached_memory(struct memory *behind);
 void cached_memory_free(struct cached_memory *cache);
+
+/*
+ * Reads a little around what is asked for, and keeps that until it is renewed. Related things lie
+ * close together, and a system call costs far more than the bytes.
+ */
+struct recent_memory {
+    struct memory memory;
+    struct memory *behind;
+    struct memory_window *windows;
+};
+
+struct recent_memory recent_memory(struct memory *behind);
+void recent_memory_renew(struct recent_memory *recent, int64_t now);
+void recent_memory_free(struct recent_memory *recent);

@@ -8,6 +8,7 @@
 
 enum {
     MAX_METHODS = 60000,
+    MAX_FRAMES = 300000,
     MAX_LINE_TABLE = 256 * 1024
 };
 
@@ -21,6 +22,8 @@ struct methods {
     uint64_t loads;
     int64_t loaded_by_ts; /* that count had been reached by then */
     struct idmap by_address;
+    struct idmap frames; /* by a method's id, a kind and a bci */
+    uint32_t last_id;
     struct intern texts;
     struct buffer name, file; /* scratch */
 };
@@ -32,19 +35,15 @@ struct methods *methods_new(struct vm vm, struct epochs epochs, struct encoder *
     return methods;
 }
 
-static void method_clear(struct method *method)
-{
-    free(method->line_table);
-    idmap_free(&method->frames);
-}
-
 static void forget_all(struct methods *methods)
 {
     IDMAP_FOR_EACH (entry, &methods->by_address) {
-        method_clear(entry->pointer);
+        free(((struct method *)entry->pointer)->line_table);
         free(entry->pointer);
     }
     idmap_free(&methods->by_address);
+    idmap_free(&methods->frames);
+    methods->last_id = 0;
     intern_free(&methods->texts);
 }
 
@@ -60,7 +59,7 @@ void methods_free(struct methods *methods)
 
 void methods_trim(struct methods *methods)
 {
-    if (methods->by_address.count > MAX_METHODS ||
+    if (methods->last_id > MAX_METHODS || methods->frames.count > MAX_FRAMES ||
         intern_count(&methods->texts) > (size_t)2 * MAX_METHODS)
         forget_all(methods);
 }
@@ -128,7 +127,7 @@ static bool read_method(struct methods *methods, uint64_t address, struct method
 
 void methods_refresh(struct methods *methods, int64_t now)
 {
-    uint64_t loads = memory_u64(methods->vm.memory, methods->epochs.loads_address);
+    uint64_t loads = memory_u64(methods->epochs.memory, methods->epochs.loads_address);
     if (loads != methods->loads)
         methods->loaded_by_ts = now;
     methods->loads = loads;
@@ -136,7 +135,7 @@ void methods_refresh(struct methods *methods, int64_t now)
 
 bool methods_epoch_holds(const struct methods *methods, struct moment when)
 {
-    struct memory *memory = methods->vm.memory;
+    struct memory *memory = methods->epochs.memory;
     if (memory_u32(memory, methods->epochs.address) - when.epoch <= methods->epochs.slack)
         return !memory->gone;
     /* Classes have gone, but only one that was loaded since can have taken their memory. */
@@ -160,10 +159,11 @@ struct method *methods_find(struct methods *methods, uint64_t address, struct mo
         if (!methods_epoch_holds(methods, when))
             return NULL;
         if (known)
-            method_clear(known);
+            free(known->line_table);
         else
             idmap_set_pointer(&methods->by_address, address, known = xcalloc(1, sizeof *known));
         *known = found;
+        known->id = ++methods->last_id;
         known->since = known->until = when.epoch;
     }
     if (epoch_is_before(known->until, when.epoch))
@@ -206,12 +206,12 @@ static int line_of(struct methods *methods, struct method *method, uint32_t bci)
 uint32_t methods_frame(struct methods *methods, struct method *method, int bci,
                        enum frame_kind kind)
 {
-    uint64_t key = (uint64_t)kind << 32 | (uint32_t)bci;
-    uint32_t frame = (uint32_t)idmap_get(&method->frames, key);
+    uint64_t key = (uint64_t)method->id << 32 | (uint32_t)kind << 24 | ((uint32_t)bci & 0xffffff);
+    uint32_t frame = (uint32_t)idmap_get(&methods->frames, key);
     if (!frame) {
         int line = bci == NO_BCI ? 0 : line_of(methods, method, (uint32_t)MAX_OF(bci, 0));
         frame = encoder_frame(methods->encoder, method->name, kind, method->file, line);
-        idmap_set(&method->frames, key, frame);
+        idmap_set(&methods->frames, key, frame);
     }
     return frame;
 }

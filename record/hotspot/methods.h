@@ -16,6 +16,7 @@ struct epochs {
     /* How far it may move before a method counts as unsure: 1 where it counts all collections. */
     uint32_t slack;
     uint64_t loads_address; /* of the count of loaded classes, or 0 */
+    struct memory *memory;  /* that holds both, as they are now */
 };
 
 /* When an event happened. */
@@ -37,8 +38,8 @@ struct method {
     uint32_t since, until; /* the epochs in which it is known to have been at its address */
     int64_t checked_ts;
     uint32_t line_table_size;
+    uint32_t id;         /* never used again for another */
     uint8_t *line_table; /* read on first use */
-    struct idmap frames;
 };
 
 enum {

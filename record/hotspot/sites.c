@@ -85,6 +85,11 @@ static void *allocate(struct sites *sites, size_t size)
     return memory;
 }
 
+static int64_t reading_time(const struct sites *sites)
+{
+    return sites->cache->vm.memory->read_after_ts ?: monotonic_ns();
+}
+
 static void mark_checked(struct sites *sites, struct known_blob *known, int64_t checked_ts,
                          struct moment when)
 {
@@ -99,10 +104,12 @@ static bool is_still_there(struct sites *sites, struct known_blob *known, struct
         return true;
     if (known->is_gone)
         return false;
+    struct code_cache *cache = sites->cache;
     struct blob current;
-    int64_t now = monotonic_ns();
-    if (code_cache_read_blob(sites->cache, known->blob.block, &current) &&
-        blobs_are_same(&current, &known->blob)) {
+    int64_t now = reading_time(sites);
+    bool is_still = cache->still_from_ts <= known->checked_ts && when.ts <= cache->still_to_ts;
+    if (is_still || (code_cache_read_blob(cache, known->blob.block, &current) &&
+                     blobs_are_same(&current, &known->blob))) {
         mark_checked(sites, known, now, when);
         return true;
     }
@@ -126,7 +133,7 @@ static struct known_blob *find_blob(struct sites *sites, uint64_t pc, struct mom
     struct known_blob *known = idmap_get_pointer(&sites->blobs, block);
     if (block && (!known || !is_still_there(sites, known, when))) {
         struct blob blob;
-        int64_t now = monotonic_ns();
+        int64_t now = reading_time(sites);
         if (!code_cache_read_blob(sites->cache, block, &blob) ||
             (blob.method && !methods_epoch_holds(sites->methods, when)))
             return NULL;

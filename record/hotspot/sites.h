@@ -1,7 +1,7 @@
 /*
  * What an address of generated code meant at a given moment: its blob, and the Java frames there.
- * Answers are remembered, and a blob is read again before it answers for a later event, since
- * compiled code is freed and its addresses reused.
+ * Answers are remembered, and a blob is read again before it answers for a later event, unless the
+ * code cache has stood still: compiled code is freed and its addresses reused.
  */
 #pragma once
 

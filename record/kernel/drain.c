@@ -1,26 +1,33 @@
 #include "record/kernel/drain.h"
 
-#include <bpf/libbpf.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/units.h"
 #include "record/files.h"
+#include "record/kernel/ring.h"
 #include "record/kernel/sideband.h"
 
 enum {
-    /* Short, because compiled code can be freed before its stack is unwound. */
-    PERIOD_MS = 25,
-    MAX_PART_SIZE = 12 << 20,
+    MAX_PART_SIZE = 8 << 20,
+    /* More CPUs send more stacks while the main thread is held up, as by attaching a probe. */
+    LEAST_STACKS_BOUND = 4 << 20,
+    STACKS_BOUND_PER_CPU = 256 << 10,
+    MOST_STACKS_BOUND = 16 << 20,
+    STACK_HEAD = offsetof(struct ring_stack, kernel),
+    PAGE_HEAD = offsetof(struct ring_page, bytes),
 };
 
 struct drain {
-    ARRAY(struct ring_buffer *) rings;
+    ARRAY(struct ring) rings;
     size_t first_ring; /* rotates, so that a full batch does not starve the same rings */
     struct sideband *sideband;
-    int epoll_fd;
+    int epoll_fd, stop_fd;
     pthread_t thread;
     bool running;
     atomic_bool stopping;
@@ -29,35 +36,71 @@ struct drain {
     pthread_cond_t filled;
     bool is_filled;
     struct batch filling, taken;
+    size_t stacks_bound, next_stack_at;
+    struct ring_stack *stack; /* the one that was taken out last */
 };
 
-static int keep(struct buffer *part, const void *record, size_t size)
+static void keep(struct buffer *part, const struct ring *ring, size_t offset, size_t size)
 {
-    buffer_append(part, record, size);
-    return part->size < MAX_PART_SIZE ? 0 : -ENOSPC;
+    ring_copy(ring, offset, buffer_extend(part, size), size);
 }
 
-static int keep_event(void *context, void *record, size_t size)
+/* Of a record, only what is in use: most of its room for kernel frames and pages is not. */
+static void keep_stack(struct buffer *stacks, const struct ring *ring)
 {
-    return keep(&((struct drain *)context)->filling.events, record, size);
+    struct ring_stack stack;
+    struct ring_page page;
+    ring_copy(ring, 0, &stack, STACK_HEAD);
+    buffer_append(stacks, &stack, STACK_HEAD);
+    keep(stacks, ring, STACK_HEAD, stack.kernel_count * sizeof *stack.kernel);
+    for (size_t i = 0; i < stack.page_count; i++) {
+        ring_copy(ring, offsetof(struct ring_stack, pages[i]), &page, PAGE_HEAD);
+        keep(stacks, ring, offsetof(struct ring_stack, pages[i]), PAGE_HEAD + page.size);
+    }
+    if (ring_text_room(&stack.event))
+        keep(stacks, ring, offsetof(struct ring_stack, pages[stack.text_page].bytes),
+             ring_text_room(&stack.event));
 }
 
-static int keep_stack(void *context, void *record, size_t size)
+static void take(const struct buffer *stacks, size_t *at, void *to, size_t size)
 {
-    const struct ring_stack *stack = record;
-    struct buffer *stacks = &((struct drain *)context)->filling.stacks;
-    size_t text_size = ring_text_room(&stack->event);
-    int status = keep(stacks, record, MIN_OF(size, stack_record_size(stack) - text_size));
-    return text_size ? keep(stacks, stack->pages[stack->text_page].bytes, text_size) : status;
+    memcpy(to, stacks->bytes + *at, size);
+    *at += size;
+}
+
+const struct ring_stack *drain_next_stack(struct drain *drain)
+{
+    const struct buffer *stacks = &drain->taken.stacks;
+    struct ring_stack *stack = drain->stack;
+    size_t *at = &drain->next_stack_at;
+    if (*at == stacks->size)
+        return NULL;
+    take(stacks, at, stack, STACK_HEAD);
+    take(stacks, at, stack->kernel, stack->kernel_count * sizeof *stack->kernel);
+    for (size_t i = 0; i < stack->page_count; i++) {
+        take(stacks, at, &stack->pages[i], PAGE_HEAD);
+        take(stacks, at, stack->pages[i].bytes, stack->pages[i].size);
+    }
+    take(stacks, at, &stack->pages[stack->page_count], ring_text_room(&stack->event));
+    return stack;
 }
 
 static void empty_rings(struct drain *drain)
 {
     struct batch *batch = &drain->filling;
     drain->first_ring += 2;
-    for (size_t i = 0; i < drain->rings.count; i++)
-        if ((i % 2 ? batch->stacks.size : batch->events.size) < MAX_PART_SIZE)
-            ring_buffer__consume(drain->rings.items[(drain->first_ring + i) % drain->rings.count]);
+    for (size_t i = 0; i < drain->rings.count; i++) {
+        struct ring *ring = &drain->rings.items[(drain->first_ring + i) % drain->rings.count];
+        struct buffer *part = i % 2 ? &batch->stacks : &batch->events;
+        for (size_t size; part->size < (i % 2 ? drain->stacks_bound : MAX_PART_SIZE) &&
+                          (size = ring_next(ring));) {
+            if (i % 2)
+                keep_stack(part, ring);
+            else
+                keep(part, ring, 0, size);
+        }
+        ring_release(ring);
+    }
     /* Last, since a mapping is announced before the events in it. */
     if (batch->notices.size < MAX_PART_SIZE)
         sideband_drain(drain->sideband, &batch->notices);
@@ -68,7 +111,7 @@ static void *run(void *context)
     struct drain *drain = context;
     while (!drain->stopping) {
         struct epoll_event woken[16];
-        epoll_wait(drain->epoll_fd, woken, COUNT_OF(woken), PERIOD_MS);
+        epoll_wait(drain->epoll_fd, woken, COUNT_OF(woken), -1);
         pthread_mutex_lock(&drain->lock);
         empty_rings(drain);
         drain->is_filled = true;
@@ -78,26 +121,35 @@ static void *run(void *context)
     return NULL;
 }
 
+/* Edge-triggered: a ring that is never empty must not keep the thread awake. */
+static int watch(struct drain *drain, int fd)
+{
+    return epoll_ctl(drain->epoll_fd, EPOLL_CTL_ADD, fd,
+                     &(struct epoll_event){.events = EPOLLIN | EPOLLET})
+               ? fail_errno("cannot watch the kernel's rings")
+               : 0;
+}
+
 int drain_start(const struct probes *probes, struct drain **result)
 {
     struct drain *drain = *result = xcalloc(1, sizeof *drain);
+    drain->stack = xcalloc(1, offsetof(struct ring_stack, pages[MAX_STACK_PAGES + 1]));
+    drain->stacks_bound =
+        (size_t)MIN_OF(MAX_OF(probes_cpu_count(probes) * STACKS_BOUND_PER_CPU, LEAST_STACKS_BOUND),
+                       MOST_STACKS_BOUND);
     pthread_mutex_init(&drain->lock, NULL);
     pthread_cond_init(&drain->filled, NULL);
     drain->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    if (drain->epoll_fd < 0)
+    drain->stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (drain->epoll_fd < 0 || drain->stop_fd < 0)
         return fail_errno("cannot watch the kernel's rings");
-    for (int i = 0; i < probes_ring_count(probes); i++) {
+    int err = watch(drain, drain->stop_fd);
+    for (int i = 0; i < probes_ring_count(probes) && !err; i++) {
         int fd = probes_ring_fd(probes, i);
-        struct ring_buffer *ring =
-            ring_buffer__new(fd, i % 2 ? keep_stack : keep_event, drain, NULL);
-        *ARRAY_PUSH(drain->rings) = ring;
-        /* Edge-triggered: a ring that is never empty must not keep this thread awake. */
-        if (!ring || epoll_ctl(drain->epoll_fd, EPOLL_CTL_ADD, fd,
-                               &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
-            return fail_errno("cannot map a kernel ring");
+        err = ring_open(ARRAY_PUSH(drain->rings), fd, probes_ring_size(probes));
+        err = err ? err : watch(drain, fd);
     }
-    int err = sideband_open(probes_cpu_count(probes), &drain->sideband);
-    if (err)
+    if (err || (err = sideband_open(probes_cpu_count(probes), &drain->sideband)))
         return err;
     sideband_watch(drain->sideband, drain->epoll_fd);
     if ((errno = pthread_create(&drain->thread, NULL, run, drain)))
@@ -107,16 +159,19 @@ int drain_start(const struct probes *probes, struct drain **result)
     return 0;
 }
 
-const struct batch *drain_next(struct drain *drain)
+const struct batch *drain_next(struct drain *drain, int64_t due_ts)
 {
     struct batch spent = drain->taken;
+    bool was_full = spent.events.size >= MAX_PART_SIZE || spent.stacks.size >= drain->stacks_bound;
     spent.events.size = spent.stacks.size = spent.notices.size = 0;
+    struct timespec due = {due_ts / SECOND, due_ts % SECOND};
     pthread_mutex_lock(&drain->lock);
-    while (drain->running && !drain->is_filled)
-        pthread_cond_wait(&drain->filled, &drain->lock);
-    if (!drain->running)
-        empty_rings(drain);
+    while (drain->running && !drain->is_filled && !was_full &&
+           pthread_cond_clockwait(&drain->filled, &drain->lock, CLOCK_MONOTONIC, &due) == 0)
+        continue;
+    empty_rings(drain);
     drain->taken = drain->filling;
+    drain->next_stack_at = 0;
     drain->filling = spent;
     drain->is_filled = false;
     pthread_mutex_unlock(&drain->lock);
@@ -126,8 +181,10 @@ const struct batch *drain_next(struct drain *drain)
 void drain_stop(struct drain *drain)
 {
     drain->stopping = true;
-    if (drain->running)
+    if (drain->running) {
+        eventfd_write(drain->stop_fd, 1);
         pthread_join(drain->thread, NULL);
+    }
     drain->running = false;
 }
 
@@ -144,11 +201,13 @@ void drain_free(struct drain *drain)
         return;
     drain_stop(drain);
     for (size_t i = 0; i < drain->rings.count; i++)
-        ring_buffer__free(drain->rings.items[i]);
+        ring_close(&drain->rings.items[i]);
     free(drain->rings.items);
     sideband_close(drain->sideband);
     close_if_open(drain->epoll_fd);
+    close_if_open(drain->stop_fd);
     batch_free(&drain->filling);
     batch_free(&drain->taken);
+    free(drain->stack);
     free(drain);
 }

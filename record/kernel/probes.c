@@ -17,8 +17,10 @@
 #include "record/files.h"
 #include "record/kernel/capabilities.h"
 
+/* CPUs that share a ring also share its lock, and the cache line of its position. */
 enum {
-    CPUS_PER_RING = 8
+    MAX_CPUS_PER_RING = 8,
+    USUAL_RING_PAIRS = 8,
 };
 
 struct attachment {
@@ -47,6 +49,7 @@ struct probes {
     struct cpu_counters *counters;
     int cpu_count;
     ARRAY(int) ring_fds;
+    size_t ring_size;
 };
 
 static const char *btf_path(void)
@@ -82,6 +85,12 @@ const char *probes_enum_name(const struct probes *probes, const char *type, __u6
         if ((__u64)btf_enum(found)[i].val == value)
             return btf__name_by_offset(probes->btf, btf_enum(found)[i].name_off);
     return NULL;
+}
+
+void probes_forget_types(struct probes *probes)
+{
+    btf__free(probes->btf);
+    probes->btf = NULL;
 }
 
 static int share_maps(struct probe_set *set, const struct probe_set *owner)
@@ -260,7 +269,7 @@ static struct bpf_map *shared_map(const struct probes *probes, const char *name)
 static size_t choose_ring_size(size_t wanted, int ring_count)
 {
     if (!wanted)
-        return (size_t)((ring_count <= 2 ? 8 : ring_count <= 8 ? 4 : 2) * MIB);
+        return (size_t)((ring_count <= 4 ? 4 : 2) * MIB);
     size_t size = (size_t)getpagesize();
     while (size < wanted)
         size *= 2;
@@ -287,8 +296,8 @@ static int create_rings(struct probes *probes, int count, size_t size)
         if (bpf_map_update_elem(rings, &keys[i], &probes->ring_fds.items[i], 0))
             err = fail_errno("cannot install a kernel ring");
     free(keys);
-    probes->settings->cpus_per_ring = CPUS_PER_RING;
-    probes->settings->event_wake_size = probes->settings->stack_wake_size = size / 4;
+    probes->ring_size = size;
+    probes->settings->wake_size = size / 4;
     return err;
 }
 
@@ -324,7 +333,8 @@ int probes_open(size_t ring_size, struct probes **result)
     if (probes->cpu_count < 0)
         return fail(probes->cpu_count, "cannot count the CPUs; is /sys mounted?");
 
-    int ring_count = (probes->cpu_count + CPUS_PER_RING - 1) / CPUS_PER_RING * 2;
+    int cpus_per_ring = MIN_OF((probes->cpu_count - 1) / USUAL_RING_PAIRS + 1, MAX_CPUS_PER_RING);
+    int ring_count = ((probes->cpu_count - 1) / cpus_per_ring + 1) * 2;
     if ((err = probe_set_open(probes, "threads", &probes->threads)))
         return err;
     bpf_map__set_max_entries(shared_map(probes, "shared_counters"), (__u32)probes->cpu_count);
@@ -336,6 +346,7 @@ int probes_open(size_t ring_size, struct probes **result)
     probes->counters = probe_set_map_memory(probes->threads, "shared_counters");
     if (!probes->settings || !probes->counters)
         return fail_errno("cannot map the settings of the BPF programs");
+    probes->settings->cpus_per_ring = (__u32)cpus_per_ring;
     err = create_rings(probes, ring_count, choose_ring_size(ring_size, ring_count));
     return err ? err : find_pid_namespace(probes);
 }
@@ -374,6 +385,11 @@ __u64 probes_sum_at(const struct probes *probes, size_t offset)
 int probes_ring_count(const struct probes *probes)
 {
     return (int)probes->ring_fds.count;
+}
+
+size_t probes_ring_size(const struct probes *probes)
+{
+    return probes->ring_size;
 }
 
 int probes_ring_fd(const struct probes *probes, int ring)

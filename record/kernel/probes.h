@@ -28,6 +28,7 @@ __u64 probes_sum_at(const struct probes *probes, size_t offset);
 
 /* Even rings hold events, odd ones events with stacks. */
 int probes_ring_count(const struct probes *probes);
+size_t probes_ring_size(const struct probes *probes);
 int probes_ring_fd(const struct probes *probes, int ring);
 
 void probes_follow(struct probes *probes, pid_t pid, bool follow);
@@ -40,6 +41,9 @@ bool probes_have_function(const struct probes *probes, const char *name);
 
 /* The name of a value of a kernel enum, or NULL. */
 const char *probes_enum_name(const struct probes *probes, const char *type, __u64 value);
+
+/* Frees the kernel's types. After it, none of those three may be asked, nor a tracepoint opened. */
+void probes_forget_types(struct probes *probes);
 
 /* Opens bpf/NAME.bpf.c. Its programs on tracepoints that this kernel lacks are left out. */
 int probe_set_open(struct probes *probes, const char *name, struct probe_set **result);

@@ -11,32 +11,56 @@
 struct faults {
     struct fault_bucket written[2][FAULT_BUCKETS];
     __u64 unseen, skipped;
+    char results[16][32]; /* of compaction, by their numbers in this kernel */
 };
+
+static void name_results(struct source_context *context)
+{
+    struct faults *faults = context->state;
+    for (size_t i = 0; i < COUNT_OF(faults->results); i++) {
+        const char *name = probes_enum_name(context->probes, "compact_result", i);
+        snprintf(faults->results[i], sizeof faults->results[i], "%s",
+                 name && text_starts_with(name, "COMPACT_") ? name + strlen("COMPACT_")
+                                                            : "unknown");
+        for (char *letter = faults->results[i]; *letter; letter++)
+            *letter = (char)tolower(*letter);
+    }
+}
+
+static int attach(struct source_context *context, const char *program, __u64 event, __u64 fields)
+{
+    return probe_set_attach_perf(context->programs, program,
+                                 &(struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                                           .config = event,
+                                                           .sample_period = 1,
+                                                           .sample_type = fields});
+}
 
 static int start(struct source_context *context)
 {
-    static const struct {
-        const char *program;
-        __u64 event;
-    } hooks[] = {
-        {"on_minor_fault", PERF_COUNT_SW_PAGE_FAULTS_MIN},
-        {"on_major_fault", PERF_COUNT_SW_PAGE_FAULTS_MAJ},
-        {"on_fault_entry", PERF_COUNT_SW_PAGE_FAULTS},
-    };
     struct settings *settings = probes_settings(context->probes);
     int64_t huge_size =
         read_file_number(2 << 20, "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
     settings->huge_order = (__u32)__builtin_ctzll((uint64_t)MAX_OF(huge_size / getpagesize(), 1));
     settings->fault_threshold = (__u64)context->options->fault_threshold;
     context->status.threshold = context->options->fault_threshold;
+    name_results(context);
+
+    /* That function came with Linux 6.3, which first fills in a sample before its program runs. */
+    bool tells_size = probes_have_function(context->probes, "perf_prepare_header");
+    __u64 fields = tells_size ? PERF_SAMPLE_DATA_PAGE_SIZE : 0;
+    settings->told_huge_size = tells_size ? (__u64)huge_size : 0;
+    if (tells_size)
+        probe_set_leave_out(context->programs, "on_page_alloc");
+    bool has_tracepoints = probes_have_tracepoint(context->probes, "page_fault_user");
+    if (has_tracepoints)
+        probe_set_leave_out(context->programs, "on_fault_entry");
 
     int err = probe_set_load(context->programs);
-    for (size_t i = 0; i < COUNT_OF(hooks) && !err; i++)
-        err = probe_set_attach_perf(context->programs, hooks[i].program,
-                                    &(struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
-                                                              .config = hooks[i].event,
-                                                              .sample_period = 1});
-    return err;
+    err = err ? err : attach(context, "on_minor_fault", PERF_COUNT_SW_PAGE_FAULTS_MIN, fields);
+    err = err ? err : attach(context, "on_major_fault", PERF_COUNT_SW_PAGE_FAULTS_MAJ, fields);
+    return err || has_tracepoints ? err
+                                  : attach(context, "on_fault_entry", PERF_COUNT_SW_PAGE_FAULTS, 0);
 }
 
 static void locate(struct fault_row *row, struct process *process, bool is_own_stack)
@@ -80,14 +104,11 @@ static void handle_fault(struct encoder *encoder, const struct event *event)
 
 static void handle_compaction(struct source_context *context, const struct event *event)
 {
-    const char *name = probes_enum_name(context->probes, "compact_result", event->raw->span.result);
-    char result[48];
-    snprintf(result, sizeof result, "%s",
-             name && text_starts_with(name, "COMPACT_") ? name + strlen("COMPACT_") : "unknown");
-    for (char *letter = result; *letter; letter++)
-        *letter = (char)tolower(*letter);
+    const struct faults *faults = context->state;
     ENCODE(output_encoder(context->output), compaction, EVENT_FIELDS(event),
-           .dur = (int64_t)event->raw->span.dur, .result = result);
+           .dur = (int64_t)event->raw->span.dur,
+           .result =
+               faults->results[MIN_OF(event->raw->span.result, COUNT_OF(faults->results) - 1)]);
 }
 
 static void handle(struct source_context *context, const struct event *event)

@@ -44,8 +44,11 @@ void idle_sites_add(struct idle_sites *sites, const struct event *event, const c
     site->sp = walk->stack->sp;
     site->pc = walk->stack->pc;
     site->mark_count = (__u32)walk->mark_count;
-    for (size_t i = 0; i < walk->mark_count; i++)
+    site->marks_end = 0;
+    for (size_t i = 0; i < walk->mark_count; i++) {
         site->marks[i] = walk->marks[i];
+        site->marks_end = MAX_OF(site->marks_end, walk->marks[i].offset + (__u32)sizeof(__u32));
+    }
 
     free(kept->frames);
     sites->generation = sites->generation % (UINT32_MAX / MAX_IDLE_SITES - 1) + 1;

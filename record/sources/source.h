@@ -73,7 +73,10 @@ struct source {
     bool is_default;
     size_t state_size;
 
-    /* Its failure says why the source is unavailable. The default loads the programs. */
+    /*
+     * Its failure says why the source is unavailable. The default loads the programs. Other sources
+     * start at the same time, on other threads.
+     */
     int (*start)(struct source_context *context);
     void (*handle)(struct source_context *context, const struct event *event);
 

@@ -1,6 +1,13 @@
 #include "record/sources/sources.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 #include "common/units.h"
+
+enum {
+    STARTING_THREADS = 4
+};
 
 const struct source *const all_sources[SOURCE_COUNT] = {
     [SOURCE_FAULTS] = &faults_source,   [SOURCE_CPU] = &cpu_source,
@@ -28,12 +35,14 @@ static const struct {
 
 struct running {
     struct source_context context;
+    int error;
     char *failure;
     __u64 lost[LOSS_REASON_COUNT];
 };
 
 struct sources {
     struct running each[SOURCE_COUNT];
+    atomic_int taken_to_start;
     int64_t tallied_ts;
 };
 
@@ -70,36 +79,59 @@ void sources_free(struct sources *sources)
     free(sources);
 }
 
-static int start(struct running *running, const struct source *source)
+static void start(struct running *running)
 {
     struct source_context *context = &running->context;
+    const struct source *source = all_sources[context->id];
     context->state = xcalloc(1, source->state_size);
     context->status.state = STATE_ON;
     int err = probe_set_open(context->probes, source->name, &context->programs);
     if (!err)
         err = source->start ? source->start(context) : probe_set_load(context->programs);
+    running->error = err;
     if (err) {
         context->status.state = STATE_UNAVAILABLE;
         context->status.reason = running->failure = xstrdup(error_message());
         stop(running);
     }
-    return err;
+}
+
+static void *start_some(void *context)
+{
+    struct sources *sources = context;
+    for (int id; (id = FIRST_SOURCE + sources->taken_to_start++) < SOURCE_COUNT;)
+        if (sources->each[id].context.options->sources[id] != SOURCE_OFF)
+            start(&sources->each[id]);
+    return NULL;
+}
+
+/* Most of the time goes to the kernel's verifier, which can check several programs at once. */
+static void start_all(struct sources *sources)
+{
+    pthread_t helpers[STARTING_THREADS - 1];
+    size_t count = 0;
+    while (count < COUNT_OF(helpers) &&
+           pthread_create(&helpers[count], NULL, start_some, sources) == 0)
+        count++;
+    start_some(sources);
+    while (count)
+        pthread_join(helpers[--count], NULL);
 }
 
 int sources_start(struct sources *sources)
 {
+    start_all(sources);
     int started = 0, err = 0;
     for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
-        const struct options *options = sources->each[id].context.options;
-        if (options->sources[id] == SOURCE_OFF)
-            continue;
-        int failure = start(&sources->each[id], all_sources[id]);
-        if (failure && options->sources[id] == SOURCE_BY_NAME && options->action != ACTION_CHECK)
-            return fail(failure, "source %s is unavailable: %s", all_sources[id]->name,
-                        error_message());
-        if (failure && !err)
-            err = fail(failure, "no source can run here: %s", error_message());
-        started += !failure;
+        const struct running *running = &sources->each[id];
+        const struct options *options = running->context.options;
+        if (running->error && options->sources[id] == SOURCE_BY_NAME &&
+            options->action != ACTION_CHECK)
+            return fail(running->error, "source %s is unavailable: %s", all_sources[id]->name,
+                        running->failure);
+        if (running->error && !err)
+            err = fail(running->error, "no source can run here: %s", running->failure);
+        started += running->context.state != NULL;
     }
     return started ? 0 : err;
 }

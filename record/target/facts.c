@@ -196,19 +196,3 @@ void facts_of_jvm(struct output *output, pid_t pid, const struct jvm *jvm)
     }
     buffer_free(&value);
 }
-
-int64_t recorder_cpu_ns(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return used.tv_sec * SECOND + used.tv_nsec;
-}
-
-void facts_of_recorder(struct output *output, int64_t starting_cpu)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    output_fact(output, 0, "recorder.starting_cpu_ns", "%" PRId64, starting_cpu);
-    output_fact(output, 0, "recorder.cpu_ns", "%" PRId64, recorder_cpu_ns() - starting_cpu);
-    output_fact(output, 0, "recorder.max_rss_bytes", "%" PRId64, usage.ru_maxrss * KIB);
-}

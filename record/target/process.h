@@ -23,6 +23,7 @@ struct process {
     pid_t pid;
     int64_t found_ts; /* when it was read from /proc; 0 if it was seen being born */
     int64_t exit_ts;  /* 0 while it lives */
+    int64_t cpu_ns;   /* that it had used at the last tally */
     struct ranges mappings;
     bool mappings_changed; /* since the last batch */
     bool has_new_library;  /* since `--trace` last looked */

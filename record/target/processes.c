@@ -14,6 +14,7 @@
 #define LOADING_TIME (2 * SECOND)
 /* A young JVM may exit at any moment, so its stacks are unwound at once. */
 #define YOUNG_TIME (3 * SECOND)
+#define CALMING_TIME SECOND
 /* Between looks for a scheduler of virtual threads. */
 #define CARRIERS_PERIOD (200 * MILLISECOND)
 
@@ -23,6 +24,7 @@ struct processes {
     struct output *output;
     struct idmap by_pid;
     bool lost_notices;
+    int64_t restless_ts; /* when a process last needed the recorder to keep close behind */
 };
 
 struct processes *processes_new(struct probes *probes, struct images *images, struct output *output)
@@ -106,6 +108,7 @@ static struct process *add(struct processes *processes, pid_t pid, int64_t ts)
     if (old)
         forget(processes, old, ts);
     idmap_set_pointer(&processes->by_pid, (uint64_t)pid, process);
+    processes->restless_ts = ts;
     return process;
 }
 
@@ -195,7 +198,9 @@ static void apply_exec(struct processes *processes, struct process *process, int
     perf_map_free(process->perf_map);
     idmap_free(&process->tids);
     ranges_clear(&process->mappings, 0, UINT64_MAX, ts);
-    *process = (struct process){.pid = process->pid, .mappings = process->mappings};
+    *process = (struct process){
+        .pid = process->pid, .cpu_ns = process->cpu_ns, .mappings = process->mappings};
+    processes->restless_ts = ts;
 }
 
 static void apply_change(void *context, const struct change *change)
@@ -250,6 +255,9 @@ static void update_process(struct processes *processes, struct process *process,
                        now - process->library_ts < YOUNG_TIME;
         if (process->kernel_config && process->kernel_config->unwind_at_once != at_once)
             process->kernel_config->unwind_at_once = at_once;
+        processes->restless_ts = at_once ? now : processes->restless_ts;
+    } else if (process->library_code && !process->is_unreadable_jvm) {
+        processes->restless_ts = now;
     }
     process->mappings_changed = false;
 }
@@ -264,6 +272,8 @@ static void describe_carriers(struct processes *processes, struct process *proce
     if (count)
         output_fact(processes->output, process->pid, "jvm.carriers", "%d", count);
     process->knows_carriers = count > 0;
+    if (count && process->kernel_config)
+        process->kernel_config->has_scheduler = true;
 }
 
 void processes_update(struct processes *processes, const struct buffer *notices, int64_t now)
@@ -277,6 +287,11 @@ void processes_update(struct processes *processes, const struct buffer *notices,
             perf_map_refresh(process->perf_map, now);
     }
     processes->lost_notices = false;
+}
+
+bool processes_are_calm(const struct processes *processes, int64_t now)
+{
+    return now - processes->restless_ts > CALMING_TIME;
 }
 
 void processes_tidy(struct processes *processes, bool is_last, int64_t now)

@@ -26,3 +26,6 @@ void processes_tidy(struct processes *processes, bool is_last, int64_t now);
 
 void processes_each(const struct processes *processes,
                     void (*visit)(void *context, struct process *), void *context);
+
+/* False while a process is new, or a JVM is starting or frees its code. */
+bool processes_are_calm(const struct processes *processes, int64_t now);

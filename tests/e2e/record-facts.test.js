@@ -1,19 +1,20 @@
-// The facts that advice depends on, against what the kernel was told.
+// The facts that advice depends on, and those of the recorder's own cost, against the kernel's word.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { withCpuQuota } from '../lib/cgroup.js';
-import { recorderTest } from '../lib/record.js';
+import { assertAtLeast, assertNear, attach, native, recorderTest, startWorkload } from '../lib/record.js';
 import { output, scratch, sql, stallrec, start, until } from '../lib/run.js';
 
 const command = withCpuQuota(50, ['prlimit', '--memlock=65536', 'sleep', '600']);
+const factsOf = (recording) => Object.fromEntries(sql(recording, 'SELECT key, value FROM facts').map(Object.values));
 
 recorderTest('a process has its quota period and its limit on locking as facts', async (t) => {
   const { pid } = start(t, command[0], command.slice(1));
   await until('the command', () => fs.readFileSync(`/proc/${pid}/comm`, 'utf8') === 'sleep\n');
   const recording = path.join(scratch(), 'run');
   output(stallrec, ['-e', 'cpu', '-d', '100ms', '-o', recording, '-p', String(pid)]);
-  const facts = Object.fromEntries(sql(recording, 'SELECT key, value FROM facts').map(Object.values));
+  const facts = factsOf(recording);
   const hugePage = fs.readFileSync('/proc/meminfo', 'utf8').match(/^Hugepagesize: +(\d+)/m)?.[1];
   const expected = {
     'cgroup.cpu_quota': '0.5',
@@ -26,3 +27,22 @@ recorderTest('a process has its quota period and its limit on locking as facts',
   };
   for (const [key, value] of Object.entries(expected)) assert.equal(facts[key], value, key);
 }, !command && 'needs a cgroup with a CPU quota');
+
+recorderTest('a recording has its own cost, and the CPU time of its target', async (t) => {
+  const workload = await startWorkload(t, native('storm'));
+  const cpuNs = () => parseInt(fs.readFileSync(`/proc/${workload.pid}/schedstat`, 'utf8'));
+  await workload.step(100_000); // not the recording's
+  const watch = await attach(t, workload, ['-e', 'faults']);
+  const before = cpuNs();
+  const { faults } = await workload.step(200_000);
+  const peak = 1024 * fs.readFileSync(`/proc/${watch.recorder.pid}/status`, 'utf8').match(/^VmHWM:\s+(\d+)/m)[1];
+  const facts = factsOf(await watch.stop());
+  const cost = (name) => Number(facts[`recorder.${name}`]);
+
+  assertNear(cost('target_cpu_ns'), cpuNs() - before, 0.02, "the target's CPU time");
+  assertAtLeast(cost('probe_runs'), 2 * faults, 'runs, one at each end of a fault');
+  assert.ok(cost('probe_ns.faults') > 0 && cost('probe_ns') >= cost('probe_ns.faults'), JSON.stringify(facts));
+  assert.ok(cost('probe_ns') < cost('target_cpu_ns'), 'these probes run in the time of the target');
+  assertAtLeast(cost('max_rss_bytes'), 0.9 * peak, 'memory');
+  assert.ok(cost('ring_bytes') < cost('max_rss_bytes') && cost('cpu_ns') > 0 && cost('elapsed_ns') > 0, JSON.stringify(facts));
+});

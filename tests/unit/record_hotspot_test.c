@@ -44,7 +44,8 @@ static enum native_end no_native_frames(void *cache, struct walk *unused, struct
 
 static struct methods *open_methods(void)
 {
-    return methods_new(vm, (struct epochs){.address = ADDRESS(epoch)}, walk.encoder);
+    return methods_new(vm, (struct epochs){.address = ADDRESS(epoch), .memory = vm.memory},
+                       walk.encoder);
 }
 
 /* Unwinds `stack` into `walk`, with readers that remember nothing. */
@@ -283,6 +284,56 @@ static void packed_numbers_are_read_in_both_forms(void **unused)
     }
 }
 
+static void code_is_read_again_once_the_cache_has_moved(void **unused)
+{
+    (void)unused;
+    struct code_cache cache;
+    jvm.layout.code_heap_size = sizeof jvm.image.heap;
+    assert_int_equal(code_cache_open(&cache, vm), 0);
+    struct methods *methods = open_methods();
+    struct sites *sites =
+        sites_new(&cache, methods, walk.encoder, false, (struct blob_listener){0});
+    /* The JVM's count of compilations, and the compilation that answers once its block has another.
+     */
+    static const struct {
+        uint64_t compiles;
+        uint32_t answer;
+    } batches[] = {{7, 1}, {7, 1}, {8, 3}, {8, 3}, {0, 5}, {0, 6}};
+    for (uint32_t i = 1; i <= COUNT_OF(batches); i++) {
+        jvm.image.blocks[HASH_BLOCK].blob.id = i;
+        jvm.memory.read_after_ts = 100 * (int64_t)i;
+        code_cache_refresh(&cache, batches[i - 1].compiles, jvm.memory.read_after_ts);
+        const struct blob *blob =
+            sites_blob(sites, CODE(HASH_BLOCK, 0),
+                       (struct moment){jvm.memory.read_after_ts - 1, stack->epoch});
+        assert_int_equal(blob->compile_id, batches[i - 1].answer);
+    }
+    sites_free(sites);
+    methods_free(methods);
+}
+
+static void recent_memory_is_as_the_real_one_once_renewed(void **unused)
+{
+    (void)unused;
+    struct recent_memory recent = recent_memory(&jvm.memory);
+    uint64_t seed = 1;
+    size_t whole_pages = sizeof jvm.image / 4096 * 4096;
+    for (int64_t batch = 1; batch <= 50; batch++) {
+        for (size_t i = 0; i < whole_pages; i++)
+            ((uint8_t *)&jvm.image)[i] = (uint8_t)random_next(&seed);
+        recent_memory_renew(&recent, batch);
+        for (int i = 0; i < 100; i++) {
+            uint8_t bytes[2000];
+            size_t size = random_below(&seed, sizeof bytes),
+                   at = random_below(&seed, whole_pages - size);
+            assert_true(memory_read(&recent.memory, IMAGE_BASE + at, bytes, size));
+            assert_memory_equal(bytes, (uint8_t *)&jvm.image + at, size);
+        }
+        assert_int_equal(memory_u64(&recent.memory, IMAGE_BASE - 8), 0);
+    }
+    recent_memory_free(&recent);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -294,6 +345,8 @@ int main(void)
         TEST(nothing_is_named_after_classes_were_unloaded),
         TEST(a_reused_address_does_not_rename_an_earlier_event),
         TEST(the_code_cache_lists_and_finds_its_blocks),
+        TEST(code_is_read_again_once_the_cache_has_moved),
+        TEST(recent_memory_is_as_the_real_one_once_renewed),
         TEST(damaged_memory_is_survived),
         TEST(generated_classes_lose_what_differs_between_runs),
         TEST(packed_numbers_are_read_in_both_forms),

@@ -65,7 +65,8 @@ static enum native_end walk_native(void *cache, struct walk *in, struct position
 static void unwind(struct code_cache *cache, const struct ring_stack *stack, bool describes_all)
 {
     struct encoder *encoder = encoder_new(1, 0, 0);
-    struct methods *methods = methods_new(vm, (struct epochs){.address = ADDRESS(epoch)}, encoder);
+    struct methods *methods =
+        methods_new(vm, (struct epochs){.address = ADDRESS(epoch), .memory = vm.memory}, encoder);
     struct sites *sites =
         sites_new(cache, methods, encoder, describes_all, (struct blob_listener){0});
     struct java_unwinder unwinder = {cache, methods, sites, {walk_native, cache}};
