@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { attach, startWorkload } from '../lib/record.js';
 import { build } from '../lib/run.js';
-import { cpuOfThreads, sleep } from './measure.js';
+import { cpuOfThreads, sleep, sum } from './measure.js';
 
 /** The seconds that each of a process's BPF programs has run, by the kernel's id. */
 function programTimes(pid) {
@@ -22,7 +22,7 @@ function clocks(recorder, target) {
   const threads = cpuOfThreads(recorder);
   return {
     wall: performance.now() / 1000,
-    probes: [...programTimes(recorder).values()].reduce((a, b) => a + b),
+    probes: sum([...programTimes(recorder).values()]),
     recorder: threads.all,
     main: threads.stallrec,
     drain: threads['stallrec-drain'],

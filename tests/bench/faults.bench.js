@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { findJdk } from '../lib/jdks.js';
 import { attach, java, native, startWorkload } from '../lib/record.js';
 import { sqlValue } from '../lib/run.js';
-import { each, minus, rounds, sizeOf } from './measure.js';
+import { each, minus, rounds, sizeOf, sum } from './measure.js';
 import { PERF_FAULTS, attachPerf } from './peers.js';
 
 const FAULTS = 1_000_000;
@@ -44,7 +44,7 @@ async function compare(bench, where, command) {
   await workload.finish();
   const added = (results) => minus(each(results, 'seconds'), each(alone, 'seconds'));
   bench.row({ work: `Time added to a fault, ${where}`, peer: 'perf', unit: 'seconds', ours: added(ours), theirs: added(perf), target: 0.5 });
-  bench.row({ work: `Faults lost at full speed, ${where}`, unit: 'count', ours: [each(ours, 'missing').reduce((a, b) => a + b)], target: 0 });
+  bench.row({ work: `Faults lost at full speed, ${where}`, unit: 'count', ours: [sum(each(ours, 'missing'))], target: 0 });
   bench.row({ work: `Bytes per fault, ${where}`, peer: 'perf -z', unit: 'bytes', ours: each(ours, 'bytes'), theirs: each(compressed, 'bytes'), target: 0.75 });
 }
 

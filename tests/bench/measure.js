@@ -8,6 +8,8 @@ const HOUR_MS = 3_600_000;
 
 export const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 
+export const sum = (values) => values.reduce((a, b) => a + b, 0);
+
 export const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];
 
 /**
@@ -62,7 +64,7 @@ export function cpuOfThreads(pid) {
 /** Of a file, or of the files in a folder. */
 export function sizeOf(file) {
   const status = fs.statSync(file);
-  return status.isDirectory() ? fs.readdirSync(file).reduce((sum, name) => sum + sizeOf(path.join(file, name)), 0) : status.size;
+  return status.isDirectory() ? sum(fs.readdirSync(file).map((name) => sizeOf(path.join(file, name)))) : status.size;
 }
 
 const inputs = process.env.BENCH_INPUTS ?? scratch();

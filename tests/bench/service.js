@@ -6,7 +6,10 @@ import { loadTomcat, startTomcat, whyNoTomcat } from '../lib/tomcat.js';
 import { cpuOfThreads, sleep } from './measure.js';
 
 const WARMING_SECONDS = 25;
-export const CONNECTIONS = 16;
+const CONNECTIONS = 16;
+
+/** Saturates that page for some seconds, and gives its requests a second. */
+export const rateOf = async (bench, page, seconds) => (await loadTomcat(bench, page, { seconds, connections: CONNECTIONS })) / seconds;
 
 /** A Tomcat whose code has been compiled. `page(count)` is the same with a page of that many orders. */
 export async function warmTomcat(bench, count) {
@@ -14,7 +17,7 @@ export async function warmTomcat(bench, count) {
   assert.equal(whyNoTomcat(jdk), false);
   const tomcat = await startTomcat(bench, jdk, ['-Xms1g', '-Xmx1g']);
   const page = (orders) => ({ ...tomcat, url: tomcat.url.replace(/\d+$/, orders) });
-  await loadTomcat(bench, page(count), { seconds: WARMING_SECONDS, connections: CONNECTIONS });
+  await rateOf(bench, page(count), WARMING_SECONDS);
   return { ...page(count), page };
 }
 
