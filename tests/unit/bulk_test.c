@@ -101,7 +101,7 @@ static void fill(struct db *db, int count)
 static void every_count_of_rows_makes_a_sound_tree(void **unused)
 {
     (void)unused;
-    for (int count = 0; count < 20000; count += 1 + count / 100 * count / 3) {
+    for (int count = 0; count < 90000; count += count < 150 ? 1 : count) {
         struct db db = create(count % 7 ? 512 : 16384);
         fill(&db, count);
         assert_answer(&db, "PRAGMA integrity_check", "ok");
