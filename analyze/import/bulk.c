@@ -1,7 +1,6 @@
 #include "analyze/import/bulk.h"
 
 #include <assert.h>
-#include <string.h>
 
 #define SQL "analyze/import/import.sql"
 
@@ -18,17 +17,11 @@ enum {
     ROWID = 2 * MAX_RECORD_VALUES,
 };
 
-enum {
-    WORTH_A_THREAD = 10000 /* values */
-};
-
 struct bulk {
-    struct pages *pages;
-    const struct value *batch, *batch_end;
     struct btree *table, *index;
     struct value values[ROWID + 1];
     uint8_t order[MAX_RECORD_VALUES], index_order[2];
-    size_t count, given_count;
+    size_t count;
     const struct value *given_rowid;
 };
 
@@ -51,14 +44,12 @@ static int place_columns(struct bulk *bulk, struct query *columns)
     }
     int error = query_end(columns);
     assert(error || found == given);
-    bulk->given_count = (size_t)given;
     return error;
 }
 
 int bulk_open(struct pages *pages, const char *table, const char *columns, struct bulk **result)
 {
     struct bulk *bulk = *result = xcalloc(1, sizeof *bulk);
-    bulk->pages = pages;
     struct query *query = db_query(pages_db(pages), SQL, "columns");
     query_bind_text(query, ":table", table);
     query_bind_text(query, ":columns", columns);
@@ -79,43 +70,24 @@ int bulk_open(struct pages *pages, const char *table, const char *columns, struc
     return query_end(query);
 }
 
-static void *store_batch(void *argument)
+struct value *bulk_row(struct bulk *bulk)
 {
-    struct bulk *bulk = argument;
+    return bulk->values;
+}
+
+void bulk_add(struct bulk *bulk)
+{
     int64_t *rowid = &bulk->values[ROWID].number;
-    for (const struct value *row = bulk->batch; row < bulk->batch_end; row += bulk->given_count) {
-        memcpy(bulk->values, row, bulk->given_count * sizeof *row);
-        *rowid = bulk->given_rowid ? bulk->given_rowid->number : *rowid + 1;
-        btree_append(bulk->table, *rowid, bulk->values, bulk->order, bulk->count);
-        if (bulk->index)
-            btree_append(bulk->index, 0, bulk->values, bulk->index_order,
-                         COUNT_OF(bulk->index_order));
-    }
-    return NULL;
-}
-
-void bulk_add(struct bulk *bulk, const struct value *values, size_t count)
-{
-    background_wait(pages_writer(bulk->pages));
-    bulk->batch = values;
-    bulk->batch_end = values + count;
-    if (count < WORTH_A_THREAD)
-        store_batch(bulk);
-    else
-        background_start(pages_writer(bulk->pages), store_batch, bulk);
-}
-
-int bulk_wait(struct bulk *bulk)
-{
-    background_wait(pages_writer(bulk->pages));
-    return pages_error(bulk->pages);
+    *rowid = bulk->given_rowid ? bulk->given_rowid->number : *rowid + 1;
+    btree_append(bulk->table, *rowid, bulk->values, bulk->order, bulk->count);
+    if (bulk->index)
+        btree_append(bulk->index, 0, bulk->values, bulk->index_order, COUNT_OF(bulk->index_order));
 }
 
 void bulk_finish(struct bulk *bulk)
 {
     if (!bulk)
         return;
-    background_wait(pages_writer(bulk->pages));
     btree_finish(bulk->table);
     btree_finish(bulk->index);
     free(bulk);

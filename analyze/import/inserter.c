@@ -6,16 +6,15 @@
 #include "common/buffer.h"
 
 enum {
-    MAX_VALUES = 999, /* the lowest limit on parameters that an SQLite has had */
-    BULK_VALUES = 1 << 17,
+    MAX_VALUES = 999 /* the lowest limit on parameters that an SQLite has had */
 };
 
 struct inserter {
     struct value *values;
     int column_count, batch_size, count;
     int error;
-    struct bulk *bulk; /* these two, or the next three */
-    struct value *handed_over;
+    struct pages *pages; /* these two, or the next three */
+    struct bulk *bulk;
     struct db *db;
     sqlite3_stmt *one_row, *batch;
 };
@@ -41,29 +40,31 @@ static sqlite3_stmt *prepare(struct inserter *inserter, const char *table, const
     return statement;
 }
 
-static struct inserter *allocate(const char *columns, int most_values)
+static struct inserter *allocate(const char *columns)
 {
     struct inserter *inserter = xcalloc(1, sizeof *inserter);
     inserter->column_count = 1;
     for (const char *at = columns; *at; at++)
         inserter->column_count += *at == ',';
-    inserter->batch_size = most_values - most_values % inserter->column_count;
-    inserter->values = xrealloc(NULL, (size_t)most_values, sizeof *inserter->values);
     return inserter;
 }
 
 struct inserter *inserter_new_bulk(struct pages *pages, const char *table, const char *columns)
 {
-    struct inserter *inserter = allocate(columns, BULK_VALUES);
-    inserter->handed_over = xrealloc(NULL, BULK_VALUES, sizeof *inserter->values);
+    struct inserter *inserter = allocate(columns);
+    inserter->pages = pages;
     inserter->error = bulk_open(pages, table, columns, &inserter->bulk);
+    inserter->values = bulk_row(inserter->bulk);
+    inserter->batch_size = inserter->column_count;
     return inserter;
 }
 
 struct inserter *inserter_new(struct db *db, const char *table, const char *columns)
 {
-    struct inserter *inserter = allocate(columns, MAX_VALUES);
+    struct inserter *inserter = allocate(columns);
     inserter->db = db;
+    inserter->values = xcalloc(MAX_VALUES, sizeof *inserter->values);
+    inserter->batch_size = MAX_VALUES - MAX_VALUES % inserter->column_count;
     inserter->one_row = prepare(inserter, table, columns, inserter->column_count);
     inserter->batch = prepare(inserter, table, columns, inserter->batch_size);
     return inserter;
@@ -75,9 +76,9 @@ void inserter_free(struct inserter *inserter)
         return;
     sqlite3_finalize(inserter->one_row);
     sqlite3_finalize(inserter->batch);
+    if (!inserter->bulk)
+        free(inserter->values);
     bulk_finish(inserter->bulk);
-    free(inserter->values);
-    free(inserter->handed_over);
     free(inserter);
 }
 
@@ -108,15 +109,11 @@ static void insert(struct inserter *inserter, sqlite3_stmt *statement, const str
 
 static void store_batch(struct inserter *inserter)
 {
-    struct value *values = inserter->values;
-    if (!inserter->bulk) {
-        insert(inserter, inserter->batch, values, inserter->count);
-    } else if (!inserter->error) {
-        bulk_add(inserter->bulk, values, (size_t)inserter->count);
-        inserter->values = inserter->handed_over;
-        inserter->handed_over = values;
-    }
     inserter->count = 0;
+    if (!inserter->bulk)
+        insert(inserter, inserter->batch, inserter->values, inserter->batch_size);
+    else if (!inserter->error)
+        bulk_add(inserter->bulk);
 }
 
 static inline void add(struct inserter *inserter, struct value value)
@@ -151,12 +148,8 @@ void inserter_row(struct inserter *inserter, const struct value *values)
 
 int inserter_flush(struct inserter *inserter)
 {
-    if (inserter->bulk) {
-        store_batch(inserter);
-        return inserter->error ? inserter->error : bulk_wait(inserter->bulk);
-    }
     for (int at = 0; at < inserter->count; at += inserter->column_count)
         insert(inserter, inserter->one_row, inserter->values + at, inserter->column_count);
     inserter->count = 0;
-    return inserter->error;
+    return inserter->error || !inserter->pages ? inserter->error : pages_error(inserter->pages);
 }

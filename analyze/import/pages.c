@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analyze/background.h"
 #include "analyze/transfer.h"
 
 enum {
@@ -17,19 +18,24 @@ enum {
 
     LOCK_BYTES_AT = 1 << 30, /* the page that holds them is never used */
     MAX_PAGES = (1 << 30) - 1,
-    BATCH_SIZE = 256 << 10,
+    BATCH_SIZE = 2 << 20,
+};
+
+struct batch {
+    int fd, error_number;
+    off_t place;
+    size_t size;
+    uint8_t bytes[BATCH_SIZE];
 };
 
 struct pages {
     struct db *db;
-    int fd, error_number;
+    int fd, error;
     uint8_t header[HEADER_SIZE];
     size_t size;
     uint32_t count;
+    struct batch batches[2], *filling, *writing;
     struct background writer;
-    off_t batch_place;
-    size_t batch_size;
-    uint8_t batch[BATCH_SIZE];
 };
 
 static uint32_t header_field(const struct pages *pages, size_t at, size_t size)
@@ -47,6 +53,8 @@ int pages_open(struct db *db, struct pages **result)
         return error;
     struct pages *pages = xcalloc(1, sizeof *pages);
     pages->db = db;
+    pages->filling = &pages->batches[0];
+    pages->writing = &pages->batches[1];
     pages->fd = open(sqlite3_db_filename(db->sqlite, "main"), O_RDWR);
     if (pages->fd < 0 || read(pages->fd, pages->header, HEADER_SIZE) != HEADER_SIZE)
         return pages_close(pages, fail_errno("cannot read the new database"));
@@ -56,16 +64,35 @@ int pages_open(struct db *db, struct pages **result)
     return 0;
 }
 
-static void put(struct pages *pages, const uint8_t *bytes, size_t size, off_t place)
+static void check(struct pages *pages, int error_number)
 {
-    if (!pages->error_number)
-        pages->error_number = write_at(pages->fd, bytes, size, place);
+    if (error_number && !pages->error)
+        pages->error = fail(-error_number, "cannot write the database: %s", strerror(error_number));
 }
 
-static void write_batch(struct pages *pages)
+static void *write_batch(void *argument)
 {
-    put(pages, pages->batch, pages->batch_size, pages->batch_place);
-    pages->batch_size = 0;
+    struct batch *batch = argument;
+    batch->error_number = write_at(batch->fd, batch->bytes, batch->size, batch->place);
+    return NULL;
+}
+
+static void await_writer(struct pages *pages)
+{
+    background_wait(&pages->writer);
+    check(pages, pages->writing->error_number);
+}
+
+static void hand_over(struct pages *pages)
+{
+    await_writer(pages);
+    struct batch *full = pages->filling;
+    pages->filling = pages->writing;
+    pages->filling->size = 0;
+    pages->writing = full;
+    full->fd = pages->fd;
+    if (full->size && !pages->error)
+        background_start(&pages->writer, write_batch, full);
 }
 
 /* A connection drops its cached pages when a transaction finds the change count changed. */
@@ -75,9 +102,10 @@ static int announce(struct pages *pages)
     put_big_endian(pages->header + CHANGE_COUNT_AT, changes, 4);
     put_big_endian(pages->header + VALID_FOR_AT, changes, 4);
     put_big_endian(pages->header + PAGE_COUNT_AT, pages->count, 4);
-    write_batch(pages);
-    put(pages, pages->header, HEADER_SIZE, 0);
-    return pages->error_number ? pages_error(pages) : db_run_text(pages->db, "COMMIT; BEGIN");
+    hand_over(pages);
+    await_writer(pages);
+    check(pages, write_at(pages->fd, pages->header, HEADER_SIZE, 0));
+    return pages->error ? pages->error : db_run_text(pages->db, "COMMIT; BEGIN");
 }
 
 int pages_close(struct pages *pages, int error)
@@ -86,6 +114,7 @@ int pages_close(struct pages *pages, int error)
         return error;
     if (!error)
         error = announce(pages);
+    background_wait(&pages->writer);
     if (pages->fd >= 0 && close(pages->fd) != 0 && !error)
         error = fail_errno("cannot write the database");
     free(pages);
@@ -97,15 +126,9 @@ struct db *pages_db(const struct pages *pages)
     return pages->db;
 }
 
-struct background *pages_writer(struct pages *pages)
-{
-    return &pages->writer;
-}
-
 int pages_error(const struct pages *pages)
 {
-    int number = pages->error_number;
-    return number ? fail(-number, "cannot write the database: %s", strerror(number)) : 0;
+    return pages->error;
 }
 
 size_t pages_size(const struct pages *pages)
@@ -126,18 +149,19 @@ uint32_t pages_next_number(const struct pages *pages)
 uint8_t *pages_add(struct pages *pages, uint32_t *number)
 {
     *number = pages_next_number(pages);
-    if (*number > MAX_PAGES)
-        pages->error_number = EFBIG;
+    if (*number > MAX_PAGES && !pages->error)
+        pages->error = fail(-EFBIG, "the database would be larger than SQLite allows");
     off_t place = (off_t)(*number - 1) * (off_t)pages->size;
     if (*number > pages->count + 1 || place % BATCH_SIZE == 0)
-        write_batch(pages);
+        hand_over(pages);
     pages->count = *number;
-    pages->batch_place = place - (off_t)pages->batch_size;
-    pages->batch_size += pages->size;
-    return pages->batch + pages->batch_size - pages->size;
+    struct batch *batch = pages->filling;
+    batch->place = place - (off_t)batch->size;
+    batch->size += pages->size;
+    return batch->bytes + batch->size - pages->size;
 }
 
 void pages_replace(struct pages *pages, uint32_t number, const uint8_t *page)
 {
-    put(pages, page, pages->size, (off_t)(number - 1) * (off_t)pages->size);
+    check(pages, write_at(pages->fd, page, pages->size, (off_t)(number - 1) * (off_t)pages->size));
 }

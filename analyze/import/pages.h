@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "analyze/background.h"
 #include "reports/db.h"
 
 struct pages;
@@ -17,10 +16,6 @@ int pages_open(struct db *db, struct pages **result);
 int pages_close(struct pages *pages, int error);
 
 struct db *pages_db(const struct pages *pages);
-
-/* The thread that may add pages in the background. Wait for it before any of the calls below. */
-struct background *pages_writer(struct pages *pages);
-
 int pages_error(const struct pages *pages);
 
 /* Of a page, and of the part that a b-tree may use. */

@@ -23,7 +23,7 @@ enum {
 struct target {
     struct inserter *inserter;
     struct buffer columns;
-    bool holds_state, has_texts;
+    bool holds_state;
     bool is_amount[MAX_COLUMNS];
     bool holds_numbers[MAX_COLUMNS]; /* so a text that is one becomes one */
 };
@@ -95,7 +95,6 @@ static int open_target(struct pages *pages, const struct row_type *type, struct 
                       column->kind == COLUMN_LABEL ? "_id" : "");
         for (size_t j = 0; j < COUNT_OF(amounts); j++)
             target->is_amount[i] |= strcmp(column->name, amounts[j]) == 0;
-        target->has_texts |= column->kind == COLUMN_TEXT;
         if (column->kind == COLUMN_TEXT)
             error = ask(db, "holds_numbers", type->table, column->name, &target->holds_numbers[i]);
     }
@@ -227,7 +226,7 @@ int rows_flush(struct rows *rows)
 {
     int error = 0;
     for (size_t i = 0; i < COUNT_OF(rows->targets) && !error; i++)
-        if (rows->targets[i].inserter && rows->targets[i].has_texts)
+        if (rows->targets[i].inserter)
             error = inserter_flush(rows->targets[i].inserter);
     idmap_free(&rows->label_ids);
     return error;

@@ -144,13 +144,11 @@ static int store_spans(struct db *db, const struct pauses *pauses, struct stall_
         add_span(&cluster, spans);
     }
     store_cluster(&cluster);
-    int error = query_end(spans);
-    int flush_error = inserter_flush(rows->inserter); /* while its texts last */
     free(cluster.spans.items);
     free(cluster.running.items);
     free(cluster.events.items);
     intern_free(&cluster.texts);
-    return error ? error : flush_error;
+    return query_end(spans);
 }
 
 static int store(struct db *db, const struct pauses *pauses, struct fast_faults *sums)
