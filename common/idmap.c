@@ -11,7 +11,7 @@ static size_t home_of(const struct idmap *map, uint64_t key)
 }
 
 /* The entry of `key`, or the empty one where it belongs. */
-static struct idmap_entry *slot_of(const struct idmap *map, uint64_t key)
+static inline struct idmap_entry *slot_of(const struct idmap *map, uint64_t key)
 {
     size_t at = home_of(map, key);
     while (map->entries[at].number && map->entries[at].key != key)

@@ -29,7 +29,8 @@ CREATE INDEX temp.gaps_in_waits_key ON gaps_in_waits (recording_id, ts);
 CREATE TEMP TABLE carrier_stalls AS
 SELECT id, thread_id, ts, ts + dur AS end_ts, self_dur, cause
 FROM stalls
-WHERE EXISTS (SELECT 1 FROM starvations) AND count = 1 AND vthread > 0 AND NOT unmounted;
+WHERE count = 1 AND vthread > 0 AND NOT unmounted
+LIMIT iif(EXISTS (SELECT 1 FROM starvations), -1, 0);
 CREATE INDEX temp.carrier_stalls_key ON carrier_stalls (thread_id, end_ts);
 
 CREATE TEMP TABLE holders_stalls (starvation INTEGER PRIMARY KEY, stall_id INTEGER);

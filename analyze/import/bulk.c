@@ -1,6 +1,7 @@
 #include "analyze/import/bulk.h"
 
 #include <assert.h>
+#include <string.h>
 
 #define SQL "analyze/import/import.sql"
 
@@ -21,7 +22,7 @@ struct bulk {
     struct btree *table, *index;
     struct value values[ROWID + 1];
     uint8_t order[MAX_RECORD_VALUES], index_order[2];
-    size_t count;
+    size_t count, given_count;
     const struct value *given_rowid;
 };
 
@@ -44,6 +45,7 @@ static int place_columns(struct bulk *bulk, struct query *columns)
     }
     int error = query_end(columns);
     assert(error || found == given);
+    bulk->given_count = (size_t)given;
     return error;
 }
 
@@ -82,6 +84,16 @@ void bulk_add(struct bulk *bulk)
     btree_append(bulk->table, *rowid, bulk->values, bulk->order, bulk->count);
     if (bulk->index)
         btree_append(bulk->index, 0, bulk->values, bulk->index_order, COUNT_OF(bulk->index_order));
+}
+
+void bulk_add_row(struct bulk *bulk, const struct value *row)
+{
+    if (bulk->given_count == bulk->count && !bulk->given_rowid && !bulk->index) {
+        btree_append(bulk->table, ++bulk->values[ROWID].number, row, bulk->order, bulk->count);
+        return;
+    }
+    memcpy(bulk->values, row, bulk->given_count * sizeof *row);
+    bulk_add(bulk);
 }
 
 void bulk_finish(struct bulk *bulk)

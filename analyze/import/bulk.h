@@ -15,5 +15,8 @@ int bulk_open(struct pages *pages, const char *table, const char *columns, struc
 struct value *bulk_row(struct bulk *bulk);
 void bulk_add(struct bulk *bulk);
 
+/* The same for a row that is elsewhere. */
+void bulk_add_row(struct bulk *bulk, const struct value *row);
+
 /* Writes the last pages, and frees it. Accepts NULL. */
 void bulk_finish(struct bulk *bulk);

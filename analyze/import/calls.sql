@@ -39,7 +39,8 @@ SELECT idle, pinned_id NOT NULL AS pinned,
           AND caller = iif(w.vthread > 0, -w.vthread, w.tid)
         ORDER BY ts DESC) AS call_id
 FROM wait_rows AS w
-WHERE EXISTS (SELECT 1 FROM calls) AND (idle OR pinned_id NOT NULL);
+WHERE idle OR pinned_id NOT NULL
+LIMIT iif(EXISTS (SELECT 1 FROM calls), -1, 0);
 
 -- A virtual thread leaves its carrier for a query, unless it is pinned.
 UPDATE calls SET unmounted = 0 WHERE rowid IN (SELECT call_id FROM telling_waits WHERE pinned);

@@ -140,6 +140,10 @@ void inserter_text(struct inserter *inserter, const char *text)
 
 void inserter_row(struct inserter *inserter, const struct value *values)
 {
+    if (inserter->bulk && !inserter->error) {
+        bulk_add_row(inserter->bulk, values);
+        return;
+    }
     memcpy(inserter->values + inserter->count, values,
            (size_t)inserter->column_count * sizeof *values);
     if ((inserter->count += inserter->column_count) == inserter->batch_size)

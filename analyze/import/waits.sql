@@ -13,7 +13,8 @@ INSERT INTO locks SELECT * FROM joined_locks ORDER BY recording_id, ts;
 CREATE TEMP TABLE monitor_unmounts AS
 SELECT recording_id, pid, tid, vthread, ts + dur AS ts, stack_id
 FROM mounts
-WHERE EXISTS (SELECT 1 FROM locks WHERE vthread > 0) AND cause = 'monitor';
+WHERE cause = 'monitor'
+LIMIT iif(EXISTS (SELECT 1 FROM locks WHERE vthread > 0), -1, 0);
 CREATE INDEX temp.monitor_unmounts_key ON monitor_unmounts (recording_id, pid, tid, vthread, ts);
 
 UPDATE locks
@@ -29,7 +30,8 @@ WHERE vthread > 0 AND NOT EXISTS (SELECT 1 FROM stack_rows WHERE id = stack_id A
 -- look and sleep again. Those sleeps are one wait.
 CREATE TEMP TABLE monitor_runs AS
 WITH entering AS MATERIALIZED (
-    SELECT id FROM (SELECT DISTINCT stack_id AS id FROM waits WHERE cause = 'monitor' AND NOT idle) AS s
+    SELECT id FROM (SELECT DISTINCT stack_id AS id FROM wait_rows
+                    WHERE cause_id = (SELECT id FROM labels WHERE text = 'monitor') AND NOT idle) AS s
     WHERE NOT EXISTS (SELECT 1 FROM stack_frames
                       WHERE stack_id = s.id AND name GLOB 'java.lang.Object.wait*')
 ), pieces AS (

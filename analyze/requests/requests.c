@@ -12,7 +12,21 @@
     "label_id, ok, slow, span_id, log_id, ambiguous"
 
 enum {
-    SPAN_COLUMN_COUNT = 8
+    SPAN_COLUMN_COUNT = 8,
+    RECENT_SPANS = 1 << 15,
+};
+
+struct span_columns {
+    int64_t id, values[SPAN_COLUMN_COUNT];
+    bool is_known[SPAN_COLUMN_COUNT];
+};
+
+/* Requests are in nearly the order of their spans, so a scan that runs ahead spares most look-ups.
+ */
+struct span_reader {
+    struct query *scan, *look_up;
+    int64_t last_id;
+    struct span_columns *recent; /* by id, modulo their number */
 };
 
 int requests_tidy_spans(struct db *db)
@@ -104,19 +118,39 @@ static void add_if(struct inserter *rows, bool is_known, int64_t number)
         inserter_text(rows, NULL);
 }
 
-static void store_row(struct inserter *rows, struct query *span, const struct request *row,
+static const struct span_columns *keep_span(struct span_reader *reader, struct query *row)
+{
+    int64_t id = query_int(row, SPAN_COLUMN_COUNT);
+    struct span_columns *span = &reader->recent[(uint64_t)id % RECENT_SPANS];
+    span->id = id;
+    for (int i = 0; i < SPAN_COLUMN_COUNT; i++) {
+        span->values[i] = query_int(row, i);
+        span->is_known[i] = span->values[i] || !query_is_null(row, i);
+    }
+    return span;
+}
+
+static const struct span_columns *find_span(struct span_reader *reader, int64_t id)
+{
+    static const struct span_columns none;
+    if (!id)
+        return &none;
+    while (reader->last_id < id && query_next(reader->scan))
+        reader->last_id = keep_span(reader, reader->scan)->id;
+    const struct span_columns *span = &reader->recent[(uint64_t)id % RECENT_SPANS];
+    if (span->id == id)
+        return span;
+    query_rewind(reader->look_up);
+    query_bind_int(reader->look_up, ":id", id);
+    return query_next(reader->look_up) ? keep_span(reader, reader->look_up) : &none;
+}
+
+static void store_row(struct inserter *rows, struct span_reader *spans, const struct request *row,
                       int64_t slow_from)
 {
-    bool found = false;
-    if (row->span_id) {
-        query_rewind(span);
-        sqlite3_bind_int64(query_statement(span), 1, row->span_id);
-        found = query_next(span);
-    }
-    for (int i = 0; i < SPAN_COLUMN_COUNT; i++) {
-        int64_t value = found ? query_int(span, i) : 0;
-        add_if(rows, value || (found && !query_is_null(span, i)), value);
-    }
+    const struct span_columns *span = find_span(spans, row->span_id);
+    for (int i = 0; i < SPAN_COLUMN_COUNT; i++)
+        add_if(rows, span->is_known[i], span->values[i]);
     inserter_optional(rows, row->ts);
     inserter_number(rows, row->dur);
     add_if(rows, row->log_id, row->client_dur);
@@ -136,20 +170,25 @@ static int store(struct db *db, struct request_set *set)
     if (error)
         return error;
     struct inserter *rows = inserter_new_bulk(pages, "request_rows", COLUMNS);
-    struct query *columns = db_query(db, SQL, "span_columns");
+    struct span_reader reader = {db_query(db, SQL, "all_span_columns"),
+                                 db_query(db, SQL, "span_columns"),
+                                 .recent = xcalloc(RECENT_SPANS, sizeof *reader.recent)};
     spool_rewind(set->spans);
     spool_rewind(set->log_only);
     const struct request *span = spool_next(set->spans), *lone = spool_next(set->log_only);
     while (span || lone) {
         if (span && (!lone || span->ts <= lone->ts)) {
-            store_row(rows, columns, span, slow_from);
+            store_row(rows, &reader, span, slow_from);
             span = spool_next(set->spans);
         } else {
-            store_row(rows, columns, lone, slow_from);
+            store_row(rows, &reader, lone, slow_from);
             lone = spool_next(set->log_only);
         }
     }
-    error = pages_close(pages, inserter_end(rows, query_end(columns)));
+    free(reader.recent);
+    error = query_end(reader.scan);
+    int look_up_error = query_end(reader.look_up);
+    error = pages_close(pages, inserter_end(rows, error ? error : look_up_error));
     if (!error)
         error = spool_error(set->spans);
     return error ? error : spool_error(set->log_only);

@@ -50,8 +50,12 @@ FROM request_rows
 WHERE span_id NOT NULL OR log_id NOT NULL;
 
 -- name: span_columns
-SELECT recording_id, pid, tid, thread_id, cpu, stack_id, vthread, port
-FROM server_spans WHERE rowid = ?1;
+SELECT recording_id, pid, tid, thread_id, cpu, stack_id, vthread, port, rowid
+FROM server_spans WHERE rowid = :id;
+
+-- name: all_span_columns
+SELECT recording_id, pid, tid, thread_id, cpu, stack_id, vthread, port, rowid
+FROM server_spans ORDER BY rowid;
 
 -- name: recorded_times
 SELECT ts, ts + dur FROM recordings WHERE ts NOT NULL ORDER BY ts;
