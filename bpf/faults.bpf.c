@@ -105,11 +105,12 @@ static __always_inline bool has_made_huge_page(struct bpf_perf_event_data *conte
 
 /* A slow fault stands for itself. Fast ones run up a debt, which the next stack pays off. */
 static __always_inline void send_fault(void *context, const struct probe *probe, __u64 start,
-                                       __u64 now, __u32 flags)
+                                       __u64 now)
 {
     struct thread_state *thread = probe->thread;
-    struct time_sum *debt =
-        flags & FAULT_HUGE ? &thread->fault_debts[2] : &thread->fault_debts[flags & FAULT_MAJOR];
+    /* Through a map, or the verifier would walk all that follows once for each set of flags. */
+    __u32 flags = *(volatile __u8 *)&thread->fault_flags;
+    struct time_sum *debt = &thread->fault_debts[flags & (FAULT_MAJOR | FAULT_HUGE)];
     __u64 threshold = probe->settings->fault_threshold, dur = now > start ? now - start : 1;
     struct time_sum owed = {debt->ns + dur, debt->count + 1};
     bool is_slow = dur >= threshold;
@@ -161,10 +162,10 @@ static __always_inline int on_fault_exit(struct bpf_perf_event_data *context, bo
         probe_count_loss(&probe, LOSS_START_MISSED);
         return 0;
     }
-    send_fault(context, &probe, start, now,
-               (major ? FAULT_MAJOR : 0) |
-                   (has_made_huge_page(context, &probe, now - start) ? FAULT_HUGE : 0) |
-                   (is_own_stack(context, probe.task, address) ? FAULT_OWN_STACK : 0));
+    thread->fault_flags = (major ? FAULT_MAJOR : 0) |
+                          (has_made_huge_page(context, &probe, now - start) ? FAULT_HUGE : 0) |
+                          (is_own_stack(context, probe.task, address) ? FAULT_OWN_STACK : 0);
+    send_fault(context, &probe, start, now);
     return 0;
 }
 

@@ -16,8 +16,8 @@ struct {
 /* Reads one group, and sends the difference as an event of `owner`, unless its serial is 0. */
 __noinline int read_group(__u32 group, struct ring_event *owner)
 {
-    PROBE(probe);
-    if (!owner || group >= MAX_PMU_GROUPS || !probe_open(&probe, SOURCE_PMU))
+    struct probe probe; /* in its caller's time */
+    if (!owner || group >= MAX_PMU_GROUPS || !probe_find_maps(&probe, SOURCE_PMU))
         return 0;
     struct bpf_perf_event_value first = {0}, second = {0};
     __u64 index = (probe.cpu * MAX_PMU_GROUPS + group) * 2;

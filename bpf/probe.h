@@ -70,13 +70,15 @@ struct thread_state {
     bool is_java_thread;
     bool announced;
     bool fault_is_huge;
+    __u8 fault_flags;
     __u64 fault_start;
     struct carrier_state carrier;
 
     __u64 fault_address;
     __u64 fault_count;              /* the task's own count, at its last exit event */
-    struct time_sum fault_debts[3]; /* fault time that no stack stands for yet */
+    struct time_sum fault_debts[4]; /* fault time that no stack stands for yet, by major and huge */
     __u64 compaction_start, reclaim_start;
+    __u32 announcements;
     struct mount_state mount;
     struct lock_state lock;
 };
@@ -194,7 +196,7 @@ static __always_inline void probe_count_loss(const struct probe *probe, enum los
 }
 
 /* Finds the maps. False while the recorder is not recording. */
-static __always_inline bool probe_open(struct probe *probe, enum source_id source)
+static __always_inline bool probe_find_maps(struct probe *probe, enum source_id source)
 {
     __u32 first = 0, cpu = bpf_get_smp_processor_id();
     probe->cpu = cpu;
@@ -203,7 +205,13 @@ static __always_inline bool probe_open(struct probe *probe, enum source_id sourc
     if (!probe->settings)
         return false;
     probe->counters = bpf_map_lookup_elem(&shared_counters, &cpu);
-    if (!probe->counters || !probe->settings->on)
+    return probe->counters && probe->settings->on;
+}
+
+/* Likewise, and starts the clock of the run. */
+static __always_inline bool probe_open(struct probe *probe, enum source_id source)
+{
+    if (!probe_find_maps(probe, source))
         return false;
     probe_start_clock(probe, source);
     return true;
@@ -309,6 +317,7 @@ static __noinline void probe_announce(const struct probe *probe, __u64 ts, const
     event.source = SOURCE_THREADS;
     event.thread.vm_thread = probe->thread->vm_thread;
     event.thread.ns_tid = probe->thread->ns_tid;
+    event.thread.version = ++probe->thread->announcements;
     bpf_probe_read_kernel_str(event.thread.name, sizeof event.thread.name,
                               new_name ? new_name : probe->task->comm);
     probe->thread->announced = probe_try_send(probe, &event, urgent);

@@ -109,6 +109,7 @@ struct ring_event {
             char name[16];
             __u64 vm_thread;
             __u32 ns_tid;
+            __u32 version; /* those sent from two CPUs can arrive in any order */
         } thread;
         struct {
             __u64 dur, address, weight;

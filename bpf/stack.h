@@ -220,7 +220,7 @@ struct {
 #define NEW_PLAN() (&(struct copy_plan){0})
 #endif
 
-/* They cost more than all the rest, and of a wait for a CPU they would only show the scheduler. */
+/* They cost more than all the rest, and a wait for a CPU is not their doing. */
 static __always_inline bool needs_kernel_frames(const struct ring_event *event)
 {
     return event->kind != EVENT_WAIT || event->wait.parts[WAIT_BLOCKED];

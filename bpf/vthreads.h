@@ -82,6 +82,9 @@ static __always_inline __s64 current_vthread(const struct probe *probe,
     struct thread_state *thread = probe->thread;
     if (!jvm || !jvm->vthreads.current_handle || !thread->is_java_thread)
         return 0;
+    /* A carrier's first virtual thread could have the address that its own object once had. */
+    if (is_named_as_carrier(probe->task))
+        thread->carrier.own_reference = 0;
     __s64 id = read_vthread(MEMORY_OF(probe->task), jvm, thread);
     if (id > 0)
         thread->carrier.has_carried = true;

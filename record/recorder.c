@@ -165,7 +165,7 @@ static int record_batch(struct recorder *recorder, const struct batch *batch)
     int err = 0;
     processes_update(recorder->processes, &batch->notices, monotonic_ns());
     while ((event = next_event(batch, event)))
-        if (event->source == SOURCE_THREADS)
+        if (event->kind == EVENT_THREAD)
             threads_handle(recorder->threads, event);
 
     const struct ring_stack *stack;
@@ -175,7 +175,9 @@ static int record_batch(struct recorder *recorder, const struct batch *batch)
             err = flush_if_due(recorder);
     }
     for (size_t i = 1; !err && (event = next_event(batch, event)); i++) {
-        if (event->source != SOURCE_THREADS)
+        if (event->kind == EVENT_THREAD_EXIT)
+            threads_handle(recorder->threads, event);
+        else if (event->kind != EVENT_THREAD)
             record_event(recorder, event, NULL);
         if (i % EVENTS_PER_FLUSH == 0)
             err = flush_if_due(recorder);
@@ -195,8 +197,9 @@ static void tally(struct recorder *recorder, int64_t now)
 /* On a grid from the start, so that whole seconds are met. */
 static int64_t next_batch_ts(const struct recorder *recorder)
 {
-    int64_t period =
-        processes_are_calm(recorder->processes, recorder->batch_ts) ? CALM_PERIOD : HURRIED_PERIOD;
+    bool is_calm = processes_are_calm(recorder->processes, recorder->batch_ts) &&
+                   sources_are_calm(recorder->sources);
+    int64_t period = is_calm ? CALM_PERIOD : HURRIED_PERIOD;
     int64_t elapsed = (MAX_OF(recorder->batch_ts - recorder->start_ts, 0) / period + 1) * period;
     return recorder->start_ts +
            (recorder->duration ? MIN_OF(elapsed, recorder->duration) : elapsed);
@@ -241,6 +244,8 @@ static int record_open_spans(struct recorder *recorder)
 
 int recorder_finish(struct recorder *recorder)
 {
+    if (recorder->open_spans)
+        open_spans_wait_until_loaded(recorder->open_spans);
     drain_stop(recorder->drain);
     int err = record_open_spans(recorder);
     probes_settings(recorder->probes)->on = false;

@@ -80,7 +80,7 @@ int code_cache_open(struct code_cache *cache, struct vm vm)
 }
 
 /*
- * A CodeHeap counts its blobs and its free room. Only a new method that fills the very hole of an
+ * A CodeHeap counts its used and its free room. Only a new method that fills the very hole of an
  * old one leaves those as they were, and that one moves the count of compilations.
  */
 void code_cache_refresh(struct code_cache *cache, uint64_t compiles, int64_t now)

@@ -38,7 +38,7 @@ struct method {
     uint32_t since, until; /* the epochs in which it is known to have been at its address */
     int64_t checked_ts;
     uint32_t line_table_size;
-    uint32_t id;         /* never used again for another */
+    uint32_t id;         /* among the methods that are remembered */
     uint8_t *line_table; /* read on first use */
 };
 

@@ -54,7 +54,7 @@ static void ignore_signal(int signal)
     (void)signal;
 }
 
-static void wait_for_loader(struct open_spans *spans)
+void open_spans_wait_until_loaded(struct open_spans *spans)
 {
     if (!spans->is_loading)
         return;
@@ -86,7 +86,7 @@ static int begin_pass(struct open_spans *spans, const char *program)
 
 int open_spans_begin(struct open_spans *spans)
 {
-    wait_for_loader(spans);
+    open_spans_wait_until_loaded(spans);
     int err = spans->error ? fail(spans->error, "%s", spans->message)
                            : begin_pass(spans, "end_open_spans");
     while (!err && open_spans_send_some(spans))
@@ -98,7 +98,7 @@ void open_spans_free(struct open_spans *spans)
 {
     if (!spans)
         return;
-    wait_for_loader(spans);
+    open_spans_wait_until_loaded(spans);
     end_pass(spans);
     probe_set_close(spans->programs);
     free(spans->message);

@@ -8,6 +8,7 @@ struct open_spans;
 /* Loads the program in the background, since it is not needed before the end. */
 struct open_spans *open_spans_new(struct probes *probes);
 void open_spans_free(struct open_spans *spans);
+void open_spans_wait_until_loaded(struct open_spans *spans);
 
 /* Call once, at the end. Fails if the kernel refused the program. */
 int open_spans_begin(struct open_spans *spans);

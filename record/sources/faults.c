@@ -63,13 +63,20 @@ static int start(struct source_context *context)
                                   : attach(context, "on_fault_entry", PERF_COUNT_SW_PAGE_FAULTS, 0);
 }
 
+/* The page cache can hold a file in huge pages, but its faults are slow for the file's sake. */
+static bool is_on_disk(const char *mapping)
+{
+    return mapping[0] == '/' && !text_starts_with(mapping, "/memfd:") &&
+           !text_starts_with(mapping, "/dev/") && !text_starts_with(mapping, "/SYSV");
+}
+
 static void locate(struct fault_row *row, struct process *process, bool is_own_stack)
 {
     const struct range *mapping =
         process_mapping(process, (uint64_t)row->address, row->ts + row->dur);
     const char *name = mapping ? mapping->content->name : "";
     const char *in_jvm = process->jvm ? jvm_region(process->jvm, (uint64_t)row->address) : NULL;
-    row->huge |= mapping && mapping->content->hugetlb;
+    row->huge = (row->huge && !is_on_disk(name)) || (mapping && mapping->content->hugetlb);
     if (text_starts_with(name, "/memfd:java_heap")) {
         row->region = "heap";
     } else if (name[0] == '/') {

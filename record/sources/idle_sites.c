@@ -1,5 +1,7 @@
 #include "record/sources/idle_sites.h"
 
+#include <string.h>
+
 struct kept_site {
     uint32_t id;
     const char *cause;
@@ -39,6 +41,9 @@ void idle_sites_add(struct idle_sites *sites, const struct event *event, const c
     uint32_t slot = idle_site_slot(event->raw->serial, walk->stack->sp);
     struct kept_site *kept = &sites->kept[slot];
     struct idle_site *site = &sites->shared[slot];
+    /* Events that are on their way have the id that it has now. */
+    bool is_known = kept->cause == cause && kept->frame_count == walk->count &&
+                    memcmp(kept->frames, walk->frames, walk->count * sizeof *walk->frames) == 0;
     __atomic_store_n(&site->id, 0, __ATOMIC_SEQ_CST);
     site->serial = event->raw->serial;
     site->sp = walk->stack->sp;
@@ -50,12 +55,15 @@ void idle_sites_add(struct idle_sites *sites, const struct event *event, const c
         site->marks_end = MAX_OF(site->marks_end, walk->marks[i].offset + (__u32)sizeof(__u32));
     }
 
-    free(kept->frames);
-    sites->generation = sites->generation % (UINT32_MAX / MAX_IDLE_SITES - 1) + 1;
-    *kept = (struct kept_site){.id = sites->generation * MAX_IDLE_SITES + slot,
+    if (!is_known) {
+        free(kept->frames);
+        sites->generation = sites->generation % (UINT32_MAX / MAX_IDLE_SITES - 1) + 1;
+        *kept =
+            (struct kept_site){.id = sites->generation * MAX_IDLE_SITES + slot,
                                .cause = cause,
                                .frames = xmemdup(walk->frames, walk->count * sizeof *walk->frames),
                                .frame_count = walk->count};
+    }
     __atomic_store_n(&site->id, kept->id, __ATOMIC_SEQ_CST);
 }
 

@@ -135,6 +135,7 @@ static bool step(struct source_context *context, int64_t now)
     double earned = mounts->stepped_ts ? rate * (double)(now - mounts->stepped_ts) : 0;
     mounts->allowance =
         MIN_OF(mounts->allowance + earned - (double)(hits - mounts->hits) * HIT_COST, most);
+    context->is_in_a_hurry = mounts->is_paused || mounts->allowance < most;
     mounts->hits = hits;
     mounts->stepped_ts = now;
     if (mounts->is_paused ? mounts->allowance < most : mounts->allowance > 0)

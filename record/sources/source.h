@@ -18,6 +18,7 @@ struct source_context {
     struct output *output;       /* NULL under `stallrec check`, which only starts and frees */
     void *state;                 /* the source's own, `state_size` bytes of zeroes at first */
     struct source_status status; /* `start` may set a threshold, or make it partial */
+    bool is_in_a_hurry;          /* for its next `step` */
 };
 
 /* A ring record, with what all sources need already looked up. */

@@ -256,6 +256,14 @@ int sources_watch(struct sources *sources, const struct processes *processes, bo
     return 0;
 }
 
+bool sources_are_calm(const struct sources *sources)
+{
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++)
+        if (sources->each[id].context.is_in_a_hurry)
+            return false;
+    return true;
+}
+
 void sources_handle(struct sources *sources, const struct event *event)
 {
     unsigned id = event->raw->source;

@@ -33,3 +33,6 @@ void sources_settle(struct sources *sources);
 
 /* Writes what the kernel has counted since the last call, losses included. */
 void sources_tally(struct sources *sources, const struct processes *processes, int64_t now);
+
+/* False while a source needs batches to follow each other closely. */
+bool sources_are_calm(const struct sources *sources);

@@ -8,8 +8,8 @@
 #include "record/files.h"
 #include "record/target/cgroup.h"
 
-/* Children are followed in the kernel. Only processes that are moved in from outside wait this. */
-#define SCAN_PERIOD (100 * MILLISECOND)
+/* Only a process that is moved in from outside waits for a scan. Each calm batch brings one. */
+#define SCAN_PERIOD (60 * MILLISECOND)
 /* The time that a script's children get, after it has exited, to turn out to be a JVM. */
 #define STARTING_TIME (500 * MILLISECOND)
 

@@ -18,7 +18,8 @@ enum {
 struct thread {
     int64_t id;
     pid_t pid, tid, ns_tid;
-    uint32_t serial; /* 0 until it has had an event */
+    uint32_t serial;  /* 0 until it has had an event */
+    uint32_t version; /* of its latest announcement */
     uint64_t vm_thread;
     char kernel_name[16];
     char *java_name;
@@ -149,6 +150,9 @@ void threads_handle(struct threads *threads, const struct ring_event *event)
         end_thread(threads, thread, (int64_t)event->ts);
         return;
     }
+    if ((int32_t)(event->thread.version - thread->version) < 0)
+        return;
+    thread->version = event->thread.version;
     bool renamed =
         strncmp(thread->kernel_name, event->thread.name, sizeof thread->kernel_name - 1) != 0;
     memcpy(thread->kernel_name, event->thread.name, sizeof thread->kernel_name - 1);
