@@ -29,9 +29,11 @@ static void remove_all(void)
             unlink(files[i].path);
 }
 
+/* Not SA_RESETHAND: a second signal, which `timeout` sends, would kill through another thread. */
 static void remove_all_and_die(int number)
 {
     remove_all();
+    signal(number, SIG_DFL);
     raise(number);
 }
 
@@ -43,7 +45,7 @@ static void watch_for_the_end(void)
         return;
     watching = true;
     atexit(remove_all);
-    struct sigaction action = {.sa_handler = remove_all_and_die, .sa_flags = SA_RESETHAND}, old;
+    struct sigaction action = {.sa_handler = remove_all_and_die}, old;
     for (size_t i = 0; i < COUNT_OF(fatal); i++)
         if (sigaction(fatal[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
             sigaction(fatal[i], &action, NULL);
