@@ -88,7 +88,8 @@ static int read_file(struct reading *reading, const char *path, FILE *opened)
         if (!status)
             break;
         if ((status = visit_chunk(reading, &header))) {
-            error_set("cannot read %s: %s", path, error_message());
+            if (status == -E2BIG) /* any other failure is that of an output, which it names */
+                error_set("cannot read %s: %s", path, error_message());
             break;
         }
     }

@@ -64,10 +64,18 @@ int pages_open(struct db *db, struct pages **result)
     return 0;
 }
 
+/* The file has a temporary name, so its folder is what a user knows. */
+static int fail_to_write(const struct pages *pages, int error_number)
+{
+    const char *path = sqlite3_db_filename(pages->db->sqlite, "main"); /* which is absolute */
+    return fail(-error_number, "cannot write the database in %.*s: %s",
+                (int)MAX_OF(strrchr(path, '/') - path, 1), path, strerror(error_number));
+}
+
 static void check(struct pages *pages, int error_number)
 {
     if (error_number && !pages->error)
-        pages->error = fail(-error_number, "cannot write the database: %s", strerror(error_number));
+        pages->error = fail_to_write(pages, error_number);
 }
 
 static void *write_batch(void *argument)
@@ -116,7 +124,7 @@ int pages_close(struct pages *pages, int error)
         error = announce(pages);
     background_wait(&pages->writer);
     if (pages->fd >= 0 && close(pages->fd) != 0 && !error)
-        error = fail_errno("cannot write the database");
+        error = fail_to_write(pages, errno);
     free(pages);
     return error;
 }

@@ -217,3 +217,13 @@ test('import replaces nothing unasked, and leaves nothing when it fails or is st
   assert.equal(view('summary', database), view('summary', recording));
   assert.deepEqual(fs.readdirSync(folder), ['run.db']);
 });
+
+test('a database that cannot be written is blamed on its folder, not on the recording', () => {
+  const recording = new Recording();
+  const thread = recording.thread('java');
+  for (let i = 0; i < 600; i++) recording.fault(thread, { ts: i * MS, dur: MS, stack: [`app.A.${'m'.repeat(4000)}${i}`] });
+  const folder = fs.realpathSync(scratch());
+  const args = ['--fsize=1500000', stallview, 'import', recording.write(), '-o', path.join(folder, 'run.db')];
+  assert.equal(run('prlimit', args).stderr, `stallview: cannot write the database in ${folder}: File too large\n`);
+  assert.deepEqual(fs.readdirSync(folder), []);
+});
