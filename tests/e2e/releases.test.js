@@ -9,6 +9,7 @@ import { assertRefused, root, run, scratch, sql, sqlValue, stallview, view } fro
 import { assertTotals } from '../lib/totals.js';
 
 const releases = path.join(root, 'tests/releases');
+const assertSound = (input) => assert.equal(sqlValue(input, 'PRAGMA integrity_check'), 'ok');
 
 for (const version of fs.readdirSync(releases)) {
   const file = (name) => path.join(releases, version, name);
@@ -21,6 +22,7 @@ for (const version of fs.readdirSync(releases)) {
         assert.deepEqual(sql(input, query), rows, query);
       }
       assertTotals(input);
+      assertSound(input);
       assert.match(view('summary', input), /com\.example\.Shop\.read:31/);
       assert.match(view('report', input), /invoices\.dat/);
     });
@@ -35,6 +37,8 @@ for (const version of fs.readdirSync(releases)) {
     view('import', database, log, '-o', upgraded);
     assert.equal(sqlValue(upgraded, 'SELECT label FROM requests WHERE log_id NOT NULL'), 'checkout');
     assert.deepEqual(sql(upgraded, 'SELECT * FROM stalls'), sql(database, 'SELECT * FROM stalls'));
+    assertTotals(upgraded);
+    assertSound(upgraded);
     assert.ok(before.equals(fs.readFileSync(database)));
   });
 }
