@@ -15,17 +15,19 @@ struct {
     __type(value, __u32[MARKS_WINDOW / sizeof(__u32)]);
 } marks_window SEC(".maps");
 
-/* Whether the current thread is at an idle site that the recorder has told of, and which. */
-__noinline int find_idle_site(__u32 serial, __u64 sp, __u64 pc)
+/* The id of the site in that slot, if the current thread is there; or 0. */
+__noinline int match_idle_site(__u32 slot, __u32 serial, __u64 sp, __u64 pc)
 {
     __u32 first = 0;
     const struct settings *settings = bpf_map_lookup_elem(&shared_settings, &first);
-    __u32 *window = bpf_map_lookup_elem(&marks_window, &first);
-    if (!settings || !window)
+    if (!settings)
         return 0;
-    const struct idle_site *site = &settings->idle_sites[idle_site_slot(serial, sp)];
+    const struct idle_site *site = &settings->idle_sites[slot % MAX_IDLE_SITES];
     __u32 id = site->id;
     if (site->serial != serial || site->sp != sp || site->pc != pc)
+        return 0;
+    __u32 *window = bpf_map_lookup_elem(&marks_window, &first);
+    if (!window)
         return 0;
     __u64 size = site->marks_end < MARKS_WINDOW ? site->marks_end : MARKS_WINDOW;
     barrier_var(size);
@@ -39,4 +41,12 @@ __noinline int find_idle_site(__u32 serial, __u64 sp, __u64 pc)
             return 0;
     }
     return id == *(const volatile __u32 *)&site->id ? (int)id : 0;
+}
+
+/* The id of the site, of those that the recorder has told of, at which the current thread is; or 0.
+ */
+static __always_inline __u32 find_idle_site(__u32 serial, __u64 sp, __u64 pc)
+{
+    __u32 slot = idle_site_pair(serial, sp);
+    return match_idle_site(slot, serial, sp, pc) ?: match_idle_site(slot + 1, serial, sp, pc);
 }

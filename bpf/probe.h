@@ -262,7 +262,7 @@ static __always_inline __u64 wake_flag(const struct probe *probe, void *ring, bo
                                        __u64 size)
 {
     __u64 *unchecked = &probe->counters->unchecked_bytes[for_stacks],
-          mark = probe->settings->wake_size;
+          mark = probe->settings->wake_sizes[for_stacks];
     if ((*unchecked += size) < mark / 8)
         return BPF_RB_NO_WAKEUP;
     *unchecked = 0;

@@ -290,7 +290,7 @@ enum {
     MAX_PORTS = 1 << 16,
     MAX_JVMS = 64,
     MAX_OPEN_COLLECTIONS = 4,
-    MAX_IDLE_SITES = 2048,
+    MAX_IDLE_SITES = 4096,
     MAX_IDLE_MARKS = 24,
 };
 
@@ -324,9 +324,10 @@ struct idle_site {
     struct stack_mark marks[MAX_IDLE_MARKS];
 };
 
-static inline __u32 idle_site_slot(__u32 serial, __u64 sp)
+/* The first of the two slots in which a site can be. */
+static inline __u32 idle_site_pair(__u32 serial, __u64 sp)
 {
-    return (serial * 7 + (__u32)(sp >> 4) % 7) % MAX_IDLE_SITES;
+    return ((serial + (__u32)sp) * 0x9e3779b1U >> 16) % (MAX_IDLE_SITES / 2) * 2;
 }
 
 /* The one element of a memory-mapped array: a map system call would make the kernel skip events. */
@@ -337,8 +338,8 @@ struct settings {
     __u32 pid_namespace; /* and its inode */
     __u32 cpus_per_ring;
     __u32 huge_order;
-    __u64 wake_size;    /* a ring that has filled to here wakes the recorder */
-    __u64 page_cost_ns; /* the stack budget: time that one copied page uses up */
+    __u64 wake_sizes[2]; /* a ring that has filled to here wakes the recorder */
+    __u64 page_cost_ns;  /* the stack budget: time that one copied page uses up */
     __u64 fault_threshold;
     __u64 told_huge_size; /* of a huge page, if the exit from a fault tells its page's size */
     __u64 wait_threshold; /* 0 without source `waits` */

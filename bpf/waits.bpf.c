@@ -91,7 +91,7 @@ static __noinline bool try_send_idle(const struct probe *probe)
 {
     const struct thread_state *thread = probe->thread;
     const user_registers *registers = registers_of(probe->task);
-    __u32 site = thread->wait.parts[WAIT_BLOCKED] && thread->announced
+    __u32 site = thread->wait.system_call >= 0 && thread->announced
                      ? find_idle_site(thread->serial, PT_REGS_SP(registers), PT_REGS_IP(registers))
                      : 0;
     if (!site)

@@ -70,7 +70,8 @@ void cost_tally(struct cost *cost, const struct probes *probes, const struct pro
     write_number(output, "cpu_ns", NULL, cpu_ns_of(0) - cost->starting_cpu);
     write_number(output, "max_rss_bytes", NULL, usage.ru_maxrss * KIB);
     write_number(output, "ring_bytes", NULL,
-                 (int64_t)probes_ring_size(probes) * probes_ring_count(probes));
+                 (int64_t)(probes_ring_size(probes, 0) + probes_ring_size(probes, 1)) *
+                     probes_ring_count(probes) / 2);
     if (cost->target_cpu)
         write_number(output, "target_cpu_ns", NULL, cost->target_cpu);
     write_probes(probes, output);

@@ -186,8 +186,12 @@ static void close_blocks(struct encoder *encoder)
 static struct pending *pending_of(struct encoder *encoder, const struct row_type *type)
 {
     struct pending *pending = &encoder->pending[type->id];
-    if (!pending->columns)
-        pending->columns = xcalloc(type->column_count, sizeof *pending->columns);
+    if (pending->columns)
+        return pending;
+    /* Not cleared, since most of it is never touched. */
+    pending->columns = xrealloc(NULL, type->column_count, sizeof *pending->columns);
+    for (size_t i = 0; i < type->column_count; i++)
+        pending->columns[i].last_text = 0;
     return pending;
 }
 

@@ -17,17 +17,17 @@ enum blob_kind {
 
 struct blob {
     enum blob_kind kind;
-    uint64_t block; /* where its header starts */
-    uint64_t code, code_end;
-    uint64_t name;       /* the address of a C string */
     uint32_t frame_size; /* in bytes, with the return address; 0 if it has none that is fixed */
+    uint64_t block;      /* where its header starts */
+    uint64_t code, code_end;
+    uint64_t name; /* the address of a C string */
 
     /* Of a method. */
     uint64_t method;
     uint32_t compile_id;
+    int32_t original_pc_at; /* where a deoptimised frame keeps its real return address */
     uint64_t entry, frame_complete;
     uint64_t deopt_handlers[2];
-    int32_t original_pc_at; /* where a deoptimised frame keeps its real return address */
     uint64_t pc_descs, pc_descs_size, scopes, metadata;
 };
 

@@ -6,7 +6,7 @@
 #include "record/hotspot/classes.h"
 
 enum {
-    MAX_SITES = 100000,
+    MAX_SITES = 80000,
     MAX_INLINING = 128,
     MAX_PC_DESCS_SIZE = 4 << 20,
     MAX_SCOPE_SIZE = 15
@@ -14,8 +14,8 @@ enum {
 
 struct known_blob {
     struct blob blob;
-    uint32_t since;     /* the first epoch in which it is known to have been there */
     int64_t checked_ts; /* it was still there after this */
+    uint32_t since;     /* the first epoch in which it is known to have been there */
     bool is_gone;
 };
 

@@ -146,7 +146,7 @@ int drain_start(const struct probes *probes, struct drain **result)
     int err = watch(drain, drain->stop_fd);
     for (int i = 0; i < probes_ring_count(probes) && !err; i++) {
         int fd = probes_ring_fd(probes, i);
-        err = ring_open(ARRAY_PUSH(drain->rings), fd, probes_ring_size(probes));
+        err = ring_open(ARRAY_PUSH(drain->rings), fd, probes_ring_size(probes, i));
         err = err ? err : watch(drain, fd);
     }
     if (err || (err = sideband_open(probes_cpu_count(probes), &drain->sideband)))
@@ -159,11 +159,21 @@ int drain_start(const struct probes *probes, struct drain **result)
     return 0;
 }
 
+/* The room that a burst took is given back once it is over. */
+static void empty_part(struct buffer *part)
+{
+    if (part->capacity > 2 * MIB && part->size < part->capacity / 16)
+        buffer_free(part);
+    part->size = 0;
+}
+
 const struct batch *drain_next(struct drain *drain, int64_t due_ts)
 {
     struct batch spent = drain->taken;
     bool was_full = spent.events.size >= MAX_PART_SIZE || spent.stacks.size >= drain->stacks_bound;
-    spent.events.size = spent.stacks.size = spent.notices.size = 0;
+    empty_part(&spent.events);
+    empty_part(&spent.stacks);
+    empty_part(&spent.notices);
     struct timespec due = {due_ts / SECOND, due_ts % SECOND};
     pthread_mutex_lock(&drain->lock);
     while (drain->running && !drain->is_filled && !was_full &&

@@ -20,7 +20,7 @@
 /* CPUs that share a ring also share its lock, and the cache line of its position. */
 enum {
     MAX_CPUS_PER_RING = 8,
-    USUAL_RING_PAIRS = 8,
+    USUAL_RING_PAIRS = 4,
 };
 
 struct attachment {
@@ -49,7 +49,7 @@ struct probes {
     struct cpu_counters *counters;
     int cpu_count;
     ARRAY(int) ring_fds;
-    size_t ring_size;
+    size_t ring_sizes[2]; /* of events, and of stacks */
 };
 
 static const char *btf_path(void)
@@ -266,21 +266,26 @@ static struct bpf_map *shared_map(const struct probes *probes, const char *name)
 }
 
 /* A power of two. Small hosts get room for long delays of the recorder; large ones save memory. */
-static size_t choose_ring_size(size_t wanted, int ring_count)
+static size_t choose_ring_size(size_t wanted, int ring_count, bool for_stacks)
 {
     if (!wanted)
-        return (size_t)((ring_count <= 4 ? 4 : 2) * MIB);
+        return (size_t)((for_stacks && ring_count <= 8 ? 4 : 2) * MIB);
     size_t size = (size_t)getpagesize();
     while (size < wanted)
         size *= 2;
     return size;
 }
 
-static int create_rings(struct probes *probes, int count, size_t size)
+static int create_rings(struct probes *probes, int count, size_t wanted_size)
 {
+    for (int kind = 0; kind < 2; kind++) {
+        probes->ring_sizes[kind] = choose_ring_size(wanted_size, count, kind);
+        probes->settings->wake_sizes[kind] = probes->ring_sizes[kind] / 4;
+    }
     __u32 *keys = xcalloc((size_t)count, sizeof *keys);
     int err = 0;
     for (int i = 0; i < count && !err; i++) {
+        size_t size = probes_ring_size(probes, i);
         int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "stallrec_ring", 0, 0, (__u32)size, NULL);
         if (fd < 0)
             err = fail_errno("cannot make a kernel ring of %s", format_size((int64_t)size).text);
@@ -296,8 +301,6 @@ static int create_rings(struct probes *probes, int count, size_t size)
         if (bpf_map_update_elem(rings, &keys[i], &probes->ring_fds.items[i], 0))
             err = fail_errno("cannot install a kernel ring");
     free(keys);
-    probes->ring_size = size;
-    probes->settings->wake_size = size / 4;
     return err;
 }
 
@@ -347,7 +350,7 @@ int probes_open(size_t ring_size, struct probes **result)
     if (!probes->settings || !probes->counters)
         return fail_errno("cannot map the settings of the BPF programs");
     probes->settings->cpus_per_ring = (__u32)cpus_per_ring;
-    err = create_rings(probes, ring_count, choose_ring_size(ring_size, ring_count));
+    err = create_rings(probes, ring_count, ring_size);
     return err ? err : find_pid_namespace(probes);
 }
 
@@ -387,9 +390,9 @@ int probes_ring_count(const struct probes *probes)
     return (int)probes->ring_fds.count;
 }
 
-size_t probes_ring_size(const struct probes *probes)
+size_t probes_ring_size(const struct probes *probes, int ring)
 {
-    return probes->ring_size;
+    return probes->ring_sizes[ring % 2];
 }
 
 int probes_ring_fd(const struct probes *probes, int ring)

@@ -28,7 +28,7 @@ __u64 probes_sum_at(const struct probes *probes, size_t offset);
 
 /* Even rings hold events, odd ones events with stacks. */
 int probes_ring_count(const struct probes *probes);
-size_t probes_ring_size(const struct probes *probes);
+size_t probes_ring_size(const struct probes *probes, int ring);
 int probes_ring_fd(const struct probes *probes, int ring);
 
 void probes_follow(struct probes *probes, pid_t pid, bool follow);

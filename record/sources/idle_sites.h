@@ -15,5 +15,5 @@ void idle_sites_free(struct idle_sites *sites);
 void idle_sites_add(struct idle_sites *sites, const struct event *event, const char *cause);
 
 /* The cause and stack of a known place. False if another has taken its slot since. */
-bool idle_sites_find(struct idle_sites *sites, uint32_t id, struct output *output,
+bool idle_sites_find(struct idle_sites *sites, const struct ring_event *wait, struct output *output,
                      const char **cause, int64_t *stack_id);

@@ -49,18 +49,12 @@ static int start(struct source_context *context)
     return err;
 }
 
-static struct verdict judge(struct source_context *context, const struct event *event,
-                            int64_t *stack_id)
+static struct verdict judge(struct source_context *context, const struct event *event)
 {
     struct waits *waits = context->state;
-    const struct ring_event *raw = event->raw;
-    struct verdict verdict = {.idle = true};
-    if (raw->wait.idle_site && idle_sites_find(waits->idle_sites, raw->wait.idle_site,
-                                               context->output, &verdict.cause, stack_id))
-        return verdict;
-    verdict =
-        cause_of_wait(&waits->causes, raw, event->walk, event->process && event->process->jvm);
-    verdict.idle |= raw->wait.idle_site != 0;
+    struct verdict verdict = cause_of_wait(&waits->causes, event->raw, event->walk,
+                                           event->process && event->process->jvm);
+    verdict.idle |= event->raw->wait.idle_site != 0;
     if (verdict.is_idle_site && event->walk)
         idle_sites_add(waits->idle_sites, event, verdict.cause);
     return verdict;
@@ -69,7 +63,11 @@ static struct verdict judge(struct source_context *context, const struct event *
 static void handle_wait(struct source_context *context, const struct event *event)
 {
     const struct ring_event *raw = event->raw;
+    struct waits *waits = context->state;
     struct wait_row row = {EVENT_FIELDS(event)};
+    struct verdict at_site = {.idle = true};
+    bool is_at_site =
+        idle_sites_find(waits->idle_sites, raw, context->output, &at_site.cause, &row.stack_id);
     for (int part = 0; part < WAIT_PART_COUNT; part++) {
         row.ts += row.dur;
         row.dur = (int64_t)raw->wait.parts[part];
@@ -77,7 +75,7 @@ static void handle_wait(struct source_context *context, const struct event *even
             continue;
         struct verdict verdict = {.cause = part_names[part]};
         if (part == WAIT_BLOCKED)
-            verdict = judge(context, event, &row.stack_id);
+            verdict = is_at_site ? at_site : judge(context, event);
         row.cause = verdict.cause;
         row.idle = verdict.idle;
         row.pinned = verdict.pinned;
