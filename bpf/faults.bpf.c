@@ -142,7 +142,9 @@ static __always_inline void send_fault(void *context, const struct probe *probe,
         probe_count_loss(probe, LOSS_RING_FULL);
 }
 
-static __always_inline int on_fault_exit(struct bpf_perf_event_data *context, bool major)
+/* The cookie is FAULT_MAJOR or 0. */
+SEC("perf_event")
+int on_fault_exit(struct bpf_perf_event_data *context)
 {
     PROBE(probe);
     bool on = probe_open(&probe, SOURCE_FAULTS);
@@ -156,29 +158,18 @@ static __always_inline int on_fault_exit(struct bpf_perf_event_data *context, bo
 
     struct thread_state *thread = probe.thread;
     __u64 start = thread->fault_start, address = context->addr;
+    __u32 major = bpf_get_attach_cookie(context) & FAULT_MAJOR;
     thread->fault_start = 0;
     if (!start || (address ^ thread->fault_address) >= STACK_PAGE_SIZE) {
         count_in_bucket(&probe, major, 0);
         probe_count_loss(&probe, LOSS_START_MISSED);
         return 0;
     }
-    thread->fault_flags = (major ? FAULT_MAJOR : 0) |
+    thread->fault_flags = major |
                           (has_made_huge_page(context, &probe, now - start) ? FAULT_HUGE : 0) |
                           (is_own_stack(context, probe.task, address) ? FAULT_OWN_STACK : 0);
     send_fault(context, &probe, start, now);
     return 0;
-}
-
-SEC("perf_event")
-int on_minor_fault(struct bpf_perf_event_data *context)
-{
-    return on_fault_exit(context, false);
-}
-
-SEC("perf_event")
-int on_major_fault(struct bpf_perf_event_data *context)
-{
-    return on_fault_exit(context, true);
 }
 
 /* HotSpot uses faults that end in SIGSEGV for null checks and safepoints. They have no exit. */

@@ -392,6 +392,7 @@ struct run_clock {
 /* An element for each CPU, in a memory-mapped array. The counts only rise. */
 struct cpu_counters {
     __u64 unchecked_bytes[2]; /* sent to each of its rings since it looked how full that is */
+    __u64 has_pending_wait;   /* of the thread that it runs */
     __u64 budget_used_until;
     __u64 fault_exits;   /* of any process, to compare with the perf events' own counts */
     __u64 faults_unseen; /* counted by the target's threads, without an exit event */

@@ -60,8 +60,10 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
         now = bpf_ktime_get_ns();
         leave_cpu(&probe, now, preempted);
     }
-    if (probe_focus(&probe, next))
+    bool is_followed = probe_focus(&probe, next);
+    if (is_followed)
         take_cpu(&probe, now ? now : bpf_ktime_get_ns());
+    probe.counters->has_pending_wait = is_followed && probe.thread->wait.is_pending;
     return 0;
 }
 
@@ -106,7 +108,10 @@ static __noinline bool try_send_idle(const struct probe *probe)
 static __always_inline int resume(void *context)
 {
     PROBE(probe);
-    if (!probe_begin(&probe, SOURCE_WAITS) || !probe.thread->wait.is_pending)
+    if (!probe_find_maps(&probe, SOURCE_WAITS) || !probe.counters->has_pending_wait)
+        return 0;
+    probe_start_clock(&probe, SOURCE_WAITS);
+    if (!probe_focus(&probe, bpf_get_current_task_btf()) || !probe.thread->wait.is_pending)
         return 0;
     probe.thread->wait.is_pending = false;
     if (!try_send_idle(&probe))

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -44,6 +45,7 @@ struct probe_set {
 
 struct probes {
     struct btf *btf;
+    int btf_error;
     struct probe_set *threads;
     struct settings *settings;
     struct cpu_counters *counters;
@@ -122,7 +124,7 @@ int probe_set_open(struct probes *probes, const char *name, struct probe_set **r
     struct bpf_program *program;
     bpf_object__for_each_program (program, set->object) {
         const char *section = bpf_program__section_name(program);
-        if (text_starts_with(section, "tp_btf/") &&
+        if (set != probes->threads && text_starts_with(section, "tp_btf/") &&
             !probes_have_tracepoint(probes, section + strlen("tp_btf/")))
             bpf_program__set_autoload(program, false);
     }
@@ -215,7 +217,7 @@ int probe_set_attach_fd(struct probe_set *set, const char *program, int fd, __u6
 }
 
 int probe_set_attach_perf(struct probe_set *set, const char *program,
-                          const struct perf_event_attr *event)
+                          const struct perf_event_attr *event, __u64 cookie)
 {
     struct perf_event_attr disabled = *event;
     disabled.disabled = 1; /* until the program is there, so that it sees all that is counted */
@@ -227,7 +229,7 @@ int probe_set_attach_perf(struct probe_set *set, const char *program,
             return capabilities_blame_refusal(
                 fail_errno("the kernel refused a perf event on CPU %d", cpu),
                 CAPABILITY(SYS_ADMIN));
-        int err = probe_set_attach_fd(set, program, fd, 0);
+        int err = probe_set_attach_fd(set, program, fd, cookie);
         if (err)
             return err;
     }
@@ -319,26 +321,16 @@ static int find_pid_namespace(struct probes *probes)
     return 0;
 }
 
-int probes_open(size_t ring_size, struct probes **result)
+static int load_shared_parts(struct probes *probes, size_t ring_size)
 {
-    struct probes *probes = *result = xcalloc(1, sizeof *probes);
-    int err = capabilities_require();
-    if (err)
-        return err;
-    libbpf_set_print(print_libbpf);
-    probes->btf = btf__parse(btf_path(), NULL);
-    if (!probes->btf)
-        return fail(-ENOTSUP,
-                    "cannot read the kernel's BTF from %s (%s); boot a kernel built with "
-                    "CONFIG_DEBUG_INFO_BTF=y",
-                    btf_path(), strerror(errno));
     probes->cpu_count = libbpf_num_possible_cpus();
     if (probes->cpu_count < 0)
         return fail(probes->cpu_count, "cannot count the CPUs; is /sys mounted?");
 
     int cpus_per_ring = MIN_OF((probes->cpu_count - 1) / USUAL_RING_PAIRS + 1, MAX_CPUS_PER_RING);
     int ring_count = ((probes->cpu_count - 1) / cpus_per_ring + 1) * 2;
-    if ((err = probe_set_open(probes, "threads", &probes->threads)))
+    int err = probe_set_open(probes, "threads", &probes->threads);
+    if (err)
         return err;
     bpf_map__set_max_entries(shared_map(probes, "shared_counters"), (__u32)probes->cpu_count);
     bpf_map__set_max_entries(shared_map(probes, "shared_rings"), (__u32)ring_count);
@@ -352,6 +344,37 @@ int probes_open(size_t ring_size, struct probes **result)
     probes->settings->cpus_per_ring = (__u32)cpus_per_ring;
     err = create_rings(probes, ring_count, ring_size);
     return err ? err : find_pid_namespace(probes);
+}
+
+static void *read_types(void *context)
+{
+    struct probes *probes = context;
+    probes->btf = btf__parse(btf_path(), NULL);
+    probes->btf_error = errno;
+    return NULL;
+}
+
+int probes_open(size_t ring_size, struct probes **result)
+{
+    struct probes *probes = *result = xcalloc(1, sizeof *probes);
+    int err = capabilities_require();
+    if (err)
+        return err;
+    libbpf_set_print(print_libbpf);
+    /* The programs that follow threads use only tracepoints that every kernel has. */
+    pthread_t reader;
+    bool is_reading = pthread_create(&reader, NULL, read_types, probes) == 0;
+    err = load_shared_parts(probes, ring_size);
+    if (is_reading)
+        pthread_join(reader, NULL);
+    else
+        read_types(probes);
+    if (!probes->btf)
+        return fail(-ENOTSUP,
+                    "cannot read the kernel's BTF from %s (%s); boot a kernel built with "
+                    "CONFIG_DEBUG_INFO_BTF=y",
+                    btf_path(), strerror(probes->btf_error));
+    return err;
 }
 
 void probes_close(struct probes *probes)

@@ -61,7 +61,7 @@ int probe_set_load(struct probe_set *set);
 
 /* Runs `program` on each overflow of an event, on every CPU that is online. */
 int probe_set_attach_perf(struct probe_set *set, const char *program,
-                          const struct perf_event_attr *event);
+                          const struct perf_event_attr *event, __u64 cookie);
 
 /* The same for one perf event, which the set takes over even on failure. */
 int probe_set_attach_fd(struct probe_set *set, const char *program, int fd, __u64 cookie);

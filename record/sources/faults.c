@@ -29,11 +29,11 @@ static void name_results(struct source_context *context)
 
 static int attach(struct source_context *context, const char *program, __u64 event, __u64 fields)
 {
-    return probe_set_attach_perf(context->programs, program,
-                                 &(struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
-                                                           .config = event,
-                                                           .sample_period = 1,
-                                                           .sample_type = fields});
+    return probe_set_attach_perf(
+        context->programs, program,
+        &(struct perf_event_attr){
+            .type = PERF_TYPE_SOFTWARE, .config = event, .sample_period = 1, .sample_type = fields},
+        event == PERF_COUNT_SW_PAGE_FAULTS_MAJ ? FAULT_MAJOR : 0);
 }
 
 static int start(struct source_context *context)
@@ -57,8 +57,8 @@ static int start(struct source_context *context)
         probe_set_leave_out(context->programs, "on_fault_entry");
 
     int err = probe_set_load(context->programs);
-    err = err ? err : attach(context, "on_minor_fault", PERF_COUNT_SW_PAGE_FAULTS_MIN, fields);
-    err = err ? err : attach(context, "on_major_fault", PERF_COUNT_SW_PAGE_FAULTS_MAJ, fields);
+    err = err ? err : attach(context, "on_fault_exit", PERF_COUNT_SW_PAGE_FAULTS_MIN, fields);
+    err = err ? err : attach(context, "on_fault_exit", PERF_COUNT_SW_PAGE_FAULTS_MAJ, fields);
     return err || has_tracepoints ? err
                                   : attach(context, "on_fault_entry", PERF_COUNT_SW_PAGE_FAULTS, 0);
 }
@@ -163,8 +163,7 @@ static void tally_unseen(struct source_context *context, int64_t from_ts, int64_
     __u64 unseen = PROBES_SUM(context->probes, faults_unseen);
     if (unseen == faults->unseen)
         return;
-    __u64 counted = probe_set_perf_count(context->programs, "on_minor_fault") +
-                    probe_set_perf_count(context->programs, "on_major_fault");
+    __u64 counted = probe_set_perf_count(context->programs, "on_fault_exit");
     __u64 seen = PROBES_SUM(context->probes, fault_exits);
     __u64 skipped = MAX_OF(MIN_OF(counted > seen ? counted - seen : 0, unseen), faults->skipped);
     output_loss(context->output,

@@ -30,13 +30,29 @@ static const struct {
     {"on_safepoint_begin", "hs_private", "safepoint__begin"},
 };
 
-struct scratch {
+struct jvm_source {
     struct buffer name;
+    struct probe_set *with_usdt; /* all the programs again, once a libjvm without symbols is met */
+    bool usdt_is_loaded;
 };
 
 static int start(struct source_context *context)
 {
+    probe_set_leave_out(context->programs, "on_vmops_begin");
+    probe_set_leave_out(context->programs, "on_vmops_request");
     return probe_set_load(context->programs);
+}
+
+static int load_for_usdt(const struct source_context *context)
+{
+    struct jvm_source *source = context->state;
+    if (source->usdt_is_loaded)
+        return 0;
+    probe_set_close(source->with_usdt);
+    int err = probe_set_open(context->probes, "jvm", &source->with_usdt);
+    err = err ? err : probe_set_load(source->with_usdt);
+    source->usdt_is_loaded = !err;
+    return err;
 }
 
 static int find_probes(const struct source_context *context, const struct process *process,
@@ -67,9 +83,10 @@ static int watch(struct source_context *context, struct process *process,
 
     struct uprobes **uprobes = &process->watches[SOURCE_JVM].uprobes;
     err = source_attach_probes(context, process, find_system_gc);
+    err = err ? err : load_for_usdt(context);
     for (size_t i = 0; i < COUNT_OF(usdt_probes) && !err; i++)
         err = uprobes_attach_usdt(
-            uprobes, context->programs, process->pid,
+            uprobes, ((struct jvm_source *)context->state)->with_usdt, process->pid,
             (struct uprobe){.program = usdt_probes[i].program, .fd = image_fd(process->library)},
             usdt_probes[i].provider, usdt_probes[i].probe);
     if (err && !has_totals)
@@ -109,7 +126,7 @@ static const char *name_at(struct buffer *name, const struct process *process, u
 
 static void handle_collection(struct source_context *context, const struct event *event)
 {
-    struct scratch *source = context->state;
+    struct jvm_source *source = context->state;
     const struct process *process = event->process;
     const char *reason = process && process->jvm
                              ? jvm_collection_reason(process->jvm, event->raw->collection.cause)
@@ -124,7 +141,7 @@ static void handle(struct source_context *context, const struct event *event)
 {
     static const char *const roles[] = {
         [EVENT_LATE] = "late", [EVENT_OPERATION_ASKED] = "asked", [EVENT_GC_ASKED] = "System.gc()"};
-    struct scratch *source = context->state;
+    struct jvm_source *source = context->state;
     const struct ring_event *raw = event->raw;
     if (raw->kind == EVENT_COLLECTION) {
         handle_collection(context, event);
@@ -155,14 +172,16 @@ static void tally_process(struct source_context *context, struct process *proces
 
 static void release(struct source_context *context)
 {
-    buffer_free(&((struct scratch *)context->state)->name);
+    struct jvm_source *source = context->state;
+    buffer_free(&source->name);
+    probe_set_close(source->with_usdt);
 }
 
 const struct source jvm_source = {
     .name = "jvm",
     .summary = "safepoints and collections",
     .is_default = true,
-    .state_size = sizeof(struct scratch),
+    .state_size = sizeof(struct jvm_source),
     .start = start,
     .find_probes = find_probes,
     .watch = watch,

@@ -143,7 +143,7 @@ static int start(struct source_context *context)
     struct perf_event_attr timer = {.type = PERF_TYPE_SOFTWARE,
                                     .config = PERF_COUNT_SW_CPU_CLOCK,
                                     .sample_period = (__u64)(SECOND / options->sample_hz)};
-    return probe_set_attach_perf(context->programs, "on_counter_tick", &timer);
+    return probe_set_attach_perf(context->programs, "on_counter_tick", &timer, 0);
 }
 
 static void handle(struct source_context *context, const struct event *event)
