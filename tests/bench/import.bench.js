@@ -1,8 +1,8 @@
-// Import against the least that SQLite takes to store as many rows.
+// Import against the least that SQLite takes to store as many rows, and the report against import.
 import fs from 'node:fs';
 import path from 'node:path';
 import { build, scratch } from '../lib/run.js';
-import { MEMORY_TARGET, USUAL_EVENTS, timedImport } from './import.js';
+import { USUAL_EVENTS, importAndReport } from './import.js';
 import { each, rounds, timed } from './measure.js';
 import { countsOf, mixedRecording } from './mixed.js';
 
@@ -14,14 +14,13 @@ function bareInserts(rows) {
 }
 
 export default async function (bench) {
-  const recording = await mixedRecording(USUAL_EVENTS);
-  const { ours, theirs } = await rounds(3, {
-    ours: () => timedImport(recording),
-    theirs: () => bareInserts(countsOf(recording).events),
-  });
-  const peer = 'bare inserts';
-  const work = 'Import of 20 million events';
-  bench.row({ work, peer, unit: 'seconds', ours: each(ours, 'wall'), theirs: each(theirs, 'wall'), target: 2 });
-  bench.row({ work: `${work}, CPU time`, peer, unit: 'seconds', ours: each(ours, 'cpu'), theirs: each(theirs, 'cpu') });
-  bench.row({ work: `${work}, memory`, unit: 'bytes', ours: each(ours, 'memory'), target: MEMORY_TARGET });
+  const { events } = countsOf(await mixedRecording(USUAL_EVENTS));
+  const { ours, bare } = await rounds(3, { ours: () => importAndReport(USUAL_EVENTS), bare: () => bareInserts(events) });
+  const [loads, reports] = [each(ours, 'load'), each(ours, 'report')];
+  const against = (peer, results, others, field) => ({ peer, unit: 'seconds', ours: each(results, field), theirs: each(others, field) });
+  bench.row({ work: 'Import of 20 million events', ...against('bare inserts', loads, bare, 'wall'), target: 2 });
+  bench.row({ work: '… in CPU time', ...against('bare inserts', loads, bare, 'cpu') });
+  bench.row({ work: '… its memory', unit: 'bytes', ours: each(loads, 'memory'), target: 200e6 });
+  bench.row({ work: '`report` on that database', ...against('our import', reports, loads, 'wall'), target: 1 });
+  bench.row({ work: '… its memory', unit: 'bytes', ours: each(reports, 'memory') });
 }

@@ -1,13 +1,12 @@
-// One timed import of a recording of mixed.js, checked against what was written to it.
+// Runs of `stallview import` and `report` on the service of mixed.js, checked against what it wrote.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { scratch, stallview } from '../lib/run.js';
 import { timed } from './measure.js';
-import { countsOf } from './mixed.js';
+import { countsOf, mixedRecording } from './mixed.js';
 
 export const USUAL_EVENTS = 20e6;
-export const MEMORY_TARGET = 200e6;
 
 const TOTALS = `SELECT (SELECT count(*) FROM faults) AS faults,
   (SELECT sum(self_dur) FROM stalls WHERE cause GLOB '*_fault' OR cause = 'compaction') AS fault_ns,
@@ -15,12 +14,19 @@ const TOTALS = `SELECT (SELECT count(*) FROM faults) AS faults,
   (SELECT count(*) FROM requests) AS requests,
   (SELECT sum(dur) FROM request_cause_rows) AS request_ns`;
 
-export function timedImport(recording) {
-  const database = path.join(scratch(), 'run.db');
-  const result = timed(stallview, ['import', recording, '-o', database]);
-  const [totals] = JSON.parse(timed(stallview, ['sql', database, TOTALS, '--format', 'json']).stdout);
-  fs.rmSync(database);
+/** Gives the timed `load` and `report`, and the exact number of `events`. */
+export async function importAndReport(size) {
+  const recording = await mixedRecording(size);
   const { events, ...written } = countsOf(recording);
-  assert.deepEqual(totals, written);
-  return { ...result, events };
+  const [database, page] = ['run.db', 'run.html'].map((name) => path.join(scratch(), name));
+  const load = timed(stallview, ['import', recording, '-o', database]);
+  assert.deepEqual(JSON.parse(timed(stallview, ['sql', database, TOTALS, '--format', 'json']).stdout), [written]);
+
+  const report = timed(stallview, ['report', database, '-o', page]);
+  fs.rmSync(database);
+  const html = fs.readFileSync(page, 'utf8');
+  assert.ok(html.includes(`>${written.requests.toLocaleString('en-US')}<`), 'the count of requests');
+  assert.ok(html.includes(`Faults: ${written.faults.toLocaleString('en-US')}.`), 'the count of faults');
+  assert.match(html, /<section id="verdict".*Catalog\.lookUp/s);
+  return { load, report, events };
 }

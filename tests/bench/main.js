@@ -7,7 +7,7 @@ import { lineOf, tableOf } from './table.js';
 const wanted = process.argv.slice(2);
 const files = fs.readdirSync(new URL('.', import.meta.url))
   .filter((name) => name.endsWith('.bench.js') && (wanted.length === 0 || wanted.some((word) => name.includes(word))))
-  .sort();
+  .sort((a, b) => a.includes('-large') - b.includes('-large') || a.localeCompare(b));
 if (files.length === 0) {
   console.error(`No benchmark matches: ${wanted.join(' ')}`);
   process.exit(2);
