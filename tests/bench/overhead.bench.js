@@ -1,18 +1,24 @@
 // The CPU time of probes and recorder beside a saturated Tomcat.
-import os from 'node:os';
+import { attach } from '../lib/record.js';
 import { sqlValue } from '../lib/run.js';
 import { costOf } from './cost.js';
-import { each, rounds, sum } from './measure.js';
+import { cpuOfThreads, each, rounds, sum } from './measure.js';
 import { rateOf, saturate, warmTomcat } from './service.js';
 
 const SECONDS = 10;
 const SETTLING_SECONDS = 4;
 const RATE_PER_CPU = 5000;
 
-/** The page that saturates Tomcat at that many requests a second. */
+/** The page that Tomcat, while recorded, serves that often in a second of its own CPU time. */
 async function pageFor(bench, tomcat, rate) {
+  const watch = await attach(bench, tomcat);
   let count = 100;
-  for (let attempt = 0; attempt < 4; attempt++) count = Math.ceil((count * (await rateOf(bench, tomcat.page(count), 3))) / rate);
+  for (let attempt = 0; attempt < 5; attempt++) {
+    const before = cpuOfThreads(tomcat.pid).all;
+    const requests = 3 * (await rateOf(bench, tomcat.page(count), 3));
+    count = Math.ceil((count * requests) / (cpuOfThreads(tomcat.pid).all - before) / rate);
+  }
+  await watch.stop();
   return tomcat.page(count);
 }
 
@@ -36,15 +42,14 @@ function costRow(work, costs, target) {
 }
 
 export default async function (bench) {
-  const cpus = os.availableParallelism();
-  const page = await pageFor(bench, await warmTomcat(bench, 100), RATE_PER_CPU * cpus);
+  const page = await pageFor(bench, await warmTomcat(bench, 100), RATE_PER_CPU);
   const { light, usual } = await rounds(5, {
     light: () => underLoad(bench, page, ['-e', 'faults,cpu']),
     usual: () => underLoad(bench, page, []),
   });
   bench.row(costRow('CPU of probes and recorder, `-e faults,cpu`', light, 0.005));
   bench.row(costRow('CPU of probes and recorder, default sources', usual, 0.03));
-  bench.row({ work: '… at requests a second and CPU', unit: 'count', ours: usual.map((cost) => Math.round(cost.rate / cpus)) });
+  bench.row({ work: '… at requests a second and busy CPU', unit: 'count', ours: usual.map((cost) => Math.round((cost.rate * cost.wall) / cost.target)) });
   bench.row({ work: '… of which the probes', unit: 'share', ours: usual.map((cost) => cost.probes / cost.target) });
   bench.row({ work: '… the probes, as the recording states it', unit: 'share', ours: each(usual, 'told') });
   bench.row({ work: '… events and stacks lost', unit: 'count', ours: [sum(each([...light, ...usual], 'lost'))], target: 0 });

@@ -17,7 +17,7 @@ async function latencies(bench, tomcat, rate) {
 }
 
 export default async function (bench) {
-  const tomcat = await warmTomcat(bench, 130);
+  const tomcat = await warmTomcat(bench, 130, ['-DkeepConnections=true']);
   const rate = Math.round(SHARE_OF_SATURATION * (await rateOf(bench, tomcat, 2)));
   const measure = async () => {
     await rateOf(bench, tomcat, 2); // so that a recorder has met the service's code

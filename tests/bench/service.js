@@ -12,10 +12,10 @@ const CONNECTIONS = 16;
 export const rateOf = async (bench, page, seconds) => (await loadTomcat(bench, page, { seconds, connections: CONNECTIONS })) / seconds;
 
 /** A Tomcat whose code has been compiled. `page(count)` is the same with a page of that many orders. */
-export async function warmTomcat(bench, count) {
+export async function warmTomcat(bench, count, flags = []) {
   const jdk = anyJdk();
   assert.equal(whyNoTomcat(jdk), false);
-  const tomcat = await startTomcat(bench, jdk, ['-Xms1g', '-Xmx1g']);
+  const tomcat = await startTomcat(bench, jdk, ['-Xms1g', '-Xmx1g', ...flags]);
   const page = (orders) => ({ ...tomcat, url: tomcat.url.replace(/\d+$/, orders) });
   await rateOf(bench, page(count), WARMING_SECONDS);
   return { ...page(count), page };

@@ -66,6 +66,7 @@ public final class Orders extends HttpServlet {
         tomcat.setPort(0);
         Connector connector = tomcat.getConnector();
         connector.setProperty("address", "127.0.0.1");
+        if (Boolean.getBoolean("keepConnections")) connector.setProperty("maxKeepAliveRequests", "-1");
         Tomcat.addServlet(tomcat.addContext("", null), "orders", new Orders()).addMapping("/orders");
         tomcat.start();
         System.out.println("{\"port\":" + connector.getLocalPort() + "}");
