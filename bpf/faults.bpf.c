@@ -1,7 +1,7 @@
 /*
  * Source `faults`. A fault lasts from its entry to the software perf event `minor-faults` or
- * `major-faults`. One that ends in a signal or in EFAULT has no exit,
- * so an entry overwrites whatever is open.
+ * `major-faults`. One that ends in a signal or in EFAULT has no exit, so an entry overwrites
+ * whatever is open.
  */
 #include "bpf/stack.h"
 
@@ -10,8 +10,7 @@ enum {
     GFP_NOMEMALLOC = 0x80000,
     /* HotSpot touches up to 22 pages below the stack pointer before it uses them. */
     STACK_PROBE_REACH = 96 * 1024,
-    /* No processor clears a huge page faster. Such a fault found it there, or mapped the zero page.
-     */
+    /* No processor clears a huge page faster, so such a fault did not make the one it maps. */
     LEAST_HUGE_NS = 8000,
     SIGNAL_BUS = 7,
     SIGNAL_SEGV = 11,
@@ -92,8 +91,7 @@ static __always_inline bool is_own_stack(struct bpf_perf_event_data *context,
     return address + STACK_PROBE_REACH >= sp && address < stack_end(task, sp);
 }
 
-/* Where the kernel tells the size of the page, on_page_alloc() is left out, which all would pay
- * for. */
+/* A kernel that tells the size of the page spares all processes on_page_alloc(). */
 static __always_inline bool has_made_huge_page(struct bpf_perf_event_data *context,
                                                const struct probe *probe, __u64 dur)
 {

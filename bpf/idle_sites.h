@@ -43,8 +43,7 @@ __noinline int match_idle_site(__u32 slot, __u32 serial, __u64 sp, __u64 pc)
     return id == *(const volatile __u32 *)&site->id ? (int)id : 0;
 }
 
-/* The id of the site, of those that the recorder has told of, at which the current thread is; or 0.
- */
+/* The id of the known site at which the current thread is, or 0. */
 static __always_inline __u32 find_idle_site(__u32 serial, __u64 sp, __u64 pc)
 {
     __u32 slot = idle_site_pair(serial, sp);

@@ -124,8 +124,7 @@ struct probe {
     struct task_struct *task;
     struct thread_state *thread;
     __u16 cpu, source;
-    __u32
-        timed_from; /* the clock's lower half; under RUNS_PER_TIMED_RUN if this run is not timed */
+    __u32 timed_from; /* the clock's lower half; under RUNS_PER_TIMED_RUN if it is not timed */
 };
 
 enum {

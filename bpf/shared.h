@@ -379,8 +379,7 @@ struct fault_bucket {
     __u64 count, total_ns;
 };
 
-/* Of so many runs of a source's programs on a CPU, one is timed. A prime falls in with no rhythm.
- */
+/* Of so many runs of a source's programs on a CPU, one is timed. A prime has no rhythm. */
 enum {
     RUNS_PER_TIMED_RUN = 61
 };

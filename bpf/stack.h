@@ -275,9 +275,9 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
      */
     if (event->kind == EVENT_SAMPLE && stack->pc - event->sample.exact_pc < MAX_SKID)
         stack->pc = event->sample.exact_pc;
-    long kernel_size = needs_kernel_frames(event)
-                           ? read_kernel_stack(context, stack->kernel, sizeof stack->kernel)
-                           : 0;
+    long kernel_size = 0;
+    if (needs_kernel_frames(event))
+        kernel_size = read_kernel_stack(context, stack->kernel, sizeof stack->kernel);
     stack->kernel_count = kernel_size > 0 ? (__u64)kernel_size / sizeof(__u64) : 0;
     copy_java_state(probe, jvm, stack);
 

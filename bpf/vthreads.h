@@ -72,8 +72,8 @@ ONCE __s64 read_vthread(memory_of from, const struct jvm_config *jvm, struct thr
 
 static __always_inline bool is_named_as_carrier(const struct task_struct *task)
 {
-    return task->comm[0] == 'F' && task->comm[4] == 'J' &&
-           task->comm[7] == 'n'; /* ForkJoinPool-1-worker-N */
+    /* ForkJoinPool-1-worker-N */
+    return task->comm[0] == 'F' && task->comm[4] == 'J' && task->comm[7] == 'n';
 }
 
 static __always_inline __s64 current_vthread(const struct probe *probe,
@@ -165,8 +165,7 @@ static __always_inline void observe_vthread(const struct probe *probe, const str
     mount->seen_ts = now;
 }
 
-/* Any thread can carry for a scheduler of the application's own, but not before the JDK's exists.
- */
+/* Any thread can carry for an application's scheduler, but not before the JDK's exists. */
 static __always_inline bool may_carry(const struct probe *probe, const struct jvm_config *jvm)
 {
     return jvm && (jvm->has_scheduler || probe->thread->carrier.has_carried ||

@@ -19,8 +19,7 @@ struct ring {
 int ring_open(struct ring *ring, int fd, size_t size);
 void ring_close(struct ring *ring);
 
-/* Moves to the next record and gives its size. 0 ends the pass, over what was there at its start.
- */
+/* Moves to the next record and gives its size, or 0 after all that the pass began with. */
 size_t ring_next(struct ring *ring);
 
 /* Copies a part of the current record. */
