@@ -227,7 +227,7 @@ void encoder_add(struct encoder *encoder, const struct row_type *type, const voi
     if (encoder->keeps_nothing)
         return;
     struct pending_column *columns = pending_of(encoder, type)->columns;
-    int64_t values[MAX_COLUMNS];
+    int64_t values[MAX_COLUMNS] = {0};
     for (size_t i = 0; i < type->column_count; i++) {
         union field field;
         memcpy(&field, (const union field *)row + i, sizeof field);
