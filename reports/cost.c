@@ -16,8 +16,7 @@ static const char *const keys[COST_FIGURES] = {
     [COST_ELAPSED] = "elapsed_ns",       [COST_RECORDER] = "cpu_ns",
     [COST_STARTING] = "starting_cpu_ns", [COST_PROBES] = "probe_ns",
     [COST_PROBE_RUNS] = "probe_runs",    [COST_TARGET] = "target_cpu_ns",
-    [COST_MEMORY] = "memory_bytes",      [COST_RESIDENT] = "max_rss_bytes",
-    [COST_RINGS] = "ring_bytes",
+    [COST_MEMORY] = "max_rss_bytes",     [COST_RINGS] = "ring_bytes",
 };
 
 static void add_fact(struct cost *cost, const char *key, int64_t value)
@@ -97,8 +96,6 @@ void cost_append_memory(const struct cost *cost, struct buffer *out)
         buffer_printf(out, "%s at the peak", format_size(figures[COST_MEMORY]).text);
         if (figures[COST_RINGS] >= 0)
             buffer_printf(out, ", %s of it in rings", format_size(figures[COST_RINGS]).text);
-    } else if (figures[COST_RESIDENT] >= 0) {
-        buffer_printf(out, "%s resident at the peak", format_size(figures[COST_RESIDENT]).text);
     } else {
         buffer_append_text(out, "unavailable");
     }

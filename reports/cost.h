@@ -19,7 +19,6 @@ enum cost_figure {
     COST_PROBE_RUNS,
     COST_TARGET, /* the CPU time of the recorded processes */
     COST_MEMORY,
-    COST_RESIDENT,
     COST_RINGS,
     COST_FIGURES,
 };

@@ -20,7 +20,7 @@ function recordingWith(facts, options) {
 // The totals cover more than the recording, as after --keep.
 const figures = {
   elapsed_ns: 100 * SECOND, cpu_ns: 300 * MS, starting_cpu_ns: 50 * MS, probe_ns: 700 * MS, probe_runs: 123_456,
-  target_cpu_ns: 200 * SECOND, memory_bytes: 48 * MIB, max_rss_bytes: 64 * MIB, ring_bytes: 16 * MIB,
+  target_cpu_ns: 200 * SECOND, max_rss_bytes: 48 * MIB, ring_bytes: 16 * MIB,
 };
 const whole = recordingWith({ ...figures, 'probe_ns.cpu': 200 * MS, 'probe_ns.<faults>': 500 * MS }, { host: 'web-1' });
 const older = recordingWith({ cpu_ns: 200 * MS, max_rss_bytes: 20 * MIB, probe_ns: 'many' }, { id: 2, host: 'web-2' });
@@ -44,7 +44,7 @@ test('the summary tells the cost of the whole run, whatever the filter', () => {
 });
 
 test('what a recording does not say of its cost is unavailable, not zero', () => {
-  assert.match(prose(older), /at least 200 ms of CPU time, 2\.00% of one CPU over 10\.0 s \(recorder 200 ms, probes unavailable\); memory 20\.0 MB resident/);
+  assert.match(prose(older), /at least 200 ms of CPU time, 2\.00% of one CPU over 10\.0 s \(recorder 200 ms, probes unavailable\); memory 20\.0 MB at the peak/);
   assert.match(prose(silent), /Cost of recording: CPU time unavailable, .*; memory unavailable/);
   const known = (input) => Object.keys(costs(input)[0]).filter((key) => costs(input)[0][key] !== null);
   assert.deepEqual(known(older), ['ts', 'host', 'elapsed_ns', 'cpu_ns', 'max_rss_bytes', 'probes']);
