@@ -22,8 +22,11 @@ static __always_inline int begin_fault(__u64 address)
     if (!probe_begin(&probe, SOURCE_FAULTS))
         return 0;
     struct thread_state *thread = probe.thread;
-    if (!thread->fault_count)
-        thread->fault_count = probe.task->min_flt + probe.task->maj_flt;
+    /* Here too, since a thread's last exits may all be skipped, while a tracepoint never is. */
+    __u64 count = probe.task->min_flt + probe.task->maj_flt;
+    if (thread->fault_count && count > thread->fault_count)
+        __sync_fetch_and_add(&probe.counters->faults_unseen, count - thread->fault_count);
+    thread->fault_count = count;
     thread->fault_address = address;
     thread->fault_is_huge = false;
     thread->fault_start = bpf_ktime_get_ns();

@@ -75,7 +75,7 @@ struct thread_state {
     struct carrier_state carrier;
 
     __u64 fault_address;
-    __u64 fault_count;              /* the task's own count, at its last exit event */
+    __u64 fault_count;              /* the task's own count, at its last entry or exit */
     struct time_sum fault_debts[4]; /* fault time that no stack stands for yet, by major and huge */
     __u64 compaction_start, reclaim_start;
     __u32 announcements;
