@@ -1,9 +1,9 @@
-// The CPU time of a running recorder, by the kernel's own clocks.
+// What a running recorder costs: its CPU time by the kernel's own clocks, and its effect on others.
 import fs from 'node:fs';
 import path from 'node:path';
 import { attach, startWorkload } from '../lib/record.js';
 import { build } from '../lib/run.js';
-import { cpuOfThreads, sleep, sum } from './measure.js';
+import { cpuOfThreads, rounds, sleep, sum } from './measure.js';
 
 /** The seconds that each of a process's BPF programs has run, by the kernel's id. */
 function programTimes(pid) {
@@ -45,4 +45,17 @@ export async function costOf(bench, workload, args, seconds, settlingSeconds) {
   const recording = await watch.stop();
   await clock.finish();
   return { recording, ...Object.fromEntries(Object.keys(after).map((name) => [name, after[name] - before[name]])) };
+}
+
+/** Rounds of `measure()`: `ours` while `workload` is recorded, and `theirs` while it is not. */
+export function recordedAndNot(bench, workload, count, measure) {
+  return rounds(count, {
+    theirs: measure,
+    async ours() {
+      const watch = await attach(bench, workload);
+      const result = await measure();
+      await watch.stop();
+      return result;
+    },
+  });
 }

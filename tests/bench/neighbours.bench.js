@@ -1,7 +1,8 @@
 // What recording an idle JVM, with the default sources, costs another process on the host.
 import { anyJdk } from '../lib/jdks.js';
-import { attach, java, native, startWorkload } from '../lib/record.js';
-import { each, rounds, sleep } from './measure.js';
+import { java, native, startWorkload } from '../lib/record.js';
+import { recordedAndNot } from './cost.js';
+import { each, sleep } from './measure.js';
 
 const OPERATIONS = { fault: 'page fault', map: '`mmap` and `munmap`', round_trip: 'TCP round trip between two threads' };
 
@@ -14,15 +15,7 @@ export default async function (bench) {
     for (const name of Object.keys(OPERATIONS)) seconds[name] = (await neighbour.step(name)).ns / 1e9;
     return seconds;
   };
-  const { ours, theirs } = await rounds(5, {
-    theirs: measure,
-    async ours() {
-      const watch = await attach(bench, target);
-      const seconds = await measure();
-      await watch.stop();
-      return seconds;
-    },
-  });
+  const { ours, theirs } = await recordedAndNot(bench, target, 5, measure);
   for (const [name, words] of Object.entries(OPERATIONS)) {
     bench.row({ work: `Another process's ${words}`, unit: 'seconds', peer: 'not recording', ours: each(ours, name), theirs: each(theirs, name) });
   }

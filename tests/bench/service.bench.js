@@ -1,7 +1,7 @@
 // What recording, with the default sources, does to the service's own latency and throughput.
-import { attach } from '../lib/record.js';
 import { startClient } from '../lib/service.js';
-import { each, rounds } from './measure.js';
+import { recordedAndNot } from './cost.js';
+import { each } from './measure.js';
 import { rateOf, warmTomcat } from './service.js';
 
 const SECONDS = 5;
@@ -23,15 +23,7 @@ export default async function (bench) {
     await rateOf(bench, tomcat, 2); // so that a recorder has met the service's code
     return { rate: Math.round(await rateOf(bench, tomcat, SECONDS)), ...(await latencies(bench, tomcat, rate)) };
   };
-  const { ours, theirs } = await rounds(7, {
-    theirs: measure,
-    async ours() {
-      const watch = await attach(bench, tomcat);
-      const result = await measure();
-      await watch.stop();
-      return result;
-    },
-  });
+  const { ours, theirs } = await recordedAndNot(bench, tomcat, 7, measure);
   const row = (work, unit, field) => bench.row({ work, unit, peer: 'not recorded', ours: each(ours, field), theirs: each(theirs, field) });
   for (const name of ['p50', 'p99', 'p99.9']) row(`The service's ${name}, at 40% of saturation`, 'seconds', name);
   row('Its requests a second, saturated', 'count', 'rate');
