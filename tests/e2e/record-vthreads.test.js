@@ -55,18 +55,21 @@ for (const [release, flags] of SETUPS) {
 for (const release of [21, 25]) {
   virtualTest('pinning agrees with JFR, and is written while it lasts', release, G1, async (t, command) => {
     const steps = ['pin', 'initialize', 'stick'];
-    const { recording, truths: [pin, initialize, stuck] } = await recordSteps(t, command, steps, ['--wait-threshold', '10ms']);
+    const { recording, truths: [pin, initialize, stuck] } = await recordSteps(t, command, steps, ['--wait-threshold', '500us']);
+    // JFR's threshold is 10 ms. Ours is lower, to have the short waits for a CPU too.
     const pinned = ({ ids: [id] }) => sql(recording, `
-      SELECT dur, detail, method FROM stalls JOIN stacks ON stacks.id = stack_id WHERE cause = 'pinned' AND vthread = ${id}`);
+      SELECT dur, detail, method FROM stalls JOIN stacks ON stacks.id = stack_id WHERE cause = 'pinned' AND vthread = ${id} AND dur >= 10e6`);
 
     const pins = pinned(pin);
     const nanos = pins.reduce((sum, { dur }) => sum + dur, 0);
-    t.diagnostic(`${pins.length} pins of ${nanos} ns; JFR has ${pin.count} of ${pin.nanos} ns`);
+    // JFR's duration goes on until the thread has a CPU again.
+    const queued = sqlValue(recording, `
+      SELECT total(dur) FROM waits JOIN stacks ON stacks.id = stack_id
+      WHERE cause = 'run_queue' AND vthread = ${pin.ids[0]} AND ${count('sleepInMonitor')} AND text GLOB '*parkOnCarrierThread*'`);
+    t.diagnostic(`${pins.length} pins of ${nanos} ns, and ${queued} ns for a CPU; JFR has ${pin.count} of ${pin.nanos} ns`);
     assert.equal(pin.count, release === 21 ? 10 : 0);
     assert.equal(pins.length, pin.count);
-    // JFR's duration goes on until the thread has a CPU again.
-    const queued = sqlValue(recording, `SELECT total(dur) FROM waits WHERE cause = 'run_queue' AND vthread = ${pin.ids[0]}`);
-    assertNear(nanos + (pins.length ? queued : 0), pin.nanos, 0.05, 'pinned time');
+    assertNear(nanos + queued, pin.nanos, 0.05, 'pinned time');
     for (const { detail, method } of pins) assert.deepEqual([detail, method], ['sleep in synchronized', 'workloads.Virtual.sleepInMonitor']);
 
     for (const [truth, method] of [[initialize, 'Slow'], [stuck, 'Stuck']]) {
