@@ -5,21 +5,11 @@
 #include "analyze/requests/counting.h"
 #include "common/units.h"
 
-#define SIGNIFICANT 25.0            /* a score that no search of all offsets reaches by chance */
-#define SIGNIFICANT_FOR_STALLS 18.0 /* of which there are fewer, with fewer votes each */
-#define CLEAR_LEAD 8.0
 #define TIE 0.3
-#define CLEAR_SHARE 0.15 /* of its score, by which an offset must also lead its rival */
 #define ZONE_STEP (900 * SECOND)
 #define MAX_ZONE (SECOND * 14 * 3600)
 #define NEAR (60 * SECOND)            /* clocks that look this close may be told apart by less */
 #define TYPED_ERROR (5 * MILLISECOND) /* in an offset that somebody worked out */
-
-static bool is_clear(const struct clock_fit *fit, bool are_spans)
-{
-    return fit->score >= (are_spans ? SIGNIFICANT : SIGNIFICANT_FOR_STALLS) &&
-           fit->score - fit->rival_score >= fmax(CLEAR_LEAD, CLEAR_SHARE * fit->score);
-}
 
 static struct clock_fit choose_stamp(struct alignment *found, const struct log_rows *log,
                                      const struct log_flags *flags, struct spool *server,
@@ -36,9 +26,9 @@ static struct clock_fit choose_stamp(struct alignment *found, const struct log_r
     enum log_stamp stamp = found->stamp == STAMP_START ? STAMP_END : STAMP_START;
     struct client_rows client = log_rows_as(log, stamp, false);
     struct clock_fit other = clock_find(&client, server, are_spans, plain);
-    bool both_fit = fmin(usual.score, other.score) >= SIGNIFICANT;
-    bool data_tells = fmax(usual.score, other.score) >= SIGNIFICANT &&
-                      fabs(usual.score - other.score) >= CLEAR_LEAD;
+    double best = fmax(usual.score, other.score), worst = fmin(usual.score, other.score);
+    bool both_fit = worst >= SIGNIFICANT;
+    bool data_tells = best >= SIGNIFICANT && leads_clearly(best, worst);
     /* A lone pause fits either way, at offsets that are its length apart. */
     int64_t apart = llabs(usual.clock.offset - other.clock.offset);
     bool is_close_call = both_fit && !data_tells && !log->facts.stamp_is_known &&
@@ -114,8 +104,7 @@ struct alignment alignment_find(const struct log_rows *log, const struct log_fla
                                               : "assumed",
     };
     struct clock_fit fit = choose_stamp(&found, log, flags, server, are_spans, plain);
-    bool is_sure = is_clear(&fit, are_spans) ||
-                   (are_spans && find_by_counting(&found, log, server, &fit.clock));
+    bool is_sure = fit.is_clear || (are_spans && find_by_counting(&found, log, server, &fit.clock));
     /* Where several offsets fit, the best counts only if the plain one is not among them. */
     bool plain_fits = fit.plain_score >= fit.score / 2;
     bool is_near = llabs(fit.clock.offset - plain) < NEAR && fit.plain_score > -INFINITY;

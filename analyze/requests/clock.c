@@ -7,10 +7,12 @@
 #include <math.h>
 
 #include "analyze/requests/landmarks.h"
+#include "analyze/requests/likeness.h"
 #include "common/sort.h"
 #include "common/units.h"
 
-#define NEARLY_AS_GOOD 6.0 /* a score within this of the best is as believable */
+#define SIGNIFICANT_FOR_STALLS 18.0 /* of which there are fewer, with fewer votes each */
+#define NEARLY_AS_GOOD 6.0          /* a score within this of the best is as believable */
 #define MAX_DRIFT 200e-6
 #define MAX_CHANCE 0.5 /* a landmark that is commoner would only confirm any line */
 
@@ -216,6 +218,22 @@ static void refine(const struct landmarks *marks, const struct client_rows *clie
     free(pairs);
 }
 
+/* Spans of another run can score well by the load's rhythm alone, but so does the rival then. */
+static bool wins_clearly(const struct clock_fit *fit, bool are_spans)
+{
+    bool is_significant = are_spans ? fit->score - fit->rival_score >= SIGNIFICANT
+                                    : fit->score >= SIGNIFICANT_FOR_STALLS;
+    return is_significant && leads_clearly(fit->score, fit->rival_score);
+}
+
+/* The middle of the log's time that an offset puts within the server's. */
+static int64_t shared_middle(const struct landmarks *marks, int64_t offset)
+{
+    int64_t from = MAX_OF(marks->client_time.from, marks->server_time.from - offset);
+    int64_t to = MIN_OF(marks->client_time.to, marks->server_time.to - offset);
+    return from + (to - from) / 2;
+}
+
 struct clock_fit clock_find(const struct client_rows *client, struct spool *server, bool are_spans,
                             int64_t expected_offset)
 {
@@ -232,8 +250,12 @@ struct clock_fit clock_find(const struct client_rows *client, struct spool *serv
         sum_votes(&votes);
         choose(&votes, &marks, expected_offset, &fit);
     }
-    /* With coarse times, the range that all landmarks agree on says more than their median. */
     bool is_fine = client->resolution <= 10 * MILLISECOND;
+    fit.is_clear =
+        wins_clearly(&fit, are_spans) ||
+        (are_spans && is_fine &&
+         likeness_find(client, server, shared_middle(&marks, fit.clock.offset), &fit.clock));
+    /* With coarse times, the range that all landmarks agree on says more than their median. */
     int64_t window = marks.half_width[1] + fit.clock.spread;
     for (int i = 0; i < REFINEMENTS && is_fine && fit.score > 0; i++) {
         refine(&marks, client, server, window, &fit.clock);

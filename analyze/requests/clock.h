@@ -26,6 +26,15 @@ static inline int64_t clock_apply(const struct clock *clock, int64_t ts)
     return ts + clock->offset + (int64_t)(clock->drift * (double)(ts - clock->at));
 }
 
+#define SIGNIFICANT 25.0 /* a score that no search of all offsets reaches by chance */
+#define CLEAR_LEAD 8.0
+#define CLEAR_SHARE 0.15 /* of its score, by which a winner must also lead */
+
+static inline bool leads_clearly(double score, double rival)
+{
+    return score - rival >= MAX_OF(CLEAR_LEAD, CLEAR_SHARE * score);
+}
+
 /* Scores are logarithms of how much likelier the data is with an offset than by chance. */
 struct clock_fit {
     struct clock clock;
@@ -33,6 +42,7 @@ struct clock_fit {
     double rival_score; /* of the best offset that is really another */
     int64_t rival_offset;
     double plain_score; /* of the offset that the caller expected */
+    bool is_clear;      /* no other offset can be right */
 };
 
 /* `server` is sorted, and has either spans or stalls, which only slow requests resemble. */

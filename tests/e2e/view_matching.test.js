@@ -117,6 +117,21 @@ for (const [name, shape, logging, within, shares] of [
   });
 }
 
+test('a quiet, steady load with routes in turn is placed by its small differences, and not on another run', (t) => {
+  const cycle = (count) => Object.fromEntries(Array.from({ length: count }, (_, i) => [`route${i}`, [0, (1 + ((i * 7) % count) * 0.1) * MS]]));
+  const steady = { rate: 200, dur: 3 * SECOND, pauses: 0, network: 10 * US, noise: 0.05, inTurn: true };
+  for (let seed = 1; seed <= (full ? 20 : 1); seed++) {
+    for (const shape of [{ work: cycle(3) }, { work: cycle(40) }, { work: cycle(1), rate: 2000, dur: 0.6 * SECOND }]) {
+      const [requests, other] = [seed, -seed].map((each) => load({ ...steady, ...shape, seed: each }));
+      const recording = recordingOf(requests);
+      const result = imported(recording, logOf(requests, { format: 'k6', shift: HOUR + 7300 * MS }));
+      assertOffset(result.log, -HOUR - 7300 * MS, 200 * US);
+      assertMatched(t, result, requests);
+      assertRefused(run(stallview, ['requests', recording, '--requests', logOf(other, { format: 'k6', shift: HOUR })]), /does not overlap/);
+    }
+  }
+});
+
 test('a log may outlast the recording, or cover a part of it', (t) => {
   const requests = load({ dur: 40 * SECOND, rate: 500, pauses: 10 });
   const longer = imported(recordingOf(requests, { from: 20 * SECOND, to: 24 * SECOND }), logOf(requests));

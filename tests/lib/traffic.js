@@ -26,11 +26,11 @@ export function pausesOf(random, { count, dur, even = false }) {
 
 /**
  * A closed loop of `users`, or else a constant `rate` a second. `work` gives each label's share and time on
- * the server. `noise` is 0 for a load that is perfectly regular.
+ * the server; with `inTurn` the labels take turns. `noise` is 0 for a load that is perfectly regular.
  */
 export function load({
   seed = 1, dur = 10 * SECOND, users = 8, rate, pauses = 5, evenPauses = false, network = 100 * US, think = 300 * US,
-  work = { fast: [0.9, 600 * US], slow: [0.1, 12 * MS] }, noise = 1, hosts = 1,
+  work = { fast: [0.9, 600 * US], slow: [0.1, 12 * MS] }, noise = 1, hosts = 1, inTurn = false,
 } = {}) {
   const random = seeded(seed);
   const stops = pausesOf(random, { count: pauses, dur, even: evenPauses });
@@ -39,7 +39,8 @@ export function load({
   const travel = () => vary(network) + (random() < 0.003 * noise ? Math.round(20 * MS * random()) : 0);
   function request(sent) {
     let share = random();
-    const label = Object.keys(work).find((name) => (share -= work[name][0]) < 0) ?? 'fast';
+    const labels = Object.keys(work);
+    const label = inTurn ? labels[requests.length % labels.length] : (labels.find((name) => (share -= work[name][0]) < 0) ?? 'fast');
     const host = Math.floor(random() * hosts);
     const arrived = sent + travel();
     let replied = arrived + vary(work[label][1]);
