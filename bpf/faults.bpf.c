@@ -3,6 +3,7 @@
  * `major-faults`. One that ends in a signal or in EFAULT has no exit, so an entry overwrites
  * whatever is open.
  */
+#include "bpf/lane.h"
 #include "bpf/stack.h"
 
 enum {
@@ -137,7 +138,7 @@ static __always_inline void send_fault(void *context, const struct probe *probe,
         event.fault.weight = event.fault.weight_count = 0;
     }
     /* Only stored faults count, so that weights never add up to more than durations. */
-    if (probe_try_send(probe, &event, false))
+    if (lane_try_send(probe, &event) || probe_try_send(probe, &event, false))
         *debt = owed;
     else
         probe_count_loss(probe, LOSS_RING_FULL);

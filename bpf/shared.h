@@ -338,6 +338,7 @@ struct settings {
     __u32 pid_namespace; /* and its inode */
     __u32 cpus_per_ring;
     __u32 huge_order;
+    __u64 lane_size;     /* in events; a power of two */
     __u64 wake_sizes[2]; /* a ring that has filled to here wakes the recorder */
     __u64 page_cost_ns;  /* the stack budget: time that one copied page uses up */
     __u64 fault_threshold;
@@ -388,12 +389,18 @@ struct run_clock {
     __u64 runs, timed_ns;
 };
 
+/* Of a CPU's lane, in events since the start. */
+struct lane_ends {
+    __u64 written_to, read_to;
+};
+
 /* An element for each CPU, in a memory-mapped array. The counts only rise. */
 struct cpu_counters {
     __u64 unchecked_bytes[2]; /* sent to each of its rings since it looked how full that is */
     __u64 has_pending_wait;   /* of the thread that it runs */
     __u64 budget_used_until;
-    __u64 fault_exits;   /* of any process, to compare with the perf events' own counts */
+    __u64 fault_exits; /* of any process, to compare with the perf events' own counts */
+    struct lane_ends lane;
     __u64 faults_unseen; /* counted by the target's threads, without an exit event */
     __u64 last_tick, skipped_ticks;
     __u64 mount_hits;

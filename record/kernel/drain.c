@@ -25,6 +25,7 @@ enum {
 
 struct drain {
     ARRAY(struct ring) rings;
+    ARRAY(struct lane) lanes;
     size_t first_ring; /* rotates, so that a full batch does not starve the same rings */
     struct sideband *sideband;
     int epoll_fd, stop_fd;
@@ -85,9 +86,25 @@ const struct ring_stack *drain_next_stack(struct drain *drain)
     return stack;
 }
 
+static void empty_lane(const struct lane *lane, struct buffer *events)
+{
+    uint64_t from = lane->ends->read_to;
+    size_t count = __atomic_load_n(&lane->ends->written_to, __ATOMIC_ACQUIRE) - from;
+    if (!count)
+        return;
+    size_t at = from & (lane->size - 1), before_wrap = MIN_OF(count, lane->size - at);
+    buffer_append(events, lane->events + at, before_wrap * sizeof *lane->events);
+    buffer_append(events, lane->events, (count - before_wrap) * sizeof *lane->events);
+    __atomic_store_n(&lane->ends->read_to, from + count, __ATOMIC_RELEASE);
+}
+
 static void empty_rings(struct drain *drain)
 {
     struct batch *batch = &drain->filling;
+    /* Before the rings, which announce a thread before its faults and must get room too. */
+    for (size_t i = 0; i < drain->lanes.count && batch->events.size < MAX_PART_SIZE / 2; i++)
+        empty_lane(&drain->lanes.items[(drain->first_ring / 2 + i) % drain->lanes.count],
+                   &batch->events);
     drain->first_ring += 2;
     for (size_t i = 0; i < drain->rings.count; i++) {
         struct ring *ring = &drain->rings.items[(drain->first_ring + i) % drain->rings.count];
@@ -143,6 +160,8 @@ int drain_start(const struct probes *probes, struct drain **result)
     drain->stop_fd = eventfd(0, EFD_CLOEXEC);
     if (drain->epoll_fd < 0 || drain->stop_fd < 0)
         return fail_errno("cannot watch the kernel's rings");
+    for (int cpu = 0; cpu < probes_cpu_count(probes); cpu++)
+        *ARRAY_PUSH(drain->lanes) = probes_lane(probes, cpu);
     int err = watch(drain, drain->stop_fd);
     for (int i = 0; i < probes_ring_count(probes) && !err; i++) {
         int fd = probes_ring_fd(probes, i);
@@ -213,6 +232,7 @@ void drain_free(struct drain *drain)
     for (size_t i = 0; i < drain->rings.count; i++)
         ring_close(&drain->rings.items[i]);
     free(drain->rings.items);
+    free(drain->lanes.items);
     sideband_close(drain->sideband);
     close_if_open(drain->epoll_fd);
     close_if_open(drain->stop_fd);

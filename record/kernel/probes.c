@@ -22,6 +22,7 @@
 enum {
     MAX_CPUS_PER_RING = 8,
     USUAL_RING_PAIRS = 4,
+    MAX_LANE_SIZE = 4096,
 };
 
 struct attachment {
@@ -49,6 +50,7 @@ struct probes {
     struct probe_set *threads;
     struct settings *settings;
     struct cpu_counters *counters;
+    const struct ring_event *lanes;
     int cpu_count;
     ARRAY(int) ring_fds;
     size_t ring_sizes[2]; /* of events, and of stacks */
@@ -278,12 +280,19 @@ static size_t choose_ring_size(size_t wanted, int ring_count, bool for_stacks)
     return size;
 }
 
-static int create_rings(struct probes *probes, int count, size_t wanted_size)
+/* A power of two. The lanes of a ring's CPUs take a quarter of its size at most. */
+static size_t choose_lane_size(size_t ring_size, int cpus_per_ring)
 {
-    for (int kind = 0; kind < 2; kind++) {
-        probes->ring_sizes[kind] = choose_ring_size(wanted_size, count, kind);
+    size_t size = ring_size / 4 / sizeof(struct ring_event);
+    for (int shared_by = 1; shared_by < cpus_per_ring; shared_by *= 2)
+        size /= 2;
+    return MIN_OF(size, (size_t)MAX_LANE_SIZE);
+}
+
+static int create_rings(struct probes *probes, int count)
+{
+    for (int kind = 0; kind < 2; kind++)
         probes->settings->wake_sizes[kind] = probes->ring_sizes[kind] / 4;
-    }
     __u32 *keys = xcalloc((size_t)count, sizeof *keys);
     int err = 0;
     for (int i = 0; i < count && !err; i++) {
@@ -329,20 +338,27 @@ static int load_shared_parts(struct probes *probes, size_t ring_size)
 
     int cpus_per_ring = MIN_OF((probes->cpu_count - 1) / USUAL_RING_PAIRS + 1, MAX_CPUS_PER_RING);
     int ring_count = ((probes->cpu_count - 1) / cpus_per_ring + 1) * 2;
+    for (int kind = 0; kind < 2; kind++)
+        probes->ring_sizes[kind] = choose_ring_size(ring_size, ring_count, kind);
+    size_t lane_size = choose_lane_size(probes->ring_sizes[0], cpus_per_ring);
     int err = probe_set_open(probes, "threads", &probes->threads);
     if (err)
         return err;
-    bpf_map__set_max_entries(shared_map(probes, "shared_counters"), (__u32)probes->cpu_count);
-    bpf_map__set_max_entries(shared_map(probes, "shared_rings"), (__u32)ring_count);
+    probe_set_resize_map(probes->threads, "shared_counters", (__u32)probes->cpu_count);
+    probe_set_resize_map(probes->threads, "shared_lanes",
+                         (__u32)lane_size * (__u32)probes->cpu_count);
+    probe_set_resize_map(probes->threads, "shared_rings", (__u32)ring_count);
     if ((err = probe_set_load(probes->threads)))
         return err;
 
     probes->settings = probe_set_map_memory(probes->threads, "shared_settings");
     probes->counters = probe_set_map_memory(probes->threads, "shared_counters");
-    if (!probes->settings || !probes->counters)
+    probes->lanes = probe_set_map_memory(probes->threads, "shared_lanes");
+    if (!probes->settings || !probes->counters || !probes->lanes)
         return fail_errno("cannot map the settings of the BPF programs");
     probes->settings->cpus_per_ring = (__u32)cpus_per_ring;
-    err = create_rings(probes, ring_count, ring_size);
+    probes->settings->lane_size = lane_size;
+    err = create_rings(probes, ring_count);
     return err ? err : find_pid_namespace(probes);
 }
 
@@ -421,6 +437,12 @@ size_t probes_ring_size(const struct probes *probes, int ring)
 int probes_ring_fd(const struct probes *probes, int ring)
 {
     return probes->ring_fds.items[ring];
+}
+
+struct lane probes_lane(const struct probes *probes, int cpu)
+{
+    size_t size = probes->settings->lane_size;
+    return (struct lane){&probes->counters[cpu].lane, probes->lanes + (size_t)cpu * size, size};
 }
 
 void probes_follow(struct probes *probes, pid_t pid, bool follow)

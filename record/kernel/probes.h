@@ -31,6 +31,15 @@ int probes_ring_count(const struct probes *probes);
 size_t probes_ring_size(const struct probes *probes, int ring);
 int probes_ring_fd(const struct probes *probes, int ring);
 
+/* A CPU's queue of plain faults; see bpf/lane.h. */
+struct lane {
+    struct lane_ends *ends;
+    const struct ring_event *events;
+    size_t size;
+};
+
+struct lane probes_lane(const struct probes *probes, int cpu);
+
 void probes_follow(struct probes *probes, pid_t pid, bool follow);
 
 /* The kernel stops following a process as it exits. */
