@@ -78,7 +78,7 @@ const files = filesBelow('tests')
   .filter((file) => wanted.length === 0 || wanted.some((word) => file.includes(word)))
   .filter((file) => KINDS.some(({ suffix }) => file.endsWith(suffix)))
   .sort();
-const records = (file) => /\brecorderTest\b|^tests\/e2e\/record-/.test(file + fs.readFileSync(path.join(root, file), 'utf8'));
+const records = (file) => /\b(recorderTest|jvmTest)\b|^tests\/e2e\/record-/.test(file + fs.readFileSync(path.join(root, file), 'utf8'));
 const results = [];
 
 // The guests take longest, so they start first.
