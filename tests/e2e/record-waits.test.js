@@ -28,10 +28,11 @@ function assertPlanted(t, recording, truths, whose) {
     const waits = sql(recording, `
       SELECT cause, idle, sum(dur) AS dur FROM waits JOIN stacks ON stacks.id = stack_id
       WHERE ${whose(truth)} AND method = 'workloads.Stops.${PLANTED[cause]}' GROUP BY 1, 2 ORDER BY 3 DESC`);
-    t.diagnostic(`${cause}: ${waits[0]?.dur} of ${truth.nanos} ns`);
+    const waited = waits.reduce((sum, { dur }) => sum + dur, 0);
+    t.diagnostic(`${cause}: ${waited} of ${truth.nanos} ns`);
     assert.deepEqual([waits[0]?.cause, waits[0]?.idle], [cause, 0]);
     // On a loaded host, the workload's clock also has the wait for a CPU afterwards.
-    assertNear(waits.reduce((sum, { dur }) => sum + dur, 0), truth.nanos, 0.1, cause);
+    assertNear(waited, truth.nanos, 0.1, cause);
   }
 }
 
@@ -89,19 +90,28 @@ jvmTest('throttled stays plausible for a thread that migrates', async (t, jdk) =
   assert.ok(throttled > 0.3 * offCpu && throttled < 1.02 * offCpu, `${throttled} of ${offCpu}`);
 }, 17);
 
+/** For how many nanoseconds a hypervisor has held CPU 0, in ticks of 10 ms. */
+const stolenTime = () => 10e6 * fs.readFileSync('/proc/stat', 'utf8').match(/^cpu0 .*/m)[0].split(' ')[8];
+
 jvmTest('a rival shows as run_queue, and CPU time and waits add up to wall time', async (t, jdk) => {
   const workload = await startWorkload(t, ['taskset', '-c', '0', ...java(jdk, 'Stops')]);
   start(t, 'taskset', ['-c', '0', 'sh', '-c', 'while :; do :; done']);
   const watch = await attach(t, workload, ['-e', 'waits']);
+  // A thread that starts before the recorder has listed the others is dated like them, to the recording's start.
+  await watch.stored('SELECT 1 FROM threads');
+  const before = stolenTime();
   const { tid, nanos: onCpu } = await workload.step('busy');
+  const stolen = stolenTime() - before;
   const recording = await watch.stop();
 
   const wall = sqlValue(recording, `SELECT to_ts - from_ts FROM threads WHERE tid = ${tid}`);
   const waited = timeIn(recording, tid, '*');
-  t.diagnostic(`${onCpu} on a CPU + ${waited} waiting, of ${wall} ns`);
+  t.diagnostic(`${onCpu} on a CPU + ${waited} waiting, of ${wall} ns; ${stolen} stolen`);
   assert.equal(timeIn(recording, tid, 'throttled'), 0);
   assertAtLeast(timeIn(recording, tid, 'run_queue'), 0.25 * wall, 'run_queue');
-  assertNear(onCpu + waited, wall, 0.02, 'CPU time and waits');
+  // What is stolen while the thread runs is in neither. Some is stolen from the rival, so it can only fill a gap.
+  const gap = Math.max(wall - onCpu - waited, 0);
+  assertNear(onCpu + waited + Math.min(stolen, gap), wall, 0.02, 'CPU time and waits');
 }, 17);
 
 const jdk21 = findJdk(21);
@@ -109,14 +119,17 @@ const jdk21 = findJdk(21);
 recorderTest('allocation stalls agree with the log of ZGC', async (t) => {
   const log = path.join(scratch(), 'gc.log');
   const command = java(jdk21, 'Stops', { flags: ['-XX:+UseZGC', '-Xmx32m', `-Xlog:gc:file=${log}`] });
-  const { recording, truths: [{ tid }] } = await recordSteps(t, command, ['exhaust'], ['--wait-threshold', '10us']);
+  // So low a threshold spends the usual budget for stacks, and a wait without its stack has no cause.
+  const args = ['--wait-threshold', '10us', '--stack-budget', '1G', '--ring-size', '64M'];
+  const { recording, truths: [{ tid }] } = await recordSteps(t, command, ['exhaust'], args);
   const logged = [...fs.readFileSync(log, 'utf8').matchAll(/Allocation Stall \(Thread-0\) ([\d.]+)ms/g)];
   const expected = logged.reduce((sum, [, ms]) => sum + ms * 1e6, 0);
   // The log's time includes the wait for a CPU afterwards, and a safepoint that is under way.
   const [stalls] = sql(recording, `
     SELECT total(cause = 'alloc_stall') AS count, total(dur) AS dur FROM waits JOIN stacks ON stacks.id = stack_id
     WHERE tid = ${tid} AND text GLOB '*PageAllocator::alloc_page*'`);
-  t.diagnostic(`${stalls.count} stalls of ${stalls.dur} ns; the log has ${logged.length} of ${expected}`);
+  const losses = sql(recording, 'SELECT source, reason, sum(count) AS count FROM losses GROUP BY 1, 2');
+  t.diagnostic(`${stalls.count} stalls of ${stalls.dur} ns; the log has ${logged.length} of ${expected}; losses: ${JSON.stringify(losses)}`);
   assertAtLeast(logged.length, 5, 'logged stalls');
   // One stall can sleep twice: for the collection, and then for a lock.
   assert.ok(stalls.count >= 0.8 * logged.length && stalls.count <= 2 * logged.length, `${stalls.count} stalls`);
@@ -134,7 +147,9 @@ jvmTest('an idle Tomcat gives no findings', async (t, jdk) => {
     return Date.now() - last.at > 300;
   });
   const recording = await (await attach(t, tomcat, ['-d', '3s'])).ended();
-  assert.deepEqual(JSON.parse(view('summary', recording, '--format', 'json')).findings, []);
+  // In a fresh VM a first touch can take a millisecond, which is a true finding. Fast faults must not add up to one.
+  const isSlowFault = ({ cause, max_ns: longest }) => cause.endsWith('_fault') && longest >= 100e3;
+  assert.deepEqual(JSON.parse(view('summary', recording, '--format', 'json')).findings.filter((finding) => !isSlowFault(finding)), []);
   assertAtLeast(sqlValue(recording, 'SELECT count(DISTINCT tid) FROM waits WHERE idle AND stack_id'), 15, 'idle threads');
   assert.deepEqual(sql(recording, `
     SELECT cause, text FROM waits LEFT JOIN stacks ON stacks.id = stack_id WHERE NOT idle AND cause != 'run_queue' AND dur > 50e6`), []);

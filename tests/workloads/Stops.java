@@ -6,6 +6,7 @@ import java.io.FileOutputStream;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.OutputStream;
+import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -25,7 +26,7 @@ import java.util.concurrent.locks.ReentrantLock;
  * has the thread, and how long it was stopped by its own clock.
  */
 public final class Stops {
-    private static final int MILLIS = 50;
+    private static final int MILLIS = 200;
     private static final ReentrantLock LOCK = new ReentrantLock();
     private static final Ledger LEDGER = new Ledger();
     static volatile long sink;
@@ -205,12 +206,12 @@ public final class Stops {
         }
     }
 
-    /** Answers with the CPU time of its thread. */
-    private static void busy() throws Exception {
+    /** Answers with the CPU time of its thread. Unlike schedstat, that clock does not lag by a tick. */
+    private static void busy() {
         for (long end = System.nanoTime() + 2_000_000_000L; System.nanoTime() < end; ) {
             sink++;
         }
-        nanos = Long.parseLong(Files.readAllLines(Paths.get("/proc/thread-self/schedstat")).get(0).split(" ")[0]);
+        nanos = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
     }
 
     private static void plantedFault(ByteBuffer pages, int at) {
