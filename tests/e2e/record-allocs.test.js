@@ -40,7 +40,7 @@ for (const collector of full ? ['G1', 'Parallel', 'Serial', 'Z'] : ['G1']) {
     if (collector === 'Z' && jdk.release < 11) return t.skip('JDK 8 has no ZGC');
     const flags = ['-XX:+UnlockExperimentalVMOptions', `-XX:+Use${collector}GC`, ...SMALL_HEAP];
     const { recording, truths: [mixed, huge] } = await recordSteps(t, garbage(jdk, flags),
-      ['orders,names,buffers 2000 64 mixed', 'tables 500 8192 platform'], ['-e', 'allocs', '--stack-budget', '128M']);
+      ['orders,names,buffers 6000 64 mixed', 'tables 500 8192 platform'], ['-e', 'allocs', '--stack-budget', '128M']);
     const [source] = sql(recording, "SELECT state, reason FROM sources WHERE source = 'allocs'");
     if (jdk.release === 8) {
       assert.equal(source.state, 'partial');
@@ -57,7 +57,7 @@ jvmTest('allocations of a virtual thread are its own, and those of another JVM a
   if (jdk.release < 21) return t.skip('needs virtual threads');
   const [workload, other] = await Promise.all([startWorkload(t, garbage(jdk)), startWorkload(t, garbage(jdk))]);
   const watch = await attach(t, workload, ['-e', 'allocs']);
-  const [truth] = await Promise.all([workload.step('orders,names 1000 20000 virtual'), other.step('tables 100 9000 platform')]);
+  const [truth] = await Promise.all([workload.step('orders,names 5000 20000 virtual'), other.step('tables 100 9000 platform')]);
   const recording = await watch.stop();
   assertAttributed(t, recording, truth, 'vthread > 0');
   assert.equal(sqlValue(recording, `SELECT count(*) FROM allocs WHERE pid != ${workload.pid} OR size > 8e6`), 0);

@@ -54,11 +54,14 @@ recorderTest('the stacks of a storm carry its time, and the totals its histogram
     SELECT count(*) AS count, sum(dur) AS dur, sum(weight) AS weight,
            count(stack_id) AS stacks,
            sum(weight) FILTER (WHERE stack_id IN (
-               SELECT stack_id FROM stack_frames WHERE name = 'touch_pages')) AS in_loop
+               SELECT stack_id FROM stack_frames WHERE name = 'touch_pages')) AS in_loop,
+           sum(dur) FILTER (WHERE ${inRange(truth)}) AS in_pages
     FROM faults`);
   assertNear(sums.count, truth.faults, 0.001, 'rows');
+  assert.equal(sqlValue(recording, `SELECT count(*) FROM faults WHERE ${inRange(truth)}`), 100_000);
   assertNear(sums.weight, sums.dur, 0.01, 'weights');
-  assertNear(sums.in_loop, sums.dur, 0.02, 'weight of the faulting function');
+  // One first touch outside the loop can be slow. So the loop is held against the faults in its own pages.
+  assertNear(sums.in_loop, sums.in_pages, 0.02, 'weight of the faulting function');
   assert.ok(sums.stacks < sums.count / 2, 'most fast faults take no stack');
   assertNear(sqlValue(recording, "SELECT sum(self_dur) FROM stalls WHERE cause GLOB '*_fault'"), sums.dur, 0.01, 'stalls');
   assertNear(sqlValue(recording, 'SELECT sum(total_ns) FROM fault_totals'), sums.dur, 0.001, 'totals');

@@ -29,10 +29,11 @@ async function watch(t, workload, steps, args = []) {
 }
 
 jvmTest('the rates add up to what the JVM and the kernel counted', async (t, jdk) => {
-  const { rates, counts: [before, after] } = await watch(t, await bustle(t, jdk), ['churn']);
+  // Under the usual budget, the samples of so short a burst are thinned, and their sum is left to chance.
+  const { rates, counts: [before, after] } = await watch(t, await bustle(t, jdk), ['churn'], ['--stack-budget', '1G', '--ring-size', '16M']);
   for (const key of ['collections', 'thread_starts']) assert.equal(sum(rates, key), after[key] - before[key], key);
   for (const key of ['class_loads', 'minor_faults']) assertNear(sum(rates, key), after[key] - before[key], 0.1, key);
-  if (jdk.release > 8) assertNear(sum(rates, 'alloc_bytes'), 400 * 2 ** 20, 0.15, 'allocation');
+  if (jdk.release > 8) assertNear(sum(rates, 'alloc_bytes'), 400 * 2 ** 20, 0.05, 'allocation');
   assert.ok(sum(rates, 'gc_pause_ms') > 0 && sum(rates, 'gc_pause_ms') <= sum(rates, 'safepoint_ms') + 0.01);
   assert.equal(sum(rates, 'lost'), 0);
 });
