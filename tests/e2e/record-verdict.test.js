@@ -78,7 +78,8 @@ function assertFindings(input, truth) {
 }
 
 verdictTest('planted causes are found among decoys', {
-  quick: FRONTS.map((server, index) => ({ server, seed: index + 1 })),
+  // About 45 planted requests each, so that 95% leaves room for two misses.
+  quick: FRONTS.map((server, index) => ({ server, seed: index + 1, rounds: server === 'virtual threads' ? 4 : 5 })),
   more: matrix(FRONTS),
 }, async (t, jdk, server, setup) => {
   const { recordings, log, truth } = await recordPlanted(t, jdk, server, { ...setup, recorders: [[], WITHOUT_SPANS] });
@@ -99,10 +100,11 @@ verdictTest('planted causes are found among decoys', {
     assert.deepEqual(queued.filter(({ top }) => !top.behind).map(describe), [], 'not marked as behind');
   });
   await t.test('every cause is a finding, and no decoy is', () => {
-    assert.equal(listed(assertFindings(input, truth).filter(({ inferred }) => inferred)), '', 'marked inferred');
+    const found = assertFindings(input, truth);
+    assert.equal(listed(found.filter(({ inferred }) => inferred)), '', 'marked inferred');
     assert.equal(listed(findingsOf(input).filter(({ method }) => method === fullName('hold'))), '', "the sleep of the locks' holder");
     const text = view('summary', input);
-    for (const method of Object.keys(truth.causes)) assert.ok(text.includes(`Causes.${method}`), `${method} is not in:\n${text}`);
+    for (const { method } of found) assert.ok(text.includes(method.replace('workloads.', '')), `${method} is not in:\n${text}`);
     assert.match(text, /Busy but innocent:[^]*Planted\.rollUpMetrics/);
   });
   await t.test('with only a log, the same causes are findings, marked inferred', () => {
@@ -173,8 +175,9 @@ verdictTest('Lucene under a memory limit is slow from major faults in its index'
 
   const findings = findingsOf(recording);
   // A wait for a CPU is the machine's doing, and may truly be worse.
-  const [worst] = findings.filter(({ cause }) => cause !== 'run_queue');
+  const [worst, next] = findings.filter(({ cause }) => cause !== 'run_queue');
   t.diagnostic(`${faults} major faults; ${worst?.requests} slow requests, a share of ${worst?.tail_share}: ${worst?.evidence}`);
+  t.diagnostic(`next is ${next?.cause}, with a share of ${next?.tail_share}`);
   assert.deepEqual([worst?.cause, worst?.method], ['major_fault', 'workloads.Search.findProducts'], listed(findings));
   assertAtLeast(worst.requests, 3, 'slow requests');
   assert.ok(fs.readdirSync(index).some((name) => worst.detail.includes(path.join(index, name))), worst.detail);

@@ -7,6 +7,8 @@ const LEAST_WAIT_US = 15_000;
 const STOPS_EVERY_THREAD = ['trimCache', 'rotateKeys'];
 /** These last until a pause, a fault or a write is done. The others end on time, unless the machine is late. */
 const MAY_OVERRUN = ['trimCache', 'readCatalog', 'growBuffers', 'syncJournal'];
+/** Up to a quarter of a loop of minor faults is outside them: the way into the kernel and back, and the mapping. */
+const SHARE_OF_CAUSE = { growBuffers: 0.75 };
 
 export const fullName = (method) => `workloads.Causes.${method}`;
 const endOf = ({ start_us, dur }) => start_us + dur / 1000;
@@ -35,7 +37,8 @@ export function slowed({ server, requests }) {
       const behind = request !== strike;
       const waited = Math.min(to, behind ? request.began_us : to) - Math.max(strike.from_us, request.start_us);
       if (behind && !(blocks(request) && waited >= LEAST_WAIT_US)) return [];
-      return [{ request, strike, behind, disturbed: 2 * (1000 * waited - lost) <= request.dur }];
+      const caused = (1000 * waited - lost) * (SHARE_OF_CAUSE[strike.method] ?? 1);
+      return [{ request, strike, behind, disturbed: 2 * caused <= request.dur }];
     });
   });
 }

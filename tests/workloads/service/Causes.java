@@ -40,7 +40,7 @@ final class Causes {
     private int catalogPosition;
     private final FileChannel template;
     private final FileChannel journal;
-    private final ByteBuffer entry = ByteBuffer.allocate(FILE_BYTES);
+    private final ByteBuffer entry;
     private final Socket bank;
     private final Object stock = new Object();
     private final ReentrantLock ledger = new ReentrantLock();
@@ -54,7 +54,9 @@ final class Causes {
             catalog = file.map(FileChannel.MapMode.READ_ONLY, 0, file.size());
         }
         catalogPosition = catalog.capacity();
-        template = FileChannel.open(Files.write(folder.resolve("template.dat"), entry.array()), StandardOpenOption.READ, StandardOpenOption.WRITE);
+        template = FileChannel.open(Files.write(folder.resolve("template.dat"), new byte[FILE_BYTES]), StandardOpenOption.READ, StandardOpenOption.WRITE);
+        // Aligned and off the heap, or each thread would first fault in a copy of its own.
+        entry = template.map(FileChannel.MapMode.PRIVATE, 0, FILE_BYTES).put(new byte[FILE_BYTES]);
         // Past the page cache, so that the disk takes longer than the copying even where it is fast.
         OpenOption direct = (OpenOption) Class.forName("com.sun.nio.file.ExtendedOpenOption").getField("DIRECT").get(null);
         journal = FileChannel.open(folder.resolve("journal.dat"), StandardOpenOption.CREATE, StandardOpenOption.WRITE, StandardOpenOption.DSYNC, direct);
@@ -163,7 +165,7 @@ final class Causes {
     }
 
     private void syncJournal(int millis) throws IOException {
-        for (long end = after(millis); System.nanoTime() < end; ) journal.write(entry.duplicate(), 0);
+        for (long end = after(millis); System.nanoTime() < end; ) journal.write((ByteBuffer) entry.duplicate().clear(), 0);
     }
 
     private void askBank(int millis) throws IOException {
