@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/probe.h"
+#include "bpf/references.h"
 
 /* Global, so that the verifier walks the loop once and not at each call. */
 __noinline int find_jvm_slot(__u32 pid)
@@ -44,19 +45,6 @@ static __always_inline bool refresh_vm_thread(const struct probe *probe,
     return found != 0;
 }
 
-/* A full-width reference. Generational ZGC puts the address above whichever remap bit is set. */
-static __always_inline __u64 object_of(const struct heap_config *heap, __u64 reference)
-{
-    if (!heap->colours_low_bits)
-        return reference;
-#ifdef __TARGET_ARCH_arm64
-    return reference >> 16;
-#else
-    __u64 bit = reference >> 12 & 15;
-    return reference >> (13 + (bit >> 1) - (bit >> 3));
-#endif
-}
-
 static __always_inline __u64 field_of(memory_of from, const struct heap_config *heap, __u64 object,
                                       __u32 offset)
 {
@@ -72,4 +60,19 @@ static __always_inline bool is_instance(memory_of from, const struct heap_config
                                         __u64 object, __u64 tag)
 {
     return (read_u64(from, object + heap->tag_offset) & heap->tag_mask) == tag;
+}
+
+/*
+ * Like field_of(), but surely the object's present place, or else 0. With `offset` 0, `object` is a
+ * slot outside the heap. A `tag` other than 0 is the class that the result must have.
+ */
+ONCE __u64 follow_field(memory_of from, const struct heap_config *heap, __u64 object, __u32 offset,
+                        __u64 tag)
+{
+    if (!heap || !object || (heap->has_stale_pointers && !heap->forwarding.colours))
+        return 0;
+    __u64 found = heap->narrow_oops && offset
+                      ? field_of(from, heap, object, offset)
+                      : follow_reference(from, heap, read_u64(from, object + offset));
+    return found && (!tag || is_instance(from, heap, found, tag)) ? found : 0;
 }

@@ -6,14 +6,6 @@
 
 #include "bpf/probe.h"
 
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(map_flags, BPF_F_MMAPABLE);
-    __uint(max_entries, 1); /* set to `lane_size` for each CPU */
-    __uint(key_size, sizeof(__u32));
-    __uint(value_size, sizeof(struct ring_event));
-} shared_lanes SEC(".maps");
-
 static __always_inline void store_after_all_before(__u64 *to, __u64 value)
 {
 #ifdef __TARGET_ARCH_x86
@@ -25,7 +17,7 @@ static __always_inline void store_after_all_before(__u64 *to, __u64 value)
 }
 
 /* Only for programs on perf events, of which a CPU runs one at a time. False if it is full. */
-static __always_inline bool lane_try_send(const struct probe *probe, struct ring_event *event)
+static __noinline bool lane_try_send(const struct probe *probe, struct ring_event *event)
 {
     struct lane_ends *ends = &probe->counters->lane;
     __u64 size = probe->settings->lane_size, at = ends->written_to;

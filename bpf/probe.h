@@ -111,6 +111,15 @@ struct {
         });
 } shared_rings SEC(".maps");
 
+/* See lane.h. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1); /* set to `lane_size` for each CPU */
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct ring_event));
+} shared_lanes SEC(".maps");
+
 struct {
     __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
     __uint(map_flags, BPF_F_NO_PREALLOC);

@@ -221,15 +221,29 @@ enum {
     STACK_AT_EXCEPTION = 4, /* the innermost kernel frame is an instruction, not a return address */
 };
 
-/* The frames of a virtual thread that are still in the heap. A chunk whose sp is 0 ends the list.
- */
+enum {
+    MAX_CHUNK_WORDS = (1 << 19) - 1 /* far more than is copied */
+};
+
+/* In words, and in one word, since the kernel programs are short of stack. */
+struct frozen_chunk {
+    __u64 sp : 45, size : 19;
+};
+
+static inline __u64 chunk_sp(struct frozen_chunk chunk)
+{
+    return (__u64)chunk.sp * sizeof(__u64);
+}
+
+static inline __u64 chunk_bottom(struct frozen_chunk chunk)
+{
+    return chunk_sp(chunk) + (__u64)chunk.size * sizeof(__u64);
+}
+
+/* A virtual thread's frames that are still in the heap. A chunk whose sp is 0 ends the list. */
 struct frozen_chunks {
-    struct {
-        __u64 sp, bottom;
-    } each[MAX_CHUNKS];
-    __u32
-        continuation; /* the lower half of the address that they came from, if that may be stale */
-    __u32 copied;     /* only for the kernel program */
+    struct frozen_chunk each[MAX_CHUNKS];
+    __u64 copied; /* only for the kernel program */
 };
 
 /* A record of a stack ring. Its pages hold the thread's stack, and then the chunks. */
@@ -248,7 +262,16 @@ struct ring_stack {
     struct ring_page pages[];
 };
 
+/* How to find where ZGC has moved an object. All 0 under other collectors. */
+struct forwarding_config {
+    __u64 colours;   /* the address of the good colour, or without generations of the stale ones */
+    __u64 tables[2]; /* young and old: for each granule of the heap, its forwarding table */
+    __u64 offset_mask, moved_base;
+    __u32 start_field, shift_field, length_field, entries; /* in a forwarding table */
+};
+
 struct heap_config {
+    struct forwarding_config forwarding;
     __u64 oop_base;
     __u64 tag_mask; /* the bits of a header that tell the class, in the word at `tag_offset` */
     __u32 tag_offset, oop_shift;

@@ -59,7 +59,8 @@ ONCE int copy_page(memory_of from, struct ring_page *page, struct copy_plan *pla
     __u64 index = plan->chunks.copied;
     barrier_var(index);
     if (span->from >= span->to && index < MAX_CHUNKS) {
-        *span = span_of_chunk(plan->chunks.each[index].sp, plan->chunks.each[index].bottom);
+        struct frozen_chunk chunk = plan->chunks.each[index];
+        *span = span_of_chunk(chunk_sp(chunk), chunk_bottom(chunk));
         plan->chunks.copied++;
     }
     __u64 size = STACK_PAGE_SIZE - span->from % STACK_PAGE_SIZE;
@@ -243,10 +244,11 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
         flags |= STACK_IS_CUT;
     }
     __u64 pages = pages_in(plan->span);
-    if (event->vthread) {
+    if (event->vthread && jvm) {
         find_chunks(MEMORY_OF(probe->task), jvm, probe->thread, &plan->chunks);
         for (int i = 0; i < MAX_CHUNKS; i++)
-            pages += pages_in_chunk(plan->chunks.each[i].sp, plan->chunks.each[i].bottom);
+            pages +=
+                pages_in_chunk(chunk_sp(plan->chunks.each[i]), chunk_bottom(plan->chunks.each[i]));
     }
     if (pages > MAX_STACK_PAGES) {
         pages = MAX_STACK_PAGES;

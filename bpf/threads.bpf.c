@@ -1,5 +1,4 @@
 /* Follows the target's processes and threads. This object also creates the shared maps. */
-#include "bpf/lane.h"
 #include "bpf/vthreads.h"
 
 /* Run once by the recorder itself, which cannot learn the depth of its PID namespace otherwise. */

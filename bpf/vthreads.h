@@ -95,30 +95,37 @@ static __always_inline __s64 current_vthread(const struct probe *probe,
                : id;
 }
 
-/* Where the mounted thread's frozen frames are, innermost first. A wrong read gives none. */
-ONCE int find_chunks(memory_of from, const struct jvm_config *jvm,
-                     const struct thread_state *thread, struct frozen_chunks *found)
+ONCE int measure_chunk(memory_of from, const struct vthread_config *at, __u64 chunk,
+                       struct frozen_chunk *found)
 {
-    if (!jvm || !thread || !found)
+    if (!at || !chunk || !found)
         return 0;
-    const struct vthread_config *at = &jvm->vthreads;
-    const struct heap_config *heap = &jvm->heap;
-    __u64 vthread = object_of(heap, read_u64(from, thread->carrier.current_slot));
-    if (!is_instance(from, heap, vthread, at->vthread_tag))
-        return 0;
-    __u64 continuation = field_of(from, heap, vthread, at->continuation_field);
-    __u64 chunk = field_of(from, heap, continuation, at->tail_field);
-    found->continuation = heap->has_stale_pointers ? continuation : 0;
-    for (int i = 0; i < MAX_CHUNKS && chunk && is_instance(from, heap, chunk, at->chunk_tag); i++) {
-        __u64 words = chunk + at->chunk_words;
-        __u64 size = read_u32(from, chunk + at->size_field),
-              last = read_u32(from, chunk + at->bottom_field);
-        found->each[i].sp = words + (__u64)read_u32(from, chunk + at->sp_field) * sizeof(__u64);
-        found->each[i].bottom =
-            words + (at->bottom_is_argument_size ? size - last : last) * sizeof(__u64);
-        chunk = field_of(from, heap, chunk, at->parent_field);
-    }
+    __s64 sp = read_u32(from, chunk + at->sp_field),
+          bottom = read_u32(from, chunk + at->bottom_field);
+    if (at->bottom_is_argument_size)
+        bottom = read_u32(from, chunk + at->size_field) - bottom;
+    __s64 size = bottom > sp ? bottom - sp : 0;
+    *found = (struct frozen_chunk){(chunk + at->chunk_words) / sizeof(__u64) + sp,
+                                   size < MAX_CHUNK_WORDS ? size : MAX_CHUNK_WORDS};
     return 0;
+}
+
+/*
+ * Where the mounted thread's frozen frames are, innermost first. A wrong read gives none. It has no
+ * branch for the verifier to follow, and no frame to add to a chain of calls that is at its limit.
+ */
+static __always_inline void find_chunks(memory_of from, const struct jvm_config *jvm,
+                                        const struct thread_state *thread,
+                                        struct frozen_chunks *found)
+{
+    const struct vthread_config *at = &jvm->vthreads;
+    __u64 object = follow_field(from, &jvm->heap, thread->carrier.current_slot, 0, at->vthread_tag);
+    object = follow_field(from, &jvm->heap, object, at->continuation_field, 0);
+    for (int i = 0; i < MAX_CHUNKS; i++) {
+        object = follow_field(from, &jvm->heap, object, i ? at->parent_field : at->tail_field,
+                              at->chunk_tag);
+        measure_chunk(from, at, object, &found->each[i]);
+    }
 }
 
 /*

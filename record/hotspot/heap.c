@@ -2,6 +2,11 @@
 
 #include "common/text.h"
 #include "record/hotspot/classes.h"
+#include "record/hotspot/forwarding.h"
+
+typedef struct memory *memory_of;
+#define read_u64 memory_u64
+#include "bpf/references.h"
 
 enum {
     MAX_CHARACTERS = 1024,
@@ -29,6 +34,8 @@ void java_heap_open(struct java_heap *heap, struct vm vm, const struct jvm_flags
         .class_shift = memory_u32(vm.memory, vm.at->class_shift) % 32,
         .string_class = memory_u64(vm.memory, vm.at->string_class),
     };
+    if (is_z)
+        heap->forwarding = forwarding_find(vm, heap->colours_low_bits);
     /* ZGC reserves a vast range, which other mappings can lie in. Its heap is a file instead. */
     heap->end = is_z ? heap->start : heap->start + 8 * memory_u64(vm.memory, reserved + 8);
     heap->string_value = class_field_offset(vm, heap->string_class, "value");
@@ -37,15 +44,8 @@ void java_heap_open(struct java_heap *heap, struct vm vm, const struct jvm_flags
 
 uint64_t heap_root(const struct java_heap *heap, uint64_t slot)
 {
-    uint64_t pointer = memory_u64(heap->vm.memory, slot);
-    if (!heap->colours_low_bits)
-        return pointer;
-#ifdef __aarch64__
-    return pointer >> 16;
-#else
-    /* The address starts right above whichever of the four remap bits, 12 to 15, is set. */
-    return pointer & 0xf000 ? pointer >> (13 + __builtin_ctzll(pointer >> 12)) : 0;
-#endif
+    struct heap_config config = heap_kernel_config(heap);
+    return follow_reference(heap->vm.memory, &config, memory_u64(heap->vm.memory, slot));
 }
 
 uint64_t heap_field(const struct java_heap *heap, uint64_t object, uint32_t offset)
@@ -66,6 +66,7 @@ static unsigned tag_shift(const struct java_heap *heap)
 struct heap_config heap_kernel_config(const struct java_heap *heap)
 {
     return (struct heap_config){
+        .forwarding = heap->forwarding,
         .oop_base = heap->oop_base,
         .oop_shift = heap->oop_shift,
         .tag_offset = heap->compact_headers ? 0 : CLASS_AT,

@@ -11,6 +11,7 @@ struct java_heap {
     bool narrow_oops, narrow_classes, compact_headers;
     bool colours_low_bits;   /* generational ZGC */
     bool has_stale_pointers; /* any ZGC: a field can point to where its object used to be */
+    struct forwarding_config forwarding;
     uint64_t oop_base, class_base;
     unsigned oop_shift, class_shift;
     uint64_t string_class;

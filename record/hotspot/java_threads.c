@@ -175,7 +175,8 @@ bool java_thread_name(const struct java_threads *threads, uint64_t vm_thread, pi
     out->size = 0;
     bool found = append_java_name(threads, vm_thread, out);
     /* A stale pointer can lead to another String, so the kernel's first bytes must agree. */
-    if (found && threads->heap->has_stale_pointers && strcmp(buffer_text(out), "main") != 0 &&
+    bool may_be_stale = threads->heap->has_stale_pointers && !threads->heap->forwarding.colours;
+    if (found && may_be_stale && strcmp(buffer_text(out), "main") != 0 &&
         !text_starts_with(buffer_text(out), kernel_name))
         return false;
     if (!found) {

@@ -38,7 +38,36 @@
     E(NEEDED, class_shift, "CompressedKlassPointers::_shift|Universe::_narrow_klass._shift|" \
                            "CompressedKlassPointers::_narrow_klass._shift") \
     E(OPTIONAL, mark_class_shift, "markWord::klass_shift") \
+    \
     E(OPTIONAL, z_colours_low_bits, "ZGlobalsForVMStructs::_ZPointerLoadShift") \
+    E(OPTIONAL, z_globals, "ZGlobalsForVMStructs::_instance_p") \
+    E(OPTIONAL, z_good_mask, "ZGlobalsForVMStructs::_ZPointerLoadGoodMask") \
+    E(OPTIONAL, z_offset_mask, "ZGlobalsForVMStructs::_ZAddressOffsetMask") \
+    E(OPTIONAL, z_heap, "ZCollectedHeap::_heap") \
+    E(OPTIONAL, z_heap_size, "ZHeap") \
+    E(OPTIONAL, z_page_allocator, "ZHeap::_page_allocator") \
+    E(OPTIONAL, z_page_table, "ZHeap::_page_table") \
+    E(OPTIONAL, z_granules, "ZGranuleMapForForwarding::_map") \
+    E(OPTIONAL, z_page, "ZForwarding::_virtual") \
+    E(OPTIONAL, z_page_start, "ZVirtualMemory::_start") \
+    E(OPTIONAL, z_shift, "ZForwarding::_object_alignment_shift") \
+    E(OPTIONAL, z_entries, "ZForwarding::_entries") \
+    E(OPTIONAL, z_forwarding_size, "ZForwarding") \
+    /* ZGC without generations, whose names start with X from JDK 21 */ \
+    E(OPTIONAL, x_globals, "XGlobalsForVMStructs::_instance_p|ZGlobalsForVMStructs::_instance_p") \
+    E(OPTIONAL, x_stale_mask, "XGlobalsForVMStructs::_XAddressWeakBadMask|" \
+                              "ZGlobalsForVMStructs::_ZAddressWeakBadMask") \
+    E(OPTIONAL, x_offset_mask, "XGlobalsForVMStructs::_XAddressOffsetMask|" \
+                               "ZGlobalsForVMStructs::_ZAddressOffsetMask") \
+    E(OPTIONAL, x_heap, "XCollectedHeap::_heap|ZCollectedHeap::_heap") \
+    E(OPTIONAL, x_table, "XHeap::_forwarding_table|ZHeap::_forwarding_table") \
+    E(OPTIONAL, x_granules, "XGranuleMapForForwarding::_map|ZGranuleMapForForwarding::_map") \
+    E(OPTIONAL, x_page, "XForwarding::_virtual|ZForwarding::_virtual") \
+    E(OPTIONAL, x_page_start, "XVirtualMemory::_start|ZVirtualMemory::_start") \
+    E(OPTIONAL, x_shift, "XForwarding::_object_alignment_shift|" \
+                         "ZForwarding::_object_alignment_shift") \
+    E(OPTIONAL, x_entries, "XForwarding::_entries|ZForwarding::_entries") \
+    E(OPTIONAL, x_forwarding_size, "XForwarding|ZForwarding") \
     \
     E(NEEDED, class_name, "Klass::_name") \
     E(NEEDED, class_layout, "Klass::_layout_helper") \

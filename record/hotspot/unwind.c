@@ -160,29 +160,14 @@ bool java_end_vthread(struct walk *walk)
     return true;
 }
 
-/*
- * ZGC leaves the old copy of a moved continuation intact, with frames that have been thawed since.
- * The JVM keeps the one in use on the stack, just above the thread's frames and their arguments.
- */
-static bool is_current_continuation(struct unwinding *u, uint64_t sp)
-{
-    uint32_t wanted = u->walk->stack->chunks.continuation;
-    uint64_t word;
-    for (uint64_t at = sp; wanted && at < sp + MAX_CALL_PADDING && walk_word(u->walk, at, &word);
-         at += sizeof word)
-        if ((uint32_t)word == wanted)
-            return true;
-    return !wanted;
-}
-
 /* The rest of a virtual thread's stack has not been thawed since it was last mounted. */
-static enum step step_into_heap(struct unwinding *u, uint64_t sp)
+static enum step step_into_heap(struct unwinding *u)
 {
     const struct frozen_chunks *chunks = &u->walk->stack->chunks;
     size_t count = u->walk->count, i = 0;
-    bool walked = is_current_continuation(u, sp);
+    bool walked = true;
     for (; walked && i < MAX_CHUNKS && chunks->each[i].sp; i++)
-        walked = walk_chunk(u, chunks->each[i].sp, chunks->each[i].bottom);
+        walked = walk_chunk(u, chunk_sp(chunks->each[i]), chunk_bottom(chunks->each[i]));
     if (walked && u->walk->count > count && java_end_vthread(u->walk))
         return STEP_ROOT;
     u->walk->ran_out |= (walked && i == MAX_CHUNKS) || u->walk->stack->flags & STACK_IS_CUT;
@@ -209,7 +194,7 @@ static enum step step_over_call(struct unwinding *u, struct position *at)
     if (site->blob->kind == BLOB_UPCALL)
         return step_over_upcall(u, at);
     if (site->blob->kind == BLOB_THAW)
-        return step_into_heap(u, at->sp);
+        return step_into_heap(u);
     if (site->enters_vthread && java_end_vthread(u->walk))
         return STEP_ROOT;
     return is_complete_frame(site) && push_site(u, site) &&

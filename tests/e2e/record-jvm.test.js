@@ -124,3 +124,12 @@ jvmTest('compiled methods are named in samples and in jit_code, beside the facts
   assert.deepEqual(sql(recording, 'SELECT host, kernel FROM recordings'),
     [{ host: host('/proc/sys/kernel/hostname'), kernel: host('/proc/sys/kernel/osrelease') }]);
 }, 11);
+
+jvmTest('threads keep their whole names after ZGC has moved them', async (t, jdk) => {
+  if (jdk.release < 17) return t.skip("needs ZGC's forwarding tables of Java 17");
+  const count = 50;
+  for (const mode of jdk.release === 21 ? [[], ['-XX:+ZGenerational']] : [[]]) {
+    const { recording } = await recordSteps(t, java(jdk, 'Moved', { flags: ['-XX:+UseZGC', '-Xmx512m', ...mode], args: [count] }), [], ['-e', 'cpu']);
+    assert.equal(sqlValue(recording, "SELECT count(DISTINCT name) FROM threads WHERE name GLOB 'a thread whose name has been moved *'"), count);
+  }
+});

@@ -7,11 +7,10 @@ import { full, run, sql, sqlValue, stallrecStatic, stallview, view } from '../li
 
 const G1 = ['-XX:+UseG1GC'];
 const ZGC = ['-XX:+UseZGC'];
-// Under ZGC a wrong stack can rarely pass as whole (docs/vthreads.md), which fails these tests.
 const SETUPS = [
-  [21, G1], [25, G1],
+  [21, G1], [25, G1], [25, ZGC],
   ...(full ? [[21, ['-XX:+UseParallelGC']], [21, ZGC], [21, [...ZGC, '-XX:+ZGenerational']],
-    [25, ZGC], [25, ['-XX:+UseParallelGC']], [25, [...G1, '-XX:+UseCompactObjectHeaders']]] : []),
+    [25, ['-XX:+UseParallelGC']], [25, [...G1, '-XX:+UseCompactObjectHeaders']]] : []),
 ];
 
 /** A test whose body gets the command line of the workload. */
@@ -48,7 +47,7 @@ for (const [release, flags] of SETUPS) {
     t.diagnostic(`unknown: ${percent(unknown, faults.length + spinning.length)}; whole at 50 deep: ${percent(whole, deeps.length)}`);
     assert.ok(unknown < 0.001 * (faults.length + spinning.length), `${unknown} unknown ids`);
     assertAtLeast(deeps.length, 200, 'deep samples');
-    assertAtLeast(whole / deeps.length, flags.includes(ZGC[0]) ? 0.95 : 0.99, 'whole stacks');
+    assertAtLeast(whole / deeps.length, 0.99, 'whole stacks');
   });
 }
 
