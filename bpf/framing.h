@@ -216,3 +216,42 @@ static __always_inline bool starts_with_status(__u64 word)
 {
     return (word & 0xffffffffffffff) == WORD_OF("HTTP/1.");
 }
+
+enum write_kind {
+    WRITE_REPLY,
+    WRITE_STATUS,   /* the start of an HTTP reply */
+    WRITE_INTERIM,  /* a part of a handshake, or "100 Continue" */
+    WRITE_CONTINUE, /* "100 Continue" under TLS, by its size; or a later part of a reply */
+    WRITE_UPGRADE,
+    WRITE_ALERT,
+    WRITE_TICKET, /* or a short reply, if the server gives no tickets */
+};
+
+__noinline int kind_of_write(__u64 address, __u64 visible, __u64 count, int is_tls,
+                             int ticket_is_due)
+{
+    __u64 words[2] = {0};
+    if (visible >= sizeof words)
+        bpf_probe_read_user(words, sizeof words, (const void *)address);
+    __u64 word = visible >= sizeof words ? words[0] : visible >= 7 ? read_u64(0, address) : 0;
+    if (starts_with_status(word)) {
+        __u32 code = visible >= sizeof words ? words[1] : read_u32(0, address + 8);
+        return code == WORD_OF(" 101")            ? WRITE_UPGRADE
+               : (code & 0xffff) == WORD_OF(" 1") ? WRITE_INTERIM
+                                                  : WRITE_STATUS;
+    }
+    struct tls_record record = tls_record_of(word);
+    if (!is_tls && record.size + TLS_HEADER_SIZE > count)
+        return WRITE_REPLY;
+    if (record.type == TLS_HANDSHAKE || record.type == TLS_CHANGE_CIPHER)
+        return WRITE_INTERIM;
+    __u64 size = record.size + TLS_HEADER_SIZE;
+    if (record.type == TLS_DATA && ticket_is_due && !may_be_alert(record)) {
+        if (count == size)
+            return WRITE_TICKET;
+        return may_be_continue(count - size - TLS_HEADER_SIZE) ? WRITE_CONTINUE : WRITE_REPLY;
+    }
+    if (record.type == TLS_DATA && count == size && may_be_continue(record.size))
+        return WRITE_CONTINUE;
+    return may_be_alert(record) && count <= 2 * size ? WRITE_ALERT : WRITE_REPLY;
+}

@@ -3,7 +3,7 @@
  * reply is all that the server writes until the client sends again. Nothing tells which write is
  * the last, so each one sends the span as far as it has come.
  */
-#include "bpf/framing.h"
+#include "bpf/connections.h"
 #include "bpf/vthreads.h"
 
 enum {
@@ -12,101 +12,6 @@ enum {
     /* What comes later than this after a supposed session ticket is the next request. */
     MAX_NS_AFTER_TICKET = 100000000,
 };
-
-/* A packet, and how far the two streams had come when it arrived. */
-struct arrival {
-    __u64 ts;
-    __u32 read_seq, write_seq;
-};
-
-struct connection {
-    /* Written as packets arrive, on any CPU. The older serves a read that the newer overtook. */
-    struct arrival arrival, earlier_arrival;
-
-    struct ring_request request;      /* the latest; its `event.ts` is 0 before the first */
-    __u32 request_write_seq;          /* where its reply starts */
-    struct brief_waits brief_at_read; /* of its reader */
-    __u64 mount_at_read;
-    __u32 turn_at_read;
-    __u32 id;
-    __u64 handshake_ts, handshake_end;
-    __u64 blamed_ts; /* of the last packet that was a sign of overlap */
-    struct tls_stream tls;
-    __u8 overlap_signs;
-    bool may_be_alert;   /* a request only if it gets a reply */
-    bool has_read_early; /* bytes that were sent before the reply began, and read after */
-    bool may_be_ticket;  /* all of the reply so far */
-    bool is_http, is_over;
-};
-
-struct {
-    __uint(type, BPF_MAP_TYPE_SK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, struct connection);
-} connections SEC(".maps");
-
-static __always_inline __u64 *port_word(const struct probe *probe, const struct sock *socket)
-{
-    return &probe->settings->served_ports[socket->__sk_common.skc_num / 64 % (MAX_PORTS / 64)];
-}
-
-static __always_inline __u64 port_bit(const struct sock *socket)
-{
-    return 1ULL << socket->__sk_common.skc_num % 64;
-}
-
-static __always_inline bool is_served(const struct probe *probe, const struct sock *socket)
-{
-    return *port_word(probe, socket) & port_bit(socket);
-}
-
-/* For a socket that the target has just used. False if the user chose other ports. */
-static __always_inline bool serve(const struct probe *probe, const struct sock *socket)
-{
-    if (!is_served(probe, socket) && !probe->settings->ports_are_chosen)
-        __sync_fetch_and_or(port_word(probe, socket), port_bit(socket));
-    return is_served(probe, socket);
-}
-
-static __always_inline struct connection *connection_of(struct sock *socket)
-{
-    return bpf_sk_storage_get(&connections, socket, 0, BPF_SK_STORAGE_GET_F_CREATE);
-}
-
-static __always_inline bool is_after(__u32 sequence, __u32 other)
-{
-    return (__s32)(sequence - other) > 0;
-}
-
-static __always_inline bool has_reply(const struct connection *connection)
-{
-    return connection->request.event.request.reply_after != 0;
-}
-
-/* Whether the packet was sent before the latest request's reply began. */
-static __always_inline bool is_early(const struct connection *connection,
-                                     const struct arrival *arrival)
-{
-    return connection->request.event.ts &&
-           !is_after(arrival->write_seq, connection->request_write_seq);
-}
-
-/* Keeps the time of the oldest unread packet, unless that is left of a handshake or of an answered
- * request. */
-static __always_inline void note_arrival(struct sock *socket, const struct tcp_sock *tcp)
-{
-    struct connection *connection = connection_of(socket);
-    if (!connection)
-        return;
-    struct arrival *kept = &connection->arrival;
-    __u32 unread = tcp->rcv_nxt - tcp->copied_seq;
-    if (kept->ts && unread && !is_end_of_handshake(&connection->tls, unread) &&
-        !(is_early(connection, kept) && kept->write_seq != tcp->write_seq))
-        return;
-    connection->earlier_arrival = *kept;
-    *kept = (struct arrival){bpf_ktime_get_ns(), tcp->rcv_nxt, tcp->write_seq};
-}
 
 SEC("tp_btf/tcp_probe")
 int BPF_PROG(on_packet, struct sock *socket, struct sk_buff *packet)
@@ -122,14 +27,6 @@ int BPF_PROG(on_packet, struct sock *socket, struct sk_buff *packet)
     if (tcp && is_after(end, tcp->rcv_nxt))
         note_arrival(socket, tcp);
     return 0;
-}
-
-/* The packet that brought what has just been read, or one with a `ts` of 0. */
-static __always_inline struct arrival arrival_of_read(const struct connection *connection,
-                                                      const struct tcp_sock *tcp)
-{
-    struct arrival arrival = connection->arrival;
-    return is_after(tcp->copied_seq, arrival.read_seq) ? arrival : connection->earlier_arrival;
 }
 
 static __noinline void give_up(const struct probe *probe, struct connection *connection, __u32 port,
@@ -281,45 +178,6 @@ static __always_inline int after_read(struct sock *socket, int count)
     connection->may_be_alert &= !(content & HAS_DATA);
     connection->request.request_bytes += count;
     return 0;
-}
-
-enum write_kind {
-    WRITE_REPLY,
-    WRITE_STATUS,   /* the start of an HTTP reply */
-    WRITE_INTERIM,  /* a part of a handshake, or "100 Continue" */
-    WRITE_CONTINUE, /* "100 Continue" under TLS, by its size; or a later part of a reply */
-    WRITE_UPGRADE,
-    WRITE_ALERT,
-    WRITE_TICKET, /* or a short reply, if the server gives no tickets */
-};
-
-__noinline int kind_of_write(__u64 address, __u64 visible, __u64 count, int is_tls,
-                             int ticket_is_due)
-{
-    __u64 words[2] = {0};
-    if (visible >= sizeof words)
-        bpf_probe_read_user(words, sizeof words, (const void *)address);
-    __u64 word = visible >= sizeof words ? words[0] : visible >= 7 ? read_u64(0, address) : 0;
-    if (starts_with_status(word)) {
-        __u32 code = visible >= sizeof words ? words[1] : read_u32(0, address + 8);
-        return code == WORD_OF(" 101")            ? WRITE_UPGRADE
-               : (code & 0xffff) == WORD_OF(" 1") ? WRITE_INTERIM
-                                                  : WRITE_STATUS;
-    }
-    struct tls_record record = tls_record_of(word);
-    if (!is_tls && record.size + TLS_HEADER_SIZE > count)
-        return WRITE_REPLY;
-    if (record.type == TLS_HANDSHAKE || record.type == TLS_CHANGE_CIPHER)
-        return WRITE_INTERIM;
-    __u64 size = record.size + TLS_HEADER_SIZE;
-    if (record.type == TLS_DATA && ticket_is_due && !may_be_alert(record)) {
-        if (count == size)
-            return WRITE_TICKET;
-        return may_be_continue(count - size - TLS_HEADER_SIZE) ? WRITE_CONTINUE : WRITE_REPLY;
-    }
-    if (record.type == TLS_DATA && count == size && may_be_continue(record.size))
-        return WRITE_CONTINUE;
-    return may_be_alert(record) && count <= 2 * size ? WRITE_ALERT : WRITE_REPLY;
 }
 
 /* Whether the writer has served no other connection, and has not unmounted, since it read. */

@@ -10,6 +10,7 @@
 #include "common/alloc.h"
 #include "common/error.h"
 #include "record/files.h"
+#include "record/kernel/probe_set.h"
 
 enum {
     THREADS_AT_ONCE = 32,

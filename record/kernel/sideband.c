@@ -8,7 +8,7 @@
 
 #include "common/alloc.h"
 #include "record/kernel/capabilities.h"
-#include "record/kernel/probes.h"
+#include "record/kernel/probe_set.h"
 
 struct perf_ring {
     int fd;

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#include "record/kernel/probes.h"
+#include "record/kernel/probe_set.h"
 
 struct uprobe {
     const char *program;

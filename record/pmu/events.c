@@ -9,7 +9,7 @@
 #include "common/alloc.h"
 #include "common/units.h"
 #include "record/files.h"
-#include "record/kernel/probes.h"
+#include "record/kernel/probe_set.h"
 
 static const struct {
     const char *name;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "record/kernel/probes.h"
+#include "record/kernel/probe_set.h"
 #include "record/options.h"
 #include "record/output.h"
 #include "record/target/threads.h"
