@@ -20,8 +20,10 @@ for (const collector of full ? ['G1', 'Z'] : ['G1']) {
     const log = path.join(scratch(), 'safepoint.log');
     // Without periodic safepoints, none can fall on an edge of the recording.
     const flags = ['-XX:+UnlockExperimentalVMOptions', '-XX:+UnlockDiagnosticVMOptions', '-XX:GuaranteedSafepointInterval=0',
-      `-XX:+Use${collector}GC`, '-Xmx256m', ...(jdk.release > 8 ? [`-Xlog:safepoint:file=${log}:timemillis`] : [])];
-    const workload = await startWorkload(t, java(jdk, 'Stops', { flags }));
+      `-XX:+Use${collector}GC`, '-Xmx256m', ...(collector === 'Z' ? ['-XX:-ZProactive'] : []),
+      ...(jdk.release > 8 ? [`-Xlog:safepoint:file=${log}:timemillis`] : [])];
+    // The log's time goes on past our probe. Under this policy, the threads that wake there do not take the CPU at once.
+    const workload = await startWorkload(t, ['chrt', '--batch', '0', ...java(jdk, 'Stops', { flags })]);
     const watch = await attach(t, workload);
     const from = Date.now();
     await workload.step('collect');
@@ -33,11 +35,16 @@ for (const collector of full ? ['G1', 'Z'] : ['G1']) {
     assert.equal(seen.wrong, 0);
     assert.equal(seen.count, fact(recording, 'jvm.safepoints'));
     if (jdk.release > 8) {
-      const truth = logged(log).filter(({ at }) => at >= from);
+      const to = sqlValue(recording, 'SELECT (ts + dur) / 1000000 FROM recordings');
+      const truth = logged(log).filter(({ at }) => at >= from && at <= to);
       const dur = truth.reduce((sum, each) => sum + each.dur, 0);
       t.diagnostic(`${seen.count} safepoints of ${seen.dur} ns; the log has ${truth.length} of ${dur}`);
       assert.equal(seen.count, truth.length);
-      assertNear(seen.dur, dur, 0.05, 'their time');
+      const ratios = sql(recording, 'SELECT dur FROM safepoints ORDER BY ts').map((row, at) => row.dur / truth[at].dur).sort((a, b) => a - b);
+      // Our probes are microseconds from where the log's clock starts and stops, which shows in ZGC's short pauses.
+      const edges = truth.length * (jdk.release < 17 ? 25e3 : 3e3);
+      if (collector === 'G1') assertNear(ratios[ratios.length >> 1], 1, 0.02, 'the median ratio of their times');
+      if (full) assertNear(seen.dur, dur, 0.05 + edges / dur, 'their time');
     }
 
     assertAtLeast(sqlValue(recording, "SELECT count(*) FROM collections WHERE reason = 'System.gc()' AND name != 'unknown'"), 10, 'collections');
