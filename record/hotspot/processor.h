@@ -11,7 +11,7 @@ bool processor_is_supported(void);
 struct interpreted_frame {
     uint64_t method;
     uint64_t bytecode; /* as of its last call */
-    uint64_t bytecode_slot;
+    uint64_t bytecode_slot, return_slot;
     uint64_t call_sp; /* the stack pointer with which it called a Java method; 0 if it has not */
     struct position caller;
 };

@@ -184,6 +184,8 @@ static enum step step_over_call(struct unwinding *u, struct position *at)
         if (!read_interpreted(u, *at, &frame) || !push_interpreted(u, frame.method, frame.bytecode))
             return STEP_FAILED;
         walk_mark(u->walk, frame.bytecode_slot);
+        if (!is_interpreter(u, frame.caller.pc)) /* which has no such slot to tell its call */
+            walk_mark(u->walk, frame.return_slot);
         *at = frame.caller;
         return STEP_TAKEN;
     }

@@ -66,6 +66,7 @@ bool processor_interpreted_frame(struct walk *walk, const struct layout *layout,
         !walk_word(walk, fp - METHOD * WORD, &frame->method))
         return false;
     frame->bytecode_slot = fp - bytecode_slot * WORD;
+    frame->return_slot = fp + WORD;
     if (!walk_word(walk, frame->bytecode_slot, &frame->bytecode))
         frame->bytecode = 0;
     frame->call_sp = absolute(fp, frame->call_sp);

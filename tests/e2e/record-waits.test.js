@@ -154,3 +154,16 @@ jvmTest('an idle Tomcat gives no findings', async (t, jdk) => {
   assert.deepEqual(sql(recording, `
     SELECT cause, text FROM waits LEFT JOIN stacks ON stacks.id = stack_id WHERE NOT idle AND cause != 'run_queue' AND dur > 50e6`), []);
 }, 17);
+
+jvmTest('a wait for an answer is not taken for the idle wait at the same depth of the stack', async (t, jdk) => {
+  // One compiled frame, with two calls of one interpreted method.
+  const commands = ['quiet', ...['run', 'handle', 'ask'].map((name) => `compileonly,workloads.TwoSites::${name}`)];
+  const flags = ['-Xcomp', '-XX:TieredStopAtLevel=1', ...commands.map((command) => `-XX:CompileCommand=${command}`)];
+  const { recording } = await recordSteps(t, java(jdk, 'TwoSites', { flags }), ['feed feeder'], ['-e', 'waits']);
+  const [waits] = sql(recording, `
+    SELECT total(idle) AS idle, total(NOT idle AND text GLOB '*.ask;*') AS asking FROM waits JOIN stacks ON stacks.id = stack_id
+    WHERE cause = 'park' AND text GLOB '*TwoSites.next;*'`);
+  t.diagnostic(JSON.stringify(waits));
+  assertNear(waits.asking, 40, 0.1, 'waits for an answer');
+  assertNear(waits.idle, 40, 0.1, 'idle waits');
+});
