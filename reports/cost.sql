@@ -1,10 +1,12 @@
 -- name: recordings
 -- Older recorders do not say what time their totals cover. It includes what --keep deleted.
-SELECT id, host,
-       dur + (SELECT total(l.dur) FROM losses AS l
-              WHERE l.recording_id = r.id AND source = 'keep' AND l.ts + l.dur <= r.ts),
-       ts
-FROM recordings AS r
+SELECT id, host, dur + ifnull(deleted, 0), ts
+FROM recordings
+LEFT JOIN (SELECT r.id, total(l.dur) AS deleted
+           FROM losses AS l
+           CROSS JOIN recordings AS r ON r.id = l.recording_id
+           WHERE source = 'keep' AND l.ts + l.dur <= r.ts
+           GROUP BY 1) USING (id)
 WHERE id NOT IN (SELECT recording_id FROM facts WHERE key = 'capture.format')
 ORDER BY id;
 

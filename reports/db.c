@@ -9,6 +9,15 @@
 #define FILTER_MARK "IN_FILTER("
 #define HOST_MARK "ON_HOST("
 
+/* Each may use those after it. The view `fault_causes` spells them out, for other clients. */
+static const struct {
+    const char *name, *sql;
+} terms[] = {
+    {"FAULT_SERIES", "(THREAD_KEY << 2 | CASE WHEN huge THEN 2 WHEN major THEN 1 ELSE 0 END)"},
+    {"PROCESS_KEY", "(recording_id << 32 | (pid & 0xffffffff))"},
+    {"THREAD_KEY", "ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff)))"},
+};
+
 struct query {
     struct db *db;
     sqlite3_stmt *statement;
@@ -58,6 +67,16 @@ static void append_naming_hosts(struct buffer *sql, const char *at, const char *
     buffer_append(sql, at, (size_t)(end - at));
 }
 
+static void spell_out(struct buffer *sql, const char *name, const char *meaning)
+{
+    for (const char *text, *mark; (mark = strstr(text = buffer_text(sql), name));) {
+        struct buffer spelled = {0};
+        buffer_printf(&spelled, "%.*s%s%s", (int)(mark - text), text, meaning, mark + strlen(name));
+        buffer_free(sql);
+        *sql = spelled;
+    }
+}
+
 static void expand(struct buffer *sql, const struct filter *filter, const char *at, const char *end)
 {
     for (const char *mark; (mark = strstr(at, FILTER_MARK)) && mark < end;) {
@@ -68,6 +87,8 @@ static void expand(struct buffer *sql, const struct filter *filter, const char *
         at = MIN_OF(alias + length + 1, end);
     }
     append_naming_hosts(sql, at, end);
+    for (size_t i = 0; i < COUNT_OF(terms); i++)
+        spell_out(sql, terms[i].name, terms[i].sql);
 }
 
 /* Asking for a query that does not exist is a bug, and aborts. */
@@ -88,10 +109,36 @@ static void load(struct buffer *sql, const struct db *db, const char *file, cons
     expand(sql, &db->filter, start, end ? end : start + strlen(start));
 }
 
+int db_fail_to_write(struct db *db, int error_number)
+{
+    const char *path = sqlite3_db_filename(db->sqlite, "main"); /* which is absolute */
+    return fail(DB_WRITE_ERROR, "cannot write the database in %.*s%s: %s",
+                (int)MAX_OF(strrchr(path, '/') - path, 1), path,
+                error_number ? "" : ", or a temporary file (see TMPDIR)",
+                strerror(error_number ? error_number : ENOSPC));
+}
+
+/* SQLite keeps the errno of its main file, but none for a full disk. */
+int db_fail(struct db *db)
+{
+    int code = sqlite3_extended_errcode(db->sqlite), of_main = 0;
+    if (code == SQLITE_FULL || code == SQLITE_IOERR_WRITE) {
+        const char *path = sqlite3_db_filename(db->sqlite, "main");
+        sqlite3_file_control(db->sqlite, "main", SQLITE_FCNTL_LAST_ERRNO, &of_main);
+        if (path && *path && !sqlite3_db_readonly(db->sqlite, "main") &&
+            (of_main || code == SQLITE_FULL))
+            return db_fail_to_write(db, of_main);
+        int cause = code == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(db->sqlite);
+        return fail(DB_WRITE_ERROR, "cannot write a temporary file (see TMPDIR): %s",
+                    strerror(cause ? cause : EIO));
+    }
+    return fail(DB_ERROR, "database error: %s", sqlite3_errmsg(db->sqlite));
+}
+
 static void check(struct query *query, int status)
 {
     if (status != SQLITE_OK && !query->error)
-        query->error = fail(-EIO, "database error: %s", sqlite3_errmsg(query->db->sqlite));
+        query->error = db_fail(query->db);
 }
 
 struct visitor {

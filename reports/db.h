@@ -5,6 +5,9 @@
  * IN_FILTER(e) is true for the rows of the event table or alias `e` that pass the filter. The
  * filter's parts are bound too: :from and :to (never NULL), :pid, :thread and :vthread.
  * ON_HOST(id) is " on NAME" for that recording if there are several hosts, and else "".
+ * PROCESS_KEY is `recording_id` and `pid` in one number, since NOT IN scans all of a list of pairs.
+ * THREAD_KEY is an event's `thread_id`, or where it has none, a negative stand-in made of its tid.
+ * FAULT_SERIES is a fault's THREAD_KEY and cause in one number, for reports/fault_terms.h.
  *
  * A query remembers its first failure, and query_end() returns it:
  *
@@ -40,6 +43,15 @@ struct db {
 };
 
 bool filter_is_set(const struct filter *filter);
+
+#define DB_ERROR (-EIO)
+#define DB_WRITE_ERROR (-ENOSPC) /* whose message names the folder */
+
+/* Fails with the connection's last error, and where a file is at fault, with its place and why. */
+int db_fail(struct db *db);
+
+/* Names the folder, since the file's name is temporary. 0 is for a full disk, not known which. */
+int db_fail_to_write(struct db *db, int error_number);
 
 struct query;
 

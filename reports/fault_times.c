@@ -1,16 +1,15 @@
 #include "reports/fault_times.h"
 
 #include "common/idmap.h"
+#include "reports/fault_terms.h"
 #include "reports/moments.h"
 
 #define SQL "reports/latency.sql"
 
 /* Of the query "faults". */
 enum column {
-    THREAD,
+    SERIES,
     DUR,
-    MAJOR,
-    HUGE,
     REGION,
     TS,
     STACK,
@@ -84,11 +83,11 @@ static void add_fault(void *context, const int64_t *row)
     if (reader->watcher)
         reader->watcher->see(reader->watcher->context, row[TS], row[DUR]);
 
-    int64_t cause = row[HUGE] ? 2 : row[MAJOR] != 0;
-    struct series *series =
-        series_of(reader, (int64_t)((uint64_t)row[THREAD] << 2) | cause, row[RECORDING]);
-    size_t place = place_of(&times->by_thread, &series->regions, row[REGION],
-                            (int64_t[FAULT_KEYS]){cause, MAX_OF(row[THREAD], 0), row[REGION]});
+    struct series *series = series_of(reader, row[SERIES], row[RECORDING]);
+    int64_t thread_id = MAX_OF(series_thread_key(series->key), 0);
+    size_t place =
+        place_of(&times->by_thread, &series->regions, row[REGION],
+                 (int64_t[FAULT_KEYS]){series_cause(series->key), thread_id, row[REGION]});
     packed_durations_add(&times->by_thread.items[place].durations, row[DUR]);
     if (!reader->with_stacks)
         return;

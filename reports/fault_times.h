@@ -8,7 +8,7 @@
 #include "reports/durations.h"
 
 enum fault_key {
-    FAULT_CAUSE, /* 0 for minor, 1 for major, 2 for a huge page */
+    FAULT_CAUSE, /* an enum fault_cause */
     FAULT_THREAD,
     FAULT_REGION,
     FAULT_STACK,

@@ -15,16 +15,18 @@ WHERE type IN ('table', 'view');
 
 -- name: recordings
 -- The time within the filter's, what was lost in it, and whether requests and stalls were watched.
-SELECT id, ifnull(host, '(unknown)'), max(min(ts + dur, :to) - max(ts, :from), 0),
-       (SELECT total(count) FROM losses
-        WHERE recording_id = r.id AND source NOT IN ('stacks', 'recording', 'keep')
-          AND ts < :to AND ts + dur >= :from),
+SELECT id, ifnull(host, '(unknown)'), max(min(ts + dur, :to) - max(ts, :from), 0), ifnull(lost, 0),
        EXISTS (SELECT 1 FROM sources
                WHERE recording_id = r.id AND source = 'requests' AND state <> 'unavailable'),
        EXISTS (SELECT 1 FROM sources
                WHERE recording_id = r.id AND state <> 'unavailable'
                  AND source IN ('faults', 'waits', 'jvm', 'files', 'dns', 'sql'))
-FROM recordings AS r;
+FROM recordings AS r
+LEFT JOIN (SELECT recording_id AS id, total(count) AS lost
+           FROM losses
+           WHERE source NOT IN ('stacks', 'recording', 'keep') AND ts < :to AND ts + dur >= :from
+           GROUP BY 1) USING (id)
+ORDER BY id;
 
 -- name: several
 SELECT count(DISTINCT ifnull(host, '')) > 1 FROM recordings;

@@ -2,16 +2,12 @@
 -- Ids of the same name are one group.
 
 -- name: faults
--- The thread is as in the `series` of fault_causes.
-SELECT each_row(:visitor, ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff))), dur, major,
-                huge, region_id, ts, stack_id, recording_id)
+SELECT each_row(:visitor, FAULT_SERIES, dur, region_id, ts, stack_id, recording_id)
 FROM fault_rows AS f
 WHERE IN_FILTER(f);
 
 -- name: faults_without_stacks
-SELECT each_row(:visitor, thread_id, dur, major, huge, region_id)
-FROM fault_rows AS f
-WHERE IN_FILTER(f);
+SELECT each_row(:visitor, FAULT_SERIES, dur, region_id) FROM fault_rows AS f WHERE IN_FILTER(f);
 
 -- name: fault_thresholds
 SELECT id, fault_threshold FROM recordings WHERE fault_threshold > 0;
@@ -73,9 +69,7 @@ SELECT host FROM recordings WHERE id = :id;
 SELECT place FROM stack_rows WHERE id = :id;
 
 -- name: weighted_faults
-SELECT ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff))) << 2
-           | CASE WHEN huge THEN 2 WHEN major THEN 1 ELSE 0 END,
-       f.ts, stack_id
+SELECT FAULT_SERIES, f.ts, stack_id
 FROM notable_faults AS f
 CROSS JOIN recordings AS r ON r.id = f.recording_id
 WHERE weight NOT NULL AND f.dur < r.fault_threshold

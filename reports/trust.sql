@@ -72,18 +72,19 @@ SELECT total(watched) / max(total(life), 1), total(windows), max(windows) > 1,
 FROM processes;
 
 -- name: uncounted_carriers
+-- A process that was watched counts only if it had a mount. Most need no look at those.
+WITH counted AS (
+    SELECT PROCESS_KEY FROM facts WHERE key = 'jvm.carriers' AND CAST(value AS INTEGER) > 0 AND pid NOT NULL
+), watched AS MATERIALIZED (
+    SELECT PROCESS_KEY FROM mount_windows WHERE PROCESS_KEY NOT IN counted
+)
 SELECT count(*), min(pid)
-FROM (SELECT recording_id, pid FROM mount_windows
+FROM (SELECT recording_id, pid
+      FROM (SELECT 1 FROM watched LIMIT 1) CROSS JOIN mount_rows
+      WHERE PROCESS_KEY IN watched
       UNION
-      SELECT recording_id, pid FROM wait_rows WHERE pinned_id NOT NULL) AS p
-WHERE pid = ifnull(:pid, pid)
-  AND CASE WHEN NOT EXISTS (SELECT 1 FROM facts
-                            WHERE recording_id = p.recording_id AND ifnull(pid, 0) = p.pid
-                              AND key = 'jvm.carriers' AND CAST(value AS INTEGER) > 0)
-           THEN EXISTS (SELECT 1 FROM mount_rows WHERE recording_id = p.recording_id AND pid = p.pid)
-             OR EXISTS (SELECT 1 FROM wait_rows
-                        WHERE recording_id = p.recording_id AND pid = p.pid AND pinned_id NOT NULL)
-      END;
+      SELECT recording_id, pid FROM wait_rows WHERE pinned_id NOT NULL AND PROCESS_KEY NOT IN counted)
+WHERE pid = ifnull(:pid, pid);
 
 -- name: counted_safepoints
 -- Of the JVMs whose safepoints could only be counted.
@@ -94,7 +95,7 @@ FROM facts
 WHERE key GLOB 'jvm.safepoint*' AND pid = ifnull(:pid, pid)
   AND (recording_id, pid) IN (SELECT recording_id, pid FROM sources
                               WHERE source = 'jvm' AND state = 'partial')
-  AND (recording_id, pid) NOT IN (SELECT recording_id, pid FROM safepoints)
+  AND PROCESS_KEY NOT IN (SELECT PROCESS_KEY FROM safepoints)
 GROUP BY recording_id, pid
 HAVING count NOT NULL;
 

@@ -7,8 +7,8 @@
 #include "analyze/attribution/suspects.h"
 #include "analyze/import/inserter.h"
 #include "analyze/spool.h"
-#include "common/sort.h"
 #include "common/units.h"
+#include "reports/durations.h"
 
 #define SQL "analyze/attribution/attribution.sql"
 #define PART_COLUMNS \
@@ -77,12 +77,6 @@ static struct journey read_request(struct query *row)
     return request;
 }
 
-static int shortest_first(const void *left, const void *right)
-{
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* The median is that of a sample, which is close enough to tell the long from the ordinary. */
 static int load_requests(struct attribution *attribution)
 {
@@ -91,18 +85,18 @@ static int load_requests(struct attribution *attribution)
     int error = query_end(rows);
     if (error)
         return error;
-    ARRAY(int64_t) sample = {0};
+    struct durations sample = {0};
     rows = db_query(attribution->db, SQL, "requests");
     while (query_next(rows)) {
         struct journey request = read_request(rows);
         if (request.id % step == 0)
-            *ARRAY_PUSH(sample) = request.end - request.ts;
+            durations_add(&sample, request.end - request.ts);
         if (request.reader.thread_id)
             idmap_set(&attribution->readers, (uint64_t)request.reader.thread_id, 1);
         spool_add(attribution->requests, &request);
     }
-    sort_items(sample.items, sample.count, sizeof *sample.items, shortest_first);
-    int64_t median = sample.count ? sample.items[(sample.count - 1) / 2] : 0;
+    durations_sort(&sample);
+    int64_t median = durations_percentile(&sample, P50);
     attribution->follower.median = median;
     attribution->follower.long_time = median + MAX_OF(median, 2 * MILLISECOND);
     free(sample.items);

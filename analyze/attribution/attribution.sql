@@ -50,14 +50,15 @@ SELECT starvation, stall_id
 FROM (SELECT *, max(held), total(held) AS stalled FROM by_cause GROUP BY starvation)
 WHERE 2 * stalled >= dur OR cause = 'pinned';
 
--- name: faulting_stacks
+-- name: fault_entries
 -- A fault costs more than the part that is timed: the way into the kernel and back.
-SELECT s.id
-FROM frames AS f
-CROSS JOIN stack_rows AS s
-WHERE f.kind = 'kernel' AND f.name IN ('asm_exc_page_fault', 'el0_da')
-  AND EXISTS (SELECT 1 FROM fault_rows)
-  AND instr(',' || trim(frame_ids, '[]') || ',', ',' || f.id || ',');
+SELECT id
+FROM frames
+WHERE kind = 'kernel' AND name IN ('asm_exc_page_fault', 'el0_da')
+  AND EXISTS (SELECT 1 FROM fault_rows);
+
+-- name: stacks
+SELECT id, frame_ids FROM stack_rows;
 
 -- name: last_id
 SELECT max(id) FROM request_rows;

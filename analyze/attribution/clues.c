@@ -4,6 +4,7 @@
 
 #include "common/dense_map.h"
 #include "reports/causes.h"
+#include "reports/frame_ids.h"
 
 #define SQL "analyze/attribution/attribution.sql"
 #define LATEST_TS INT64_C(4000000000000000000)
@@ -35,19 +36,39 @@ struct reading {
     int starvation_rank;
 };
 
-static int read_stacks(struct reading *reading)
+static int read_places(struct reading *reading)
 {
     struct query *stacks = db_query(reading->reader->db, SQL, "places");
     while (query_next(stacks))
         dense_map_set(&reading->places_by_stack, (uint64_t)query_int(stacks, 0),
                       intern_add_text(&reading->places, query_text(stacks, 1)));
-    int error = query_end(stacks);
-    if (error)
-        return error;
-    stacks = db_query(reading->reader->db, SQL, "faulting_stacks");
-    while (query_next(stacks))
-        dense_map_set(&reading->faulting_stacks, (uint64_t)query_int(stacks, 0), 1);
     return query_end(stacks);
+}
+
+static bool has_frame_of(const char *frame_ids, const struct dense_map *frames)
+{
+    for (uint64_t id; frame_ids_next(&frame_ids, &id);)
+        if (dense_map_get(frames, id))
+            return true;
+    return false;
+}
+
+static int find_faulting_stacks(struct reading *reading)
+{
+    struct dense_map entries = {0};
+    struct query *rows = db_query(reading->reader->db, SQL, "fault_entries");
+    while (query_next(rows))
+        dense_map_set(&entries, (uint64_t)query_int(rows, 0), 1);
+    int error = query_end(rows);
+    if (!error && entries.count) {
+        rows = db_query(reading->reader->db, SQL, "stacks");
+        while (query_next(rows))
+            if (has_frame_of(query_text(rows, 1), &entries))
+                dense_map_set(&reading->faulting_stacks, (uint64_t)query_int(rows, 0), 1);
+        error = query_end(rows);
+    }
+    dense_map_free(&entries);
+    return error;
 }
 
 static void set_cause(struct reading *reading, struct clue *clue, uint32_t cause_id)
@@ -152,7 +173,9 @@ int clues_read(const struct clue_reader *reader)
     reading.service = intern_add_text(reader->texts, "service");
     int error = db_run(reader->db, SQL, "prepare_clues");
     if (!error)
-        error = read_stacks(&reading);
+        error = read_places(&reading);
+    if (!error)
+        error = find_faulting_stacks(&reading);
     if (!error)
         error = read_stalls(&reading);
     for (size_t i = 0; i < COUNT_OF(others) && !error; i++) {

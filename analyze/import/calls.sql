@@ -73,7 +73,7 @@ WHERE EXISTS (SELECT 1 FROM calls) AND cause = 'pinned';
 
 INSERT INTO spans
 SELECT iif(vthread > 0, -(1 << 62) - ((recording_id << 22 | pid) << 29 | (vthread & 0x1fffffff)),
-           ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff)))),
+           THREAD_KEY),
        recording_id, ts, pid, tid, iif(unmounted, NULL, thread_id), cpu, stack_id, vthread, cause,
        dur, detail, unmounted, 1
 FROM calls;

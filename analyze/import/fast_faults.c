@@ -133,7 +133,7 @@ static void add_fault(void *context, const struct fault *fault)
     const struct moment *owner = owner_of(sums, fault);
     const struct moment *inner =
         next_from(&sums->inner_spans, &sums->places[fault->kind->index].inner,
-                  fault->kind->series >> 2, fault->ts);
+                  series_thread_key(fault->kind->series), fault->ts);
     if (!fault_is_fast(fault) || (inner && inner->ts < fault->ts + fault->dur)) {
         inserter_number(sums->singles, fault->id);
         inserter_optional(sums->singles, owner ? owner->value : 0);

@@ -53,6 +53,7 @@ static const struct fault_kind *kind_of(struct faults *faults, int64_t recording
                               FIELD(pid),
                               FIELD(tid),
                               FIELD(thread_id),
+                              FIELD(region),
                               FIELD(path) ? FIELD(path) : FIELD(region),
                               .cause = FIELD(huge)    ? FAULT_HUGE
                                        : FIELD(major) ? FAULT_MAJOR
@@ -60,12 +61,11 @@ static const struct fault_kind *kind_of(struct faults *faults, int64_t recording
     const struct fault_kind *last = faults->last_kind;
     if (last && last->thread_id == kind.thread_id && last->detail == kind.detail &&
         last->cause == kind.cause && last->tid == kind.tid && last->pid == kind.pid &&
-        last->recording_id == recording_id)
+        last->region == kind.region && last->recording_id == recording_id)
         return last;
     kind.index = intern_add(&faults->keys, &kind, KEY_SIZE) - 1;
     if (kind.index == faults->kinds.count) {
-        int64_t stand_in = -(recording_id << 32 | (kind.tid & 0xffffffff));
-        kind.series = (kind.thread_id ? kind.thread_id : stand_in) * 4 + kind.cause;
+        kind.first_id = faults->count + 1;
         *ARRAY_PUSH(faults->kinds) = xmemdup(&kind, sizeof kind);
     }
     return faults->last_kind = faults->kinds.items[kind.index];
@@ -91,12 +91,12 @@ int faults_finish(struct faults *faults, struct db *db)
     for (size_t i = 0; i < faults->kinds.count; i++) {
         struct fault_kind *kind = faults->kinds.items[i];
         query_rewind(query);
-        query_bind_int(query, ":recording", kind->recording_id);
-        query_bind_int(query, ":thread_id", kind->thread_id);
+        query_bind_int(query, ":id", kind->first_id);
         if (!query_next(query))
             break;
-        kind->threshold = query_int(query, 0);
-        kind->is_internal = query_int(query, 1);
+        kind->series = query_int(query, 0);
+        kind->threshold = query_int(query, 1);
+        kind->is_internal = query_int(query, 2);
     }
     return query_end(query);
 }

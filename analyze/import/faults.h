@@ -5,20 +5,17 @@
 #pragma once
 
 #include "analyze/import/btree.h"
+#include "reports/fault_terms.h"
 
-/* What many faults have in common. */
+/* What many faults have in common. Import and reports take memory for each: ALLOWED_FAULT_KINDS. */
 struct fault_kind {
     int64_t recording_id, pid, tid, thread_id;
-    int64_t detail; /* the label of its path, or else of its region */
-    enum fault_cause {
-        FAULT_MINOR,
-        FAULT_MAJOR,
-        FAULT_HUGE
-    } cause;
+    int64_t region, detail; /* labels; the second is of its path, or else of its region */
+    enum fault_cause cause;
 
     uint32_t index; /* from 0, without gaps */
-    int64_t series; /* as in the view `fault_causes` */
-    int64_t threshold;
+    int64_t first_id;
+    int64_t series, threshold; /* these and the next are set by faults_finish() */
     bool is_internal;
 };
 

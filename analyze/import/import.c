@@ -52,6 +52,17 @@ static void read_start(struct import *import, struct recording *recording,
               definitions_text(import->definitions, block->columns[COLUMN_AT(start, kernel)][0]));
 }
 
+static int add_rows(struct import *import, const struct chunk *chunk, const struct block *block)
+{
+    struct block_origin origin = {chunk->recording, import->definitions, chunk->header.sequence,
+                                  allowed_after(ALLOWED_ROW_TEXT, chunk->read_bytes)};
+    int error = rows_add(import->rows, block, &origin);
+    if (!error &&
+        faults_kind_count(import->faults) > allowed_after(ALLOWED_FAULT_KINDS, chunk->read_bytes))
+        return fail(-E2BIG, "its faults are of more threads and files " PAST_ALLOWANCE);
+    return error;
+}
+
 static int read_chunk(void *context, const struct chunk *chunk)
 {
     struct import *import = context;
@@ -62,8 +73,6 @@ static int read_chunk(void *context, const struct chunk *chunk)
     }
     progress_show(&import->progress, "importing", READING_SHARE * chunk->share_read);
     stacks_allow_text(import->stacks, allowed_after(ALLOWED_STACK_TEXT, chunk->read_bytes));
-    struct block_origin origin = {recording, import->definitions, chunk->header.sequence,
-                                  allowed_after(ALLOWED_ROW_TEXT, chunk->read_bytes)};
     struct block block;
     int error = 0;
     while (!error && decoder_next_block(chunk->decoder, &block)) {
@@ -76,7 +85,7 @@ static int read_chunk(void *context, const struct chunk *chunk)
         else if (!block.type->table)
             error = definitions_add(import->definitions, &block);
         else if (chunk->is_new)
-            error = rows_add(import->rows, &block, &origin);
+            error = add_rows(import, chunk, &block);
     }
     return error ? error : rows_flush(import->rows);
 }
@@ -172,12 +181,27 @@ static int derive(struct import *import)
     return error ? error : starvation_derive(db);
 }
 
+/* An input is not to blame for a database that cannot be written. */
+static int name_input(int error, const char *name)
+{
+    if (!error || error == DB_WRITE_ERROR)
+        return error;
+    return fail(error, "cannot import %s: %s", name, error_message());
+}
+
+/* For a step that reads files. Its other failures name the file, but the database's cannot. */
+static int name_input_if_database(int error, const char *name)
+{
+    return error == DB_ERROR ? name_input(error, name) : error;
+}
+
 static int import_recordings(struct import *import, const struct segments *segments)
 {
+    const char *name = segments->files.items[0].input;
     import->faults = faults_new();
-    int error = read_recordings(import, segments);
-    if (!error && (error = derive(import)))
-        error_set("cannot import %s: %s", segments->files.items[0].input, error_message());
+    int error = name_input_if_database(read_recordings(import, segments), name);
+    if (!error)
+        error = name_input(derive(import), name);
     faults_free(import->faults);
     free(import->thread_kinds.traits.items);
     return error;
@@ -206,14 +230,16 @@ int import_inputs(const struct inputs *inputs, const char *path)
     struct import import = {.progress = progress_start()};
     int version = 0;
     int error = database_create(path, &import.db);
-    /* The pages of a table that is emptied and written again in bulk would stay unused. */
+    /*
+     * A bulk write takes only new pages, so those of a table that is written again stay unused. The
+     * largest such table is not copied; `request_rows` must be, since it is read first.
+     */
     const char *left_out = inputs->logs.files.count ? "request_cause_rows" : "";
     if (!error && inputs->database)
         error = copy_database(inputs->database, &import.db, left_out, &version);
-    if (error) {
-        error_set("cannot import %s: %s", inputs_name(inputs), error_message());
+    const char *name = inputs_name(inputs);
+    if ((error = name_input(error, name)))
         goto done;
-    }
     struct segments segments = inputs->segments;
     int captures = captures_import(inputs, &import.db, &segments.first_opened);
     if (captures < 0)
@@ -221,12 +247,12 @@ int import_inputs(const struct inputs *inputs, const char *path)
     else if (!captures && segments.files.count)
         error = import_recordings(&import, &segments);
     else if (version < FIRST_WITH_TOTALS)
-        error = totals_derive(&import.db);
+        error = name_input(totals_derive(&import.db), name);
     for (size_t i = 0; i < COUNT_OF(last_steps) && !error; i++)
         if (version < last_steps[i].since_version || inputs->logs.files.count)
-            error = last_steps[i].run(&import.db, &inputs->logs);
-    if (!error && (error = database_commit(&import.db)))
-        error_set("cannot import %s: %s", inputs_name(inputs), error_message());
+            error = name_input_if_database(last_steps[i].run(&import.db, &inputs->logs), name);
+    if (!error)
+        error = name_input(database_commit(&import.db), name);
 done:
     progress_end(&import.progress);
     recordings_free(&import.recordings);

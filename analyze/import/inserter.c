@@ -22,7 +22,7 @@ struct inserter {
 static void note_failure(struct inserter *inserter)
 {
     if (!inserter->error)
-        inserter->error = fail(-EIO, "database error: %s", sqlite3_errmsg(inserter->db->sqlite));
+        inserter->error = db_fail(inserter->db);
 }
 
 static sqlite3_stmt *prepare(struct inserter *inserter, const char *table, const char *columns,

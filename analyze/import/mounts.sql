@@ -2,7 +2,7 @@
 CREATE TEMP TABLE suspect_starts (ts INTEGER PRIMARY KEY);
 
 -- name: starts
-SELECT ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff))), ts FROM mount_rows;
+SELECT THREAD_KEY, ts FROM mount_rows;
 
 -- name: add_suspect
 INSERT OR IGNORE INTO suspect_starts VALUES (:ts);

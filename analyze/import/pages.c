@@ -1,8 +1,8 @@
 /* The file's header is specified in https://www.sqlite.org/fileformat2.html, section 1.3. */
 #include "analyze/import/pages.h"
 
+#include <assert.h>
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "analyze/background.h"
@@ -59,23 +59,16 @@ int pages_open(struct db *db, struct pages **result)
     if (pages->fd < 0 || read(pages->fd, pages->header, HEADER_SIZE) != HEADER_SIZE)
         return pages_close(pages, fail_errno("cannot read the new database"));
     pages->size = header_field(pages, PAGE_SIZE_AT, 2);
+    assert(pages->size > 1); /* 1 stands for 65,536, which database.sql does not ask for */
     pages->count = header_field(pages, PAGE_COUNT_AT, 4);
     *result = pages;
     return 0;
 }
 
-/* The file has a temporary name, so its folder is what a user knows. */
-static int fail_to_write(const struct pages *pages, int error_number)
-{
-    const char *path = sqlite3_db_filename(pages->db->sqlite, "main"); /* which is absolute */
-    return fail(-error_number, "cannot write the database in %.*s: %s",
-                (int)MAX_OF(strrchr(path, '/') - path, 1), path, strerror(error_number));
-}
-
 static void check(struct pages *pages, int error_number)
 {
     if (error_number && !pages->error)
-        pages->error = fail_to_write(pages, error_number);
+        pages->error = db_fail_to_write(pages->db, error_number);
 }
 
 static void *write_batch(void *argument)
@@ -124,7 +117,7 @@ int pages_close(struct pages *pages, int error)
         error = announce(pages);
     background_wait(&pages->writer);
     if (pages->fd >= 0 && close(pages->fd) != 0 && !error)
-        error = fail_to_write(pages, errno);
+        error = db_fail_to_write(pages->db, errno);
     free(pages);
     return error;
 }

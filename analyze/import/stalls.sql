@@ -1,5 +1,5 @@
 -- How `stalls` is derived. A cause joins by adding its rows to `spans` under "collect", and its
--- rank to reports/causes.c. `thread` is the thread's id, or a stand-in where an event has none.
+-- rank to reports/causes.c. `thread` is the event's THREAD_KEY.
 
 -- name: collect
 CREATE TEMP TABLE spans (
@@ -8,7 +8,7 @@ CREATE TEMP TABLE spans (
 );
 
 INSERT INTO spans
-SELECT ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff))), *, 0, 0
+SELECT THREAD_KEY, *, 0, 0
 FROM (SELECT recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, 'compaction', dur,
              result
       FROM compactions
@@ -19,8 +19,7 @@ WHERE ts NOT NULL;
 
 -- A pinned wait counts even if it is idle, since it still takes a carrier from others.
 INSERT INTO spans
-SELECT ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff))), recording_id, ts, pid, tid,
-       thread_id, cpu, stack_id, vthread, 'pinned', dur,
+SELECT THREAD_KEY, recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, 'pinned', dur,
        CASE WHEN pinned = 'Object.wait' THEN pinned
             WHEN pinned = 'monitor' AND cause = 'monitor' THEN 'entering a monitor'
             ELSE CASE cause WHEN 'sleep' THEN 'sleep'
@@ -56,7 +55,7 @@ CREATE INDEX temp.lock_details_key ON lock_details (recording_id, pid, waiter, t
 -- The sleep in a fault or at a safepoint enters only where there is no row that it belongs to.
 INSERT INTO spans
 SELECT iif(unmounted, -(1 << 62) - ((recording_id << 22 | pid) << 29 | (vthread & 0x1fffffff)),
-           ifnull(thread_id, -(recording_id << 32 | (tid & 0xffffffff)))),
+           THREAD_KEY),
        recording_id, ts, pid, tid, thread_id, cpu, stack_id, vthread, ifnull(cause, 'other_wait'),
        dur,
        CASE WHEN cause = 'run_queue' AND unmounted THEN 'waiting for a carrier after a yield'
@@ -72,7 +71,7 @@ LEFT JOIN (SELECT id AS cause_id, text AS cause FROM labels) USING (cause_id)
 WHERE (NOT idle OR cause IN ('run_queue', 'throttled') AND NOT unmounted)
   AND pinned_id IS NULL AND ts NOT NULL AND dur > 0
   AND CASE cause
-      WHEN 'safepoint' THEN (recording_id, pid) NOT IN (SELECT recording_id, pid FROM safepoints)
+      WHEN 'safepoint' THEN PROCESS_KEY NOT IN (SELECT PROCESS_KEY FROM safepoints)
       WHEN 'major_fault' THEN recording_id NOT IN (SELECT recording_id FROM sources
                                                    WHERE source = 'faults' AND state <> 'unavailable')
       ELSE 1 END;
@@ -85,8 +84,10 @@ CREATE TEMP TABLE single_faults (fault_id, stack_from);
 SELECT thread, ts, 0 FROM spans WHERE cause IN ('compaction', 'reclaim') ORDER BY 1, 2;
 
 -- name: fault_kind
-SELECT fault_threshold, (SELECT internal FROM threads WHERE id = :thread_id)
-FROM recordings WHERE id = :recording;
+SELECT FAULT_SERIES, (SELECT fault_threshold FROM recordings WHERE id = recording_id),
+       (SELECT internal FROM threads WHERE id = thread_id)
+FROM fault_rows
+WHERE rowid = :id;
 
 -- name: fault
 SELECT cpu, vthread FROM fault_rows WHERE rowid = :id;
@@ -96,7 +97,7 @@ SELECT text FROM labels WHERE id = :id;
 
 -- name: add_faults
 INSERT INTO spans
-SELECT series >> 2, recording_id, ts, pid, tid, thread_id, cpu,
+SELECT THREAD_KEY, recording_id, ts, pid, tid, thread_id, cpu,
        ifnull(stack_id, (SELECT stack_id FROM fault_rows WHERE rowid = stack_from)), vthread,
        cause, dur, (SELECT text FROM labels WHERE id = ifnull(path_id, region_id)), 0, 0
 FROM single_faults

@@ -1,11 +1,10 @@
 #include "analyze/import/totals.h"
 
 #include "analyze/import/inserter.h"
-#include "common/units.h"
+#include "reports/fault_terms.h"
 
 #define SQL "analyze/import/totals.sql"
 #define FIELD(type, name) row[COLUMN_AT(type, name)].number
-#define NOTABLE_DUR (100 * MICROSECOND) /* as in totals.sql */
 #define FAULT_ROW_COLUMNS \
     "ts, pid, tid, thread_id, cpu, stack_id, vthread, dur, major, huge, address, region_id, " \
     "path_id, weight, weight_count, recording_id"
@@ -73,7 +72,7 @@ static void add_sample(struct totals *totals, const struct value *row)
 static bool is_notable(const struct value *row)
 {
     return FIELD(fault, weight) || FIELD(fault, stack_id) || FIELD(fault, major) ||
-           FIELD(fault, huge) || FIELD(fault, dur) >= NOTABLE_DUR;
+           FIELD(fault, huge) || FIELD(fault, dur) >= NOTABLE_FAULT_DUR;
 }
 
 void totals_add(struct totals *totals, const struct row_type *type, int64_t recording_id,
@@ -110,5 +109,9 @@ int totals_follow_deletions(struct db *db)
 
 int totals_derive(struct db *db)
 {
-    return db_run(db, SQL, "derive");
+    struct query *query = db_query(db, SQL, "derive_notable");
+    query_bind_int(query, ":notable_dur", NOTABLE_FAULT_DUR);
+    query_next(query);
+    int error = query_end(query);
+    return error ? error : db_run(db, SQL, "derive_sums");
 }

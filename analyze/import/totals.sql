@@ -1,8 +1,11 @@
--- name: derive
--- For a recording, totals.c does this while it is read.
+-- name: derive_notable
+-- For a recording, totals.c does this and the next while it is read.
 INSERT INTO notable_faults
-SELECT * FROM fault_rows WHERE weight NOT NULL OR stack_id NOT NULL OR major OR huge OR dur >= 100000;
+SELECT *
+FROM fault_rows
+WHERE weight NOT NULL OR stack_id NOT NULL OR major OR huge OR dur >= :notable_dur;
 
+-- name: derive_sums
 INSERT INTO sample_totals
 SELECT recording_id, event_id, stack_id, count(*), CAST(total(period) AS INTEGER)
 FROM sample_rows

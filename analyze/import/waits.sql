@@ -58,9 +58,7 @@ DELETE FROM wait_rows WHERE rowid IN (SELECT id FROM monitor_runs WHERE NOT is_f
 UPDATE wait_rows SET dur = run.dur FROM monitor_runs AS run WHERE wait_rows.rowid = run.id;
 
 -- name: named_mounts
--- A process is `recording_id << 32 | pid`.
-SELECT each_row(:visitor, recording_id << 32 | (pid & 0xffffffff), vthread, ts, ts + dur,
-                iif(cause_id IS NULL, 0, rowid))
+SELECT each_row(:visitor, PROCESS_KEY, vthread, ts, ts + dur, iif(cause_id IS NULL, 0, rowid))
 FROM mount_rows
 WHERE vthread > 0 AND ts NOT NULL;
 
@@ -82,7 +80,7 @@ GROUP BY 1
 ORDER BY 1;
 
 -- name: windows_back
-SELECT recording_id << 32 | (pid & 0xffffffff), -from_ts, to_ts FROM mount_windows ORDER BY 1, 2;
+SELECT PROCESS_KEY, -from_ts, to_ts FROM mount_windows ORDER BY 1, 2;
 
 -- name: blind_spans_back
 SELECT recording_id, -ts, blind_until FROM blind_spans ORDER BY 1, 2;
@@ -91,7 +89,7 @@ SELECT recording_id, -ts, blind_until FROM blind_spans ORDER BY 1, 2;
 SELECT recording_id, ts, ts FROM blind_spans ORDER BY 1, 2;
 
 -- name: unnamed_mounts
-SELECT recording_id << 32 | (pid & 0xffffffff), ts, ts
+SELECT PROCESS_KEY, ts, ts
 FROM mount_rows
 WHERE ifnull(vthread, -1) < 0 AND ts NOT NULL
 ORDER BY 1, 2;

@@ -6,7 +6,12 @@
 #include "reports/advice/rules.h"
 #include "reports/advice/subject.h"
 #include "reports/escape.h"
+#include "reports/fault_terms.h"
 #include "reports/trust.h"
+
+#define SLOW_LOOP_FAULT (100 * MICROSECOND)
+#define SLOW_LOOP_FAULT_TEXT "100 µs"
+_Static_assert(SLOW_LOOP_FAULT >= NOTABLE_FAULT_DUR, "loop_faults reads only `notable_faults`");
 
 static const struct rule *const areas[] = {loop_rules, memory_rules, hardware_rules, jvm_rules,
                                            wait_rules};
@@ -130,7 +135,8 @@ static int append_loop_faults(struct adviser *adviser, struct query *row, struct
     buffer_printf(text, "Event loop %s", query_text(row, 5));
     if (query_int(row, 10) > 1)
         buffer_printf(text, " and %s more", format_count(query_int(row, 10) - 1).text);
-    buffer_printf(text, " took %s page fault%s of over 100 µs (the longest %s) in ",
+    buffer_printf(text,
+                  " took %s page fault%s of over " SLOW_LOOP_FAULT_TEXT " (the longest %s) in ",
                   format_count(faults.count).text, faults.count == 1 ? "" : "s",
                   format_duration(faults.max_ns).text);
     finding_append_place(text, &faults);
@@ -163,6 +169,7 @@ int advice_warn_of_event_loops(struct db *db, struct trust *trust)
     struct buffer text = {0};
     int64_t told = 0, all = 0;
     struct query *query = db_query(db, ADVICE_SQL, "loop_faults");
+    query_bind_int(query, ":slow_fault", SLOW_LOOP_FAULT);
     while (!error && query_next(query)) {
         error = append_loop_faults(&adviser, query, &text);
         trust_add_sentence(trust, true, &text);
@@ -170,7 +177,9 @@ int advice_warn_of_event_loops(struct db *db, struct trust *trust)
         all = query_int(query, 11);
     }
     if (all > told) {
-        buffer_printf(&text, "Event loops took more page faults of over 100 µs elsewhere: %s",
+        buffer_printf(&text,
+                      "Event loops took more page faults of over " SLOW_LOOP_FAULT_TEXT
+                      " elsewhere: %s",
                       format_count(all - told).text);
         trust_add_sentence(trust, true, &text);
     }

@@ -107,7 +107,7 @@ FROM (SELECT 1 FROM event_loops LIMIT 1)
 CROSS JOIN notable_faults AS f
 LEFT JOIN stack_rows AS k ON k.id = f.stack_id
 LEFT JOIN threads AS t ON t.id = f.thread_id
-WHERE f.dur > 100000 AND f.thread_id IN event_loops AND IN_FILTER(f)
+WHERE f.dur > :slow_fault AND f.thread_id IN event_loops AND IN_FILTER(f)
 GROUP BY 1, 2, 3, 4, 5
 ORDER BY path_id IS NULL, 9 DESC, 1, 2, 3, 4, 5
 LIMIT 3;

@@ -6,6 +6,7 @@
 #include "common/idmap.h"
 #include "common/sort.h"
 #include "common/text.h"
+#include "reports/frame_ids.h"
 
 #define QUERIES "reports/flame/flame.sql"
 
@@ -82,25 +83,11 @@ static struct profile_frame load_frame(struct loader *loader, int64_t id)
     return frame;
 }
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
-/* `ids` is a JSON array. strtoll() would take most of a graph's time. */
 static void load_frames(struct loader *loader, const char *ids)
 {
     ARRAY_RESERVE(loader->leaf_first, strlen(ids) / 2 + 1);
-    while (*ids) {
-        if (!is_digit(*ids)) {
-            ids++;
-            continue;
-        }
-        uint64_t id = 0;
-        for (; is_digit(*ids); ids++)
-            id = id * 10 + (uint64_t)(*ids - '0');
+    for (uint64_t id; frame_ids_next(&ids, &id);)
         loader->leaf_first.items[loader->leaf_first.count++] = load_frame(loader, (int64_t)id);
-    }
 }
 
 static void load_stack(struct loader *loader, int64_t root_label, int64_t id, int64_t weight,

@@ -1,6 +1,7 @@
 -- Carriers are shared, so the chart and the holders follow only the filters of time and process.
 
 -- name: processes
+-- Without the +, the column's affinity would rule out the index of `facts`.
 SELECT p.recording_id, p.pid, CAST(value AS INTEGER), count(*) OVER (), ON_HOST(p.recording_id)
 FROM (SELECT recording_id, pid, total(dur) AS pinned_ns
       FROM (SELECT recording_id, pid, 0 AS dur FROM mount_windows
@@ -8,7 +9,7 @@ FROM (SELECT recording_id, pid, total(dur) AS pinned_ns
             SELECT recording_id, pid, dur FROM wait_rows WHERE pinned_id NOT NULL)
       GROUP BY 1, 2) AS p
 LEFT JOIN facts AS f
-    ON f.recording_id = p.recording_id AND ifnull(f.pid, 0) = p.pid AND key = 'jvm.carriers'
+    ON f.recording_id = p.recording_id AND ifnull(f.pid, 0) = +p.pid AND key = 'jvm.carriers'
 WHERE p.pid = ifnull(:pid, p.pid)
 ORDER BY pinned_ns DESC, value IS NULL, 1, 2
 LIMIT :limit;

@@ -169,7 +169,7 @@ SELECT 1 FROM collections WHERE ts >= :from AND ts < :to AND pid = ifnull(:pid, 
 UNION ALL
 SELECT 1 FROM facts
 WHERE key = 'jvm.safepoints' AND value <> '0' AND pid = ifnull(:pid, pid)
-  AND (recording_id, pid) NOT IN (SELECT recording_id, pid FROM safepoints);
+  AND PROCESS_KEY NOT IN (SELECT PROCESS_KEY FROM safepoints);
 
 -- name: has_locks
 SELECT 1 FROM locks AS l WHERE IN_FILTER(l)

@@ -62,7 +62,7 @@ SELECT 'Process ' || pid || ON_HOST(recording_id) || ', over its whole recording
        max(iif(key = 'jvm.safepoint_sync_ns', CAST(value AS INTEGER), NULL))
 FROM facts
 WHERE key GLOB 'jvm.safepoint*' AND pid = ifnull(:pid, pid)
-  AND (recording_id, pid) NOT IN (SELECT recording_id, pid FROM safepoints)
+  AND PROCESS_KEY NOT IN (SELECT PROCESS_KEY FROM safepoints)
 GROUP BY recording_id, pid
 HAVING max(key = 'jvm.safepoints' AND value <> '0')
 ORDER BY 3 DESC, 1;

@@ -7,7 +7,7 @@ import { block, chunk, compress, compressAll, fileOf, segmentBytes } from '../li
 import { assertRefused, full, output, run, scratch, sqlValue, stallview, view } from '../lib/run.js';
 import { MS, Recording, SECOND } from '../lib/synthetic.js';
 
-const [TEXT, FRAME, NODE, STACK, THREAD, LOSS, FAULT] = [1, 2, 3, 4, 9, 11, 14];
+const [TEXT, FRAME, NODE, STACK, THREAD, LOSS, FAULT, SAMPLE, WAIT, SAFEPOINT, SPAN] = [1, 2, 3, 4, 9, 11, 14, 17, 18, 22, 26];
 const ROWS = 16384;
 const CAP_MB = 1024;
 const many = (count, make) => Array.from({ length: count }, (_, at) => make(at));
@@ -38,6 +38,52 @@ test('a small file that asks for a lot is refused', () => {
   }
   const stacks = compressAll([chunk([...deepStacks(longText), block(STACK, 8000, { from: 1 }, { from: 1 })])]);
   assertRefused(capped('summary', stacks), /stacks are larger/);
+});
+
+// Each fault is of a kind of its own: by its tid, by its thread, or by its region within one file.
+const faultKinds = (blocks) => [
+  many(blocks, (at) => block(FAULT, ROWS, 1.5e9, 1, { from: 1 + at * ROWS }, 0, 0, 0, 0, 1000)),
+  many(blocks, (at) => block(FAULT, ROWS, 1.5e9, 1, 1, { from: 1 + at * ROWS }, 0, 0, 0, 1000)),
+  many(blocks, (at) => [
+    block(TEXT, 1, at + 1, 1, Buffer.from([at + 1])),
+    block(FAULT, ROWS, 1.5e9, 1, 1, { from: 1 }, 0, 0, 0, 1000, 0, 0, 0, at + 1, 1),
+  ]).flat(),
+].map((all) => compressAll([chunk(all)]));
+
+test('a small file with a great many kinds of fault is refused, and as many as it may hold are reported', () => {
+  for (const input of faultKinds(127)) {
+    for (const command of ['summary', 'report']) assertRefused(capped(command, input), /made\.stall: its faults are of more threads/);
+  }
+  for (const input of faultKinds(16).slice(full ? 0 : -1)) {
+    const result = capped('report', input);
+    assert.equal(result.status, 0, result.stderr);
+    assert.match(result.stdout, /Faults: 262,144\./);
+  }
+});
+
+test('samples in a fault are found in one pass, however many frames are its entry', () => {
+  const [name, KERNEL, BLOCKS] = [Buffer.from('asm_exc_page_fault'), 4, 4];
+  const last = BLOCKS * ROWS;
+  const input = compressAll([chunk([
+    block(TEXT, 1, 1, name.length, name),
+    block(TEXT, 1, 2, 3, Buffer.from('cpu')),
+    ...many(BLOCKS, (at) => ({ from: 1 + at * ROWS })).flatMap((ids) =>
+      [block(FRAME, ROWS, ids, 1, KERNEL, 0, ids), block(NODE, ROWS, ids, 0, ids), block(STACK, ROWS, ids, ids, 0)]),
+    block(FAULT, 1, 1.1e9, 1, 1, 1, 0, 0, 0, 1000),
+    ...many(BLOCKS, (at) => block(SAMPLE, ROWS, 1.2e9, 1, 2, 2, 0, { from: 1 + at * ROWS }, 0, 2, 1000)),
+    block(SAMPLE, 1, 1.505e9, 1, 1, 1, 0, last, 0, 2, 10 * MS),
+    block(SPAN, 1, 1.5e9, 1, 1, 1, 0, 0, 0, 10 * MS, 1, 10 * MS, 1, 1, 0, 80, 1, 1, 1, 0, 1, 1),
+  ])]);
+  // A pass for each frame would take twenty minutes, and so meet the time limit of a command.
+  assert.equal(sqlValue(input, `SELECT stack_id FROM request_causes WHERE cause = 'minor_fault'`), last);
+});
+
+test('what is asked of each process takes one pass, however many there are', () => {
+  const texts = ['safepoint', 'monitor'].map((text, at) => block(TEXT, 1, at + 1, text.length, Buffer.from(text)));
+  const blocks = (first, type, ...rest) => many(6, (at) => block(type, ROWS, 1.5e9, { from: first + at * ROWS }, 1, 0, 0, 0, 0, 1000, ...rest));
+  const input = compressAll([chunk([...texts, ...blocks(1, SAFEPOINT), ...blocks(1e6, WAIT, 1), ...blocks(2e6, WAIT, 2, 0, 2)])]);
+  // Likewise: a pass for each process would meet the time limit.
+  assert.match(view('summary', input), /98,304/);
 });
 
 test('an oversized chunk is damage, and a stack that is too deep is unknown', () => {
@@ -100,6 +146,24 @@ test('the summary and the timeline show a missing segment', () => {
 
 const original = path.join(scratch(), 'run.db');
 view('import', recording, '-o', original);
+
+test('a database that cannot be written is named, at whichever step, and nothing is left', () => {
+  const log = path.join(scratch(), 'results.csv');
+  fs.writeFileSync(log, `timeStamp,elapsed,label,success\n${many(5000, (at) => `${1740837600000 + at},5,a,true\n`).join('')}`);
+  for (const input of [recording, log]) {
+    const folder = fs.realpathSync(scratch());
+    const database = path.join(folder, 'x.db');
+    view('import', input, '-o', database);
+    const blocks = fs.statSync(database).size / 512;
+    fs.rmSync(database);
+    for (const limit of [100, blocks / 2, blocks - 1]) {
+      const result = run('sh', ['-c', `ulimit -f ${limit}; exec "$@"`, 'sh', stallview, 'import', input, '-o', database]);
+      assertRefused(result, /File too large/);
+      assert.equal(result.stderr, `stallview: cannot write the database in ${folder}: File too large\n`);
+      assert.deepEqual(fs.readdirSync(folder), []);
+    }
+  }
+});
 
 function changed(sql) {
   const copy = path.join(scratch(), 'changed.db');
