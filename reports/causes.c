@@ -63,7 +63,7 @@ const size_t cause_count = COUNT_OF(causes);
 const struct cause *cause_find(const char *name)
 {
     for (size_t i = 0; i < cause_count; i++)
-        if (strcmp(causes[i].name, name) == 0)
+        if (*causes[i].name == *name && strcmp(causes[i].name, name) == 0)
             return &causes[i];
     return NULL;
 }

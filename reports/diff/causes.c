@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/sort.h"
-#include "reports/diff/noise.h"
+#include "reports/diff/slices.h"
 #include "reports/diff/watch.h"
 
 /* Past the noise, a change must be this share of the row, and of a mean request or one second. */
@@ -21,90 +21,19 @@ static const struct {
     double floors, chance;
 } gone_limits[] = {{5, 0.14}, {1, 0.04}, {0.1, 0.001}};
 
-enum {
-    MAX_METHOD_ROWS = 20000
-};
-
 struct row {
     const struct cause *cause;
     const char *method;
-    float slices[DIFF_SIDES][SLICES];
-    double totals[DIFF_SIDES];
+    const struct sliced_time *times; /* by side */
     struct change change;
 };
 
 struct tally {
     struct diff *diff;
-    ARRAY(struct row) rows; /* the first are whole causes, in the order of `causes` */
-    struct intern keys;     /* of the other rows */
-    struct buffer key;
-    bool overflowed;
-    double requests[DIFF_SIDES][BATCHES];
-    double request_ns[DIFF_SIDES];
-    double limit; /* of the noise, in standard errors */
+    struct slices loaded;
+    ARRAY(struct row) rows; /* at first in the order of those of `loaded` */
+    double limit;           /* of the noise, in standard errors */
 };
-
-static struct row *method_row(struct tally *tally, const struct cause *cause, const char *method)
-{
-    tally->key.size = 0;
-    buffer_append_text(&tally->key, cause->name);
-    buffer_append_text(&tally->key, " ");
-    buffer_append_text(&tally->key, method);
-    uint32_t id = intern_find(&tally->keys, tally->key.bytes, tally->key.size);
-    if (!id && intern_count(&tally->keys) == MAX_METHOD_ROWS) {
-        tally->overflowed = true;
-        return NULL;
-    }
-    if (!id) {
-        id = intern_add(&tally->keys, tally->key.bytes, tally->key.size);
-        *ARRAY_PUSH(tally->rows) =
-            (struct row){cause, .method = intern_keep(&tally->diff->texts, method)};
-    }
-    return &tally->rows.items[cause_count + id - 1];
-}
-
-static void add_time(struct row *row, enum diff_side side, int slice, int64_t ns)
-{
-    if (!row || ns <= 0)
-        return;
-    row->slices[side][slice] += (float)ns;
-    row->totals[side] += (double)ns;
-}
-
-static int load_times(struct tally *tally, enum diff_side side)
-{
-    const struct diff_run *run = &tally->diff->runs[side];
-    bool in_requests = tally->diff->basis == BASIS_IN_REQUESTS;
-    int error = db_widen_cache(run->db);
-    if (error)
-        return error;
-    struct query *query =
-        db_query(run->db, DIFF_QUERIES, in_requests ? "in_requests" : "in_threads");
-    while (query_next(query)) {
-        int slice = noise_slice(run, query_int(query, 0));
-        const char *name = query_text_or_null(query, 1), *method = query_text_or_null(query, 2);
-        const struct cause *cause = cause_find(name ? name : "unexplained");
-        if (slice < 0 || !cause)
-            continue;
-        add_time(&tally->rows.items[cause - causes], side, slice, query_int(query, 3));
-        if (method)
-            add_time(method_row(tally, cause, method), side, slice, query_int(query, 4));
-    }
-    return query_end(query);
-}
-
-static int load_requests(struct tally *tally, enum diff_side side)
-{
-    const struct diff_run *run = &tally->diff->runs[side];
-    struct query *query =
-        db_query_text(run->db, "SELECT ts, dur FROM request_rows AS r WHERE IN_FILTER(r)");
-    while (query_next(query)) {
-        tally
-            ->requests[side][MAX_OF(noise_slice(run, query_int(query, 0)), 0) * BATCHES / SLICES]++;
-        tally->request_ns[side] += fmax(query_real(query, 1), 0);
-    }
-    return query_end(query);
-}
 
 struct estimate {
     double values[DIFF_SIDES], noise;
@@ -119,10 +48,11 @@ static struct estimate estimate(const struct tally *tally, const struct row *row
         double seconds = (double)MAX_OF(run->to - run->from, 1) / (double)SECOND;
         double amounts[BATCHES] = {0}, exposures[BATCHES];
         for (int i = 0; i < SLICES; i++)
-            amounts[i * BATCHES / SLICES] += row->slices[side][i];
+            amounts[i * BATCHES / SLICES] += row->times[side].slices[i];
         for (int i = 0; i < BATCHES; i++)
-            exposures[i] = per_second ? seconds / BATCHES : tally->requests[side][i];
-        result.values[side] = row->totals[side] / (per_second ? seconds : (double)run->requests);
+            exposures[i] = per_second ? seconds / BATCHES : tally->loaded.requests[side][i];
+        result.values[side] =
+            row->times[side].total / (per_second ? seconds : (double)run->requests);
         variance += noise_variance(amounts, exposures) * noise_length_factor(tally->diff, side);
     }
     result.noise = tally->limit * sqrt(variance);
@@ -134,7 +64,7 @@ static int count_occasions(const struct row *row, enum diff_side side)
 {
     int stretches = 0, batches = 0, last = -2 * SLICES;
     for (int i = 0; i < SLICES; i++) {
-        if (row->slices[side][i] <= row->totals[side] / (2 * SLICES))
+        if (row->times[side].slices[i] <= row->times[side].total / (2 * SLICES))
             continue;
         stretches += i > last + 1;
         batches += i * BATCHES / SLICES != last * BATCHES / SLICES;
@@ -182,7 +112,7 @@ static bool exceeds_floor(const struct tally *tally, const struct change *change
 
 static double mean_request(const struct tally *tally, enum diff_side side)
 {
-    return tally->request_ns[side] / diff_exposure(tally->diff, side);
+    return tally->loaded.request_ns[side] / diff_exposure(tally->diff, side);
 }
 
 /*
@@ -244,9 +174,10 @@ static void measure_rows(struct tally *tally)
     /* A row under the floor in both runs can raise no alarm, and so is no comparison. */
     size_t comparisons = 0;
     for (size_t i = 0; i < tally->rows.count; i++) {
-        const double *totals = tally->rows.items[i].totals;
-        comparisons += fmax(totals[BEFORE] / diff_exposure(tally->diff, BEFORE),
-                            totals[AFTER] / diff_exposure(tally->diff, AFTER)) > tally->diff->floor;
+        const struct sliced_time *times = tally->rows.items[i].times;
+        comparisons +=
+            fmax(times[BEFORE].total / diff_exposure(tally->diff, BEFORE),
+                 times[AFTER].total / diff_exposure(tally->diff, AFTER)) > tally->diff->floor;
     }
     tally->limit = noise_limit(comparisons);
 
@@ -372,15 +303,13 @@ static void list_rows(struct tally *tally)
 int diff_add_causes(struct diff *diff)
 {
     struct tally tally = {.diff = diff};
-    ARRAY_RESERVE(tally.rows, cause_count);
-    for (size_t i = 0; i < cause_count; i++)
-        *ARRAY_PUSH(tally.rows) = (struct row){.cause = &causes[i]};
     const char *unequal;
     int error = watch_find_unequal(diff, &unequal);
-    for (int side = 0; side < DIFF_SIDES && !error; side++) {
-        error = load_times(&tally, side);
-        if (!error && diff->basis != BASIS_PER_SECOND)
-            error = load_requests(&tally, side);
+    if (!error)
+        error = slices_load(diff, &tally.loaded);
+    for (size_t i = 0; i < tally.loaded.rows.count; i++) {
+        const struct sliced_row *row = &tally.loaded.rows.items[i];
+        *ARRAY_PUSH(tally.rows) = (struct row){row->cause, row->method, .times = row->sides};
     }
     if (!error)
         measure_rows(&tally);
@@ -388,12 +317,11 @@ int diff_add_causes(struct diff *diff)
         error = check_cause(&tally, &causes[i], unequal);
     if (!error)
         list_rows(&tally);
-    if (tally.overflowed)
+    if (tally.loaded.overflowed)
         *ARRAY_PUSH(diff->notes) =
             diff_keep(diff, "Only the first %s methods are compared; causes count them all.",
                       format_count(MAX_METHOD_ROWS).text);
     free(tally.rows.items);
-    intern_free(&tally.keys);
-    buffer_free(&tally.key);
+    free(tally.loaded.rows.items);
     return error;
 }

@@ -1,5 +1,6 @@
 #include "reports/diff/diff.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 
 #include "reports/scope.h"
@@ -20,6 +21,38 @@ const char *diff_keep(struct diff *diff, const char *format, ...)
     return intern_keep(&diff->texts, text);
 }
 
+struct job {
+    int (*work)(void *context, enum diff_side side);
+    void *context;
+    int error;
+    char *message; /* of the error, which only the failing thread can read */
+};
+
+static void *work_on_after(void *argument)
+{
+    struct job *job = argument;
+    if ((job->error = job->work(job->context, AFTER)))
+        job->message = xstrdup(error_message());
+    return NULL;
+}
+
+int diff_on_both_sides(int (*work)(void *context, enum diff_side side), void *context)
+{
+    struct job after = {.work = work, .context = context};
+    pthread_t thread;
+    bool has_thread =
+        sqlite3_threadsafe() && pthread_create(&thread, NULL, work_on_after, &after) == 0;
+    int error = work(context, BEFORE);
+    if (has_thread)
+        pthread_join(thread, NULL);
+    else if (!error)
+        work_on_after(&after);
+    if (!error && after.error)
+        error = fail(after.error, "%s", after.message);
+    free(after.message);
+    return error;
+}
+
 static double seconds_of(const struct diff_run *run)
 {
     return (double)MAX_OF(run->to - run->from, 1) / (double)SECOND;
@@ -37,9 +70,12 @@ static int describe_run(struct diff *diff, struct diff_run *run)
     int error = scope_describe(run->db, &scope);
     run->scope = intern_keep(&diff->texts, buffer_text(&scope));
     buffer_free(&scope);
-    if (error)
-        return error;
+    return error;
+}
 
+static int count_requests(void *runs, enum diff_side side)
+{
+    struct diff_run *run = (struct diff_run *)runs + side;
     struct query *query = db_query(run->db, DIFF_QUERIES, "requests");
     if (query_next(query)) {
         run->requests = query_int(query, 0);
@@ -103,7 +139,7 @@ int diff_compute(struct diff *diff)
     int error = 0;
     for (int side = 0; side < DIFF_SIDES && !error; side++)
         error = describe_run(diff, &diff->runs[side]);
-    if (error)
+    if (error || (error = diff_on_both_sides(count_requests, diff->runs)))
         return error;
     diff->basis = choose_basis(diff->runs);
     for (int side = 0; side < DIFF_SIDES && diff->basis == BASIS_PER_SECOND && !error; side++)

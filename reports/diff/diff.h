@@ -79,6 +79,9 @@ struct diff {
 int diff_compute(struct diff *diff);
 void diff_free(struct diff *diff);
 
+/* Does `work` for both sides at once. It may use only that side's database, and not diff_keep(). */
+int diff_on_both_sides(int (*work)(void *context, enum diff_side side), void *context);
+
 /* The parts of diff_compute(). */
 int diff_add_settings(struct diff *diff);
 int diff_add_percentiles(struct diff *diff);

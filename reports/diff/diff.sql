@@ -8,10 +8,15 @@ FROM request_rows AS r
 WHERE IN_FILTER(r);
 
 -- name: server_times
-SELECT ts, dur FROM request_rows AS r WHERE span_id NOT NULL AND IN_FILTER(r);
+SELECT each_row(:visitor, ts, dur) FROM request_rows AS r WHERE span_id NOT NULL AND IN_FILTER(r);
 
 -- name: client_times
-SELECT ts, client_dur FROM request_rows AS r WHERE client_dur NOT NULL AND IN_FILTER(r);
+SELECT each_row(:visitor, ts, client_dur)
+FROM request_rows AS r
+WHERE client_dur NOT NULL AND IN_FILTER(r);
+
+-- name: all_times
+SELECT each_row(:visitor, ts, dur) FROM request_rows AS r WHERE IN_FILTER(r);
 
 -- name: settings
 -- Left out: what differs in every run, and what was measured rather than set. Where processes or
@@ -33,35 +38,37 @@ ORDER BY key;
 SELECT value FROM facts WHERE key = 'process.command' AND pid = ifnull(:pid, pid);
 
 -- name: in_requests
--- This and the next give (ts, cause, method, time of the cause, time of the method). As in findings,
--- no method is blamed for a lack of CPU, or for a collection that its allocation happened to start.
-SELECT r.ts, c.cause,
-       CASE WHEN c.cause IN ('run_queue', 'throttled') THEN NULL
-            WHEN c.cause = 'safepoint'
-                 AND (SELECT detail FROM stalls WHERE id = c.stall_id) GLOB '*Alloc*' THEN NULL
-            ELSE (SELECT place FROM stack_rows WHERE id = c.stack_id)
-       END,
-       ifnull(c.dur, r.dur), iif(c.cause = 'on_cpu', c.weight, c.dur)
+-- This and the next two give enum column of slices.c. As in findings, no method is blamed for a lack
+-- of CPU, or for a collection that its allocation happened to start.
+SELECT each_row(:visitor, r.ts, cause_number(ifnull(c.cause, 'unexplained')),
+                CASE WHEN c.stack_id IS NULL OR c.cause IN ('run_queue', 'throttled') THEN NULL
+                     WHEN c.cause = 'safepoint'
+                          AND (SELECT detail FROM stalls WHERE id = c.stall_id) GLOB '*Alloc*' THEN NULL
+                     ELSE c.stack_id
+                END,
+                ifnull(c.dur, r.dur), iif(c.cause = 'on_cpu', c.weight, c.dur))
 FROM request_rows AS r
 LEFT JOIN request_cause_rows AS c ON c.request_id = r.id
 WHERE IN_FILTER(r);
 
 -- name: in_threads
 -- The waits of the JVM's own threads hold up nobody.
-SELECT ts, cause,
-       CASE WHEN cause IN ('run_queue', 'throttled') THEN NULL
-            WHEN cause = 'safepoint' AND detail GLOB '*Alloc*' THEN NULL
-            ELSE (SELECT place FROM stack_rows WHERE id = s.stack_id)
-       END,
-       self_dur, self_dur
+SELECT each_row(:visitor, ts, cause_number(cause),
+                iif(cause IN ('run_queue', 'throttled') OR cause = 'safepoint' AND detail GLOB '*Alloc*',
+                    NULL, stack_id),
+                self_dur, self_dur)
 FROM stalls AS s
 WHERE IN_FILTER(s) AND cause NOT NULL
   AND (cause GLOB '*_fault' OR cause IN ('compaction', 'reclaim', 'file_io', 'throttled')
-       OR thread_id IS NULL OR thread_id NOT IN (SELECT id FROM threads WHERE internal))
-UNION ALL
-SELECT ts, 'on_cpu', (SELECT place FROM stack_rows WHERE id = s.stack_id), period, period
+       OR thread_id IS NULL OR thread_id NOT IN (SELECT id FROM threads WHERE internal));
+
+-- name: on_cpu
+SELECT each_row(:visitor, ts, cause_number('on_cpu'), stack_id, period, period)
 FROM sample_rows AS s
 WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND IN_FILTER(s);
+
+-- name: method
+SELECT place FROM stack_rows WHERE id = :id AND place NOT NULL;
 
 -- name: watch
 -- Of one source: its threshold, why it saw only a part (if that can hide time), its losses, and

@@ -12,6 +12,12 @@ int noise_slice(const struct diff_run *run, int64_t ts)
     return MIN_OF(slice, SLICES - 1);
 }
 
+int noise_batch(const struct diff_run *run, int64_t ts)
+{
+    int slice = noise_slice(run, ts);
+    return MAX_OF(slice, 0) * BATCHES / SLICES;
+}
+
 static double variance_of_groups(const double *amounts, const double *exposures, int groups)
 {
     double amount = 0, exposure = 0, squares = 0;

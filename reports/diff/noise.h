@@ -15,6 +15,9 @@ enum {
 /* The slice that `ts` falls in, or -1. */
 int noise_slice(const struct diff_run *run, int64_t ts);
 
+/* The batch that `ts` falls in, or else the first. */
+int noise_batch(const struct diff_run *run, int64_t ts);
+
 /* The variance of sum(amounts) / sum(exposures), each given for BATCHES batches. */
 double noise_variance(const double *amounts, const double *exposures);
 

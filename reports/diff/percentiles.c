@@ -43,23 +43,28 @@ const char *diff_percentile_metric(const char *name)
 }
 
 struct times {
-    struct durations all, batches[BATCHES];
+    const struct diff_run *run;
+    bool of_client;
     double variance_factor;
+    struct durations all, batches[BATCHES];
 };
 
-static int load_times(const struct diff_run *run, bool of_client, struct times *times)
+static void add_time(void *context, const int64_t *row)
 {
-    struct query *query =
-        db_query(run->db, DIFF_QUERIES, of_client ? "client_times" : "server_times");
-    while (query_next(query)) {
-        int slice = MAX_OF(noise_slice(run, query_int(query, 0)), 0);
-        durations_add(&times->all, query_int(query, 1));
-        durations_add(&times->batches[slice * BATCHES / SLICES], query_int(query, 1));
-    }
+    struct times *times = context;
+    durations_add(&times->all, row[1]);
+    durations_add(&times->batches[noise_batch(times->run, row[0])], row[1]);
+}
+
+static int load_times(void *both, enum diff_side side)
+{
+    struct times *times = (struct times *)both + side;
+    const char *name = times->of_client ? "client_times" : "server_times";
+    int error = query_visit(db_query(times->run->db, DIFF_QUERIES, name), add_time, times);
     durations_sort(&times->all);
     for (int i = 0; i < BATCHES; i++)
         durations_sort(&times->batches[i]);
-    return query_end(query);
+    return error;
 }
 
 static void free_times(struct times *times)
@@ -132,12 +137,11 @@ static void judge(struct diff *diff, const struct times *times, int64_t milliont
 static int add_set(struct diff *diff, const bool *of_client, bool named_client,
                    const char *obstacle)
 {
-    struct times times[DIFF_SIDES] = {0};
-    int error = 0;
-    for (int side = 0; side < DIFF_SIDES && !error; side++) {
-        times[side].variance_factor = noise_length_factor(diff, side);
-        error = load_times(&diff->runs[side], of_client[side], &times[side]);
-    }
+    struct times times[DIFF_SIDES];
+    for (int side = 0; side < DIFF_SIDES; side++)
+        times[side] = (struct times){&diff->runs[side], of_client[side],
+                                     .variance_factor = noise_length_factor(diff, side)};
+    int error = diff_on_both_sides(load_times, times);
     for (size_t i = 0; i < COUNT_OF(percentiles) && !error; i++) {
         const struct percentile *percentile = &percentiles[i];
         struct change change = {named_client ? percentile->client_metric : percentile->metric,

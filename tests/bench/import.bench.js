@@ -15,7 +15,7 @@ function bareInserts(rows) {
 
 export default async function (bench) {
   const { events } = countsOf(await mixedRecording(USUAL_EVENTS));
-  const { ours, bare } = await rounds(3, { ours: () => importAndReport(USUAL_EVENTS), bare: () => bareInserts(events) });
+  const { ours, bare } = await rounds(3, { ours: () => importAndReport(USUAL_EVENTS, { withDiff: true }), bare: () => bareInserts(events) });
   const [loads, reports] = [each(ours, 'load'), each(ours, 'report')];
   const against = (peer, results, others, field) => ({ peer, unit: 'seconds', ours: each(results, field), theirs: each(others, field) });
   bench.row({ work: 'Import of 20 million events', ...against('bare inserts', loads, bare, 'wall'), target: 2 });
@@ -23,4 +23,5 @@ export default async function (bench) {
   bench.row({ work: '… its memory', unit: 'bytes', ours: each(loads, 'memory'), target: 200e6 });
   bench.row({ work: '`report` on that database', ...against('our import', reports, loads, 'wall'), target: 1 });
   bench.row({ work: '… its memory', unit: 'bytes', ours: each(reports, 'memory') });
+  bench.row({ work: '`diff` of two such databases', ...against('`report` on one', each(ours, 'diff'), reports, 'wall') });
 }

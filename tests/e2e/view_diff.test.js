@@ -310,3 +310,17 @@ test('on bursty runs, false alarms are rare and real changes are found', { skip:
   assert.ok(share('five times the bursts of faults', { faults: 5 }, says('major_fault', 'worse')) >= 0.8);
   assert.ok(share('30% more work', { work: 1300 * US }, says('p50', 'worse')) >= 0.95);
 });
+
+test('past the limit of methods, one that BEFORE had is still followed in AFTER', () => {
+  const runWith = (others, dur) => {
+    const recording = new Recording();
+    const thread = recording.thread('batch');
+    for (let i = 0; i < others; i++) recording.fault(thread, { ts: i * 10 * US, dur: 5 * US, major: 1, weight: 5 * US, stack: [`app.Other.m${i}`] });
+    for (let i = 1; i < 10; i++) recording.fault(thread, { ts: i * SECOND, dur, major: 1, stack: [LOAD] });
+    return recording.write({ dur: 10 * SECOND });
+  };
+  const { changes, notes } = JSON.parse(view('diff', runWith(0, 100 * MS), runWith(20_001, 300 * MS), '--format', 'json'));
+  const { before, after: later } = changes.find((change) => change.method === LOAD);
+  assert.deepEqual([before, later], [90 * MS, 270 * MS]);
+  assert.match(JSON.stringify(notes), /Only the first 20,000 methods/);
+});
