@@ -56,5 +56,5 @@ SELECT path, format, count, matched, outside, resolution AS resolution_ns,
 FROM logs
 ORDER BY id;
 
--- name: has_spans
-SELECT 1 FROM server_spans;
+-- name: beside_logs
+SELECT EXISTS (SELECT 1 FROM recordings), EXISTS (SELECT 1 FROM server_spans);

@@ -73,8 +73,3 @@ INSERT INTO logs (id, path, format, count, matched, ambiguous, outside, resoluti
                   clock_error, clock_drift, offset_by, zone, zone_by, stamp, stamp_by, note)
 VALUES (:id, :path, :format, :count, :matched, :ambiguous, :outside, :resolution, :offset, :error,
         :drift_ppb / 1000.0, :offset_by, :zone, :zone_by, :stamp, :stamp_by, :note);
-
--- name: logs
-SELECT path, format, count, matched, ambiguous, outside, clock_offset, clock_error, offset_by, zone,
-       zone_by, stamp, stamp_by, note, EXISTS (SELECT 1 FROM recordings)
-FROM logs ORDER BY id;

@@ -130,7 +130,7 @@ test('the summary leads with requests, and tells of the log and its clock', () =
   const text = view('summary', both);
   assert.match(text, /^300 requests, p50 3.00 ms, p99 6.00 ms, 1 failed. 3 slow requests: 1 explained, 2 not.\n/);
   assert.match(text, /\nclient +300 +4.00 ms .* 71.0 ms\nclient only +300 +1.00 ms/);
-  assert.match(text.replace(/\s+/g, ' '), /results.jtl \(JMeter CSV\) has 300 requests; 300 \(100.0%\) were matched.*the clock .*to within/);
+  assert.match(text.replace(/\s+/g, ' '), /results.jtl: JMeter CSV, 300 requests, 300 matched to spans on the server \(100.0%\).*The clock .*to within/);
   assert.match(view('summary', both, '--format', 'markdown', '--slow', '55ms'), /^# 300 requests.* 2 slow requests/);
   const { requests, logs, findings } = json('summary', both);
   assert.deepEqual([requests.count, requests.slow, requests.failed, requests.client.max_ns], [300, 3, 1, 71 * MS]);
@@ -189,7 +189,7 @@ test('on the page, a slow request is a dot above the stall that it met', async (
     assert.equal(await page.locator('#request-times .target').last().getAttribute('data-tip'), 'p100 · 70.0 ms at the server · 71.0 ms at the client');
     assert.deepEqual(await texts(page, '#request-times .tab:not([hidden]) tbody th'), ['GET /cart1 failed', 'POST /pay']);
     assert.match((await texts(page, '.request'))[1], /^60.0 msPOST \/pay.*not seen by the server1.00 msRead byvirtual thread #42/);
-    assert.match(await page.locator('#trust').textContent(), /results.jtl.*were matched/);
+    assert.match(await page.locator('#trust').textContent(), /results.jtl.*matched to spans/);
   });
 });
 
