@@ -14,9 +14,7 @@ struct allowance {
 #define ALLOWED_ROWS ((struct allowance){2 << 20, 8})             /* definitions too */
 #define ALLOWED_ROW_TEXT ((struct allowance){256 << 20, 2048})    /* counted at each use */
 #define ALLOWED_STACK_TEXT ((struct allowance){512 << 20, 32768}) /* of distinct stacks */
-#define ALLOWED_FAULT_KINDS \
-    ((struct allowance){1 << 18, 1}) /* by thread, cause, region and file \
-                                      */
+#define ALLOWED_FAULT_KINDS ((struct allowance){1 << 18, 1})      /* by thread, cause and place */
 
 #define FRAME_OVERHEAD 64 /* what a frame of a stack counts for beside its name */
 #define PAST_ALLOWANCE "than a recording of its size can hold"
