@@ -28,7 +28,7 @@ static struct clock_fit choose_stamp(struct alignment *found, const struct log_r
     struct clock_fit other = clock_find(&client, server, are_spans, plain);
     double best = fmax(usual.score, other.score), worst = fmin(usual.score, other.score);
     bool both_fit = worst >= SIGNIFICANT;
-    bool data_tells = best >= SIGNIFICANT && leads_clearly(best, worst);
+    bool data_tells = best >= SIGNIFICANT && leads_clearly(best, worst, are_spans);
     /* A lone pause fits either way, at offsets that are its length apart. */
     int64_t apart = llabs(usual.clock.offset - other.clock.offset);
     bool is_close_call = both_fit && !data_tells && !log->facts.stamp_is_known &&

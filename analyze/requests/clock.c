@@ -13,8 +13,7 @@
 
 #define SIGNIFICANT_FOR_STALLS 18.0 /* of which there are fewer, with fewer votes each */
 #define NEARLY_AS_GOOD 6.0          /* a score within this of the best is as believable */
-#define MAX_DRIFT 200e-6
-#define MAX_CHANCE 0.5 /* a landmark that is commoner would only confirm any line */
+#define MAX_CHANCE 0.5              /* a landmark that is commoner would only confirm any line */
 
 enum {
     MIN_PAIRS = 3,
@@ -170,7 +169,7 @@ static void fit_line(const struct pair *pairs, size_t count, const struct client
     int64_t length = values[count - 1] - values[0];
     clock->drift = count >= MIN_DRIFT_PAIRS ? median_slope(pairs, count, length / 4) : 0;
     /* What rounding and jitter could have made is no drift. */
-    if (fabs(clock->drift) * (double)length < (double)client->resolution / 2 + 1e5)
+    if (fabs(clock->drift) * (double)length < (double)client->resolution / 2 + JITTER)
         clock->drift = 0;
     clock->offset = 0;
     for (size_t i = 0; i < count; i++)
@@ -218,22 +217,6 @@ static void refine(const struct landmarks *marks, const struct client_rows *clie
     free(pairs);
 }
 
-/* Spans of another run can score well by the load's rhythm alone, but so does the rival then. */
-static bool wins_clearly(const struct clock_fit *fit, bool are_spans)
-{
-    bool is_significant = are_spans ? fit->score - fit->rival_score >= SIGNIFICANT
-                                    : fit->score >= SIGNIFICANT_FOR_STALLS;
-    return is_significant && leads_clearly(fit->score, fit->rival_score);
-}
-
-/* The middle of the log's time that an offset puts within the server's. */
-static int64_t shared_middle(const struct landmarks *marks, int64_t offset)
-{
-    int64_t from = MAX_OF(marks->client_time.from, marks->server_time.from - offset);
-    int64_t to = MIN_OF(marks->client_time.to, marks->server_time.to - offset);
-    return from + (to - from) / 2;
-}
-
 struct clock_fit clock_find(const struct client_rows *client, struct spool *server, bool are_spans,
                             int64_t expected_offset)
 {
@@ -251,13 +234,14 @@ struct clock_fit clock_find(const struct client_rows *client, struct spool *serv
         choose(&votes, &marks, expected_offset, &fit);
     }
     bool is_fine = client->resolution <= 10 * MILLISECOND;
-    fit.is_clear =
-        wins_clearly(&fit, are_spans) ||
-        (are_spans && is_fine &&
-         likeness_find(client, server, shared_middle(&marks, fit.clock.offset), &fit.clock));
+    bool has_won =
+        fit.score >= SIGNIFICANT_FOR_STALLS && leads_clearly(fit.score, fit.rival_score, are_spans);
+    bool is_alike =
+        !has_won && are_spans && is_fine && likeness_find(client, server, &marks, &fit.clock);
+    fit.is_clear = has_won || is_alike;
     /* With coarse times, the range that all landmarks agree on says more than their median. */
     int64_t window = marks.half_width[1] + fit.clock.spread;
-    for (int i = 0; i < REFINEMENTS && is_fine && fit.score > 0; i++) {
+    for (int i = 0; i < REFINEMENTS && is_fine && !is_alike && fit.score > 0; i++) {
         refine(&marks, client, server, window, &fit.clock);
         window = MIN_OF(window, client->resolution + 2 * MILLISECOND + 4 * fit.clock.spread);
     }

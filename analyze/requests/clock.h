@@ -26,13 +26,18 @@ static inline int64_t clock_apply(const struct clock *clock, int64_t ts)
     return ts + clock->offset + (int64_t)(clock->drift * (double)(ts - clock->at));
 }
 
+#define USUAL_DRIFT 60e-6 /* between two clocks, at most */
+#define MAX_DRIFT 200e-6
+#define JITTER 100e3 /* nanoseconds by which two sound measures of an offset can differ */
+
 #define SIGNIFICANT 25.0 /* a score that no search of all offsets reaches by chance */
 #define CLEAR_LEAD 8.0
 #define CLEAR_SHARE 0.15 /* of its score, by which a winner must also lead */
 
-static inline bool leads_clearly(double score, double rival)
+/* Spans can score well by the load's rhythm alone, so there the lead itself must be significant. */
+static inline bool leads_clearly(double score, double rival, bool are_spans)
 {
-    return score - rival >= MAX_OF(CLEAR_LEAD, CLEAR_SHARE * score);
+    return score - rival >= MAX_OF(are_spans ? SIGNIFICANT : CLEAR_LEAD, CLEAR_SHARE * score);
 }
 
 /* Scores are logarithms of how much likelier the data is with an offset than by chance. */

@@ -3,8 +3,6 @@
 #include "common/sort.h"
 #include "common/units.h"
 
-#define MAX_DRIFT 60e-6
-
 enum {
     CELLS = 128,
     MAX_RANGES = 1024,
@@ -178,7 +176,7 @@ void landmarks_find(struct landmarks *marks, const struct client_rows *client, s
                             marks->server_time.to - marks->server_time.from);
     for (int tier = 0; tier < TIERS; tier++)
         marks->half_width[tier] =
-            slacks[tier] + client->resolution / 2 + (int64_t)(MAX_DRIFT / 2 * (double)shared);
+            slacks[tier] + client->resolution / 2 + (int64_t)(USUAL_DRIFT / 2 * (double)shared);
     pick(&search, client->rows, true);
     pick(&search, server, false);
     for (int is_gap = 0; is_gap < 2; is_gap++) {

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyze/requests/landmarks.h"
 #include "common/units.h"
 
 #define MIN_LEAD 5.0 /* of the best place over the next, in standard errors */
@@ -104,7 +103,10 @@ static bool find_place(const struct client_rows *client, const struct stretch *r
                        const struct stretch *spans, struct place *found)
 {
     const struct request *anchor = &rows->items[rows->count / 2];
-    int64_t gap = (rows->items[rows->count - 1].ts - rows->items[0].ts) / (int64_t)rows->count;
+    int64_t gaps[MAX_ROWS];
+    for (size_t i = 1; i < rows->count; i++)
+        gaps[i - 1] = rows->items[i].ts - rows->items[i - 1].ts;
+    int64_t gap = quantile(gaps, rows->count - 1, 0.5);
     struct place *places = xcalloc(spans->count, sizeof *places), *best = places;
     for (size_t i = 0; i < spans->count; i++) {
         places[i] = measure(client, rows, spans, spans->items[i].ts - anchor->ts);
@@ -116,22 +118,64 @@ static bool find_place(const struct client_rows *client, const struct stretch *r
     return is_found;
 }
 
-bool likeness_find(const struct client_rows *client, struct spool *spans, int64_t shared,
-                   struct clock *clock)
+/* Sets the offset at the middle of the rows around the log's time `ts`. */
+static bool place_stretch(const struct client_rows *client, struct spool *spans, int64_t ts,
+                          struct clock *clock)
 {
     /* Half at most, so that the stretch has room to be laid in wrong places too. */
     size_t limit = (size_t)MIN_OF(spool_count(client->rows), spool_count(spans) / 2);
-    struct stretch rows = stretch_around(client->rows, shared, MIN_OF(limit, (size_t)MAX_ROWS));
-    struct stretch near = stretch_around(spans, clock_apply(clock, shared), MAX_SPANS);
+    struct stretch rows = stretch_around(client->rows, ts, MIN_OF(limit, (size_t)MAX_ROWS));
+    struct stretch near = stretch_around(spans, clock_apply(clock, ts), MAX_SPANS);
     struct place place;
     bool is_found =
         rows.count >= MIN_ROWS && near.count && find_place(client, &rows, &near, &place);
     if (is_found) {
-        clock->excess = MAX_OF(place.excess, 0);
-        clock->offset = place.lead - clock->excess / 2 - client->resolution / 2;
-        clock->spread = place.scatter;
+        int64_t excess = MAX_OF(place.excess, 0);
+        *clock = (struct clock){.offset = place.lead - excess / 2 - client->resolution / 2,
+                                .at = rows.items[rows.count / 2].ts,
+                                .spread = place.scatter,
+                                .excess = excess};
     }
     free(rows.items);
     free(near.items);
     return is_found;
+}
+
+/* The part of the log's time that an offset puts within the server's. */
+static struct range shared_time(const struct landmarks *marks, int64_t offset)
+{
+    return (struct range){MAX_OF(marks->client_time.from, marks->server_time.from - offset),
+                          MIN_OF(marks->client_time.to, marks->server_time.to - offset)};
+}
+
+static int64_t middle_of(struct range range)
+{
+    return range.from + (range.to - range.from) / 2;
+}
+
+bool likeness_find(const struct client_rows *client, struct spool *spans,
+                   const struct landmarks *marks, struct clock *clock)
+{
+    /* Where no landmark stands out, the votes' guess is no better than that both saw the same. */
+    int64_t middle = middle_of(marks->client_time);
+    struct clock centered = {.offset = middle_of(marks->server_time) - middle};
+    if (!place_stretch(client, spans, middle_of(shared_time(marks, clock->offset)), clock)) {
+        if (!place_stretch(client, spans, middle, &centered))
+            return false;
+        *clock = centered;
+    }
+    struct range shared = shared_time(marks, clock->offset);
+    int64_t length = MAX_OF(shared.to - shared.from, 0);
+    struct clock early = *clock, late = *clock;
+    bool are_found = place_stretch(client, spans, shared.from + length / 8, &early) &&
+                     place_stretch(client, spans, shared.to - length / 8, &late) &&
+                     late.at > early.at;
+    double gain = (double)late.offset - (double)early.offset;
+    if (are_found && fabs(gain) < (double)client->resolution / 2 + JITTER)
+        return true;
+    if (are_found && fabs(gain) <= MAX_DRIFT * (double)(late.at - early.at))
+        clock->drift = gain / (double)(late.at - early.at);
+    else
+        clock->spread += (int64_t)(USUAL_DRIFT * (double)length / 2);
+    return true;
 }

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "analyze/requests/clock.h"
+#include "analyze/requests/landmarks.h"
 
-/* `shared` is a time of the log at which the first guess in `clock` puts it among the spans. */
-bool likeness_find(const struct client_rows *client, struct spool *spans, int64_t shared,
-                   struct clock *clock);
+/* `clock` has the first guess. Of `marks`, only the two sides' times are used. */
+bool likeness_find(const struct client_rows *client, struct spool *spans,
+                   const struct landmarks *marks, struct clock *clock);

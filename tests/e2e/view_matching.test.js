@@ -130,6 +130,11 @@ test('a quiet, steady load with routes in turn is placed by its small difference
       assertRefused(run(stallview, ['requests', recording, '--requests', logOf(other, { format: 'k6', shift: HOUR })]), /does not overlap/);
     }
   }
+
+  const long = load({ ...steady, work: cycle(1), rate: 10, dur: 200 * SECOND });
+  const drifting = imported(recordingOf(long), logOf(long, { format: 'k6', shift: HOUR, drift: 50e-6 }));
+  assert.ok(Math.abs(drifting.log.clock_drift + 50) < 2, `${drifting.log.clock_drift} ppm`);
+  assertMatched(t, drifting, long);
 });
 
 test('a log may outlast the recording, or cover a part of it', (t) => {
