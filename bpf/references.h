@@ -1,13 +1,14 @@
 /*
  * From a full-width reference to its object, for the kernel programs and the recorder alike.
- * Whoever includes this supplies `memory_of`, and read_u64(), which gives 0 for what cannot be
- * read.
+ * Whoever includes this supplies `memory_of`, and read_memory(), which gives 0 on success.
  */
 #pragma once
 
 #include "bpf/shared.h"
 
 #define REFERENCE_INLINE static inline __attribute__((always_inline))
+
+#define UNREADABLE (~0ULL)
 
 enum {
     Z_REMAP_BITS_AT = 12,
@@ -16,6 +17,13 @@ enum {
     Z_FROM_INDEX_AT = 46, /* an entry of a forwarding table: from-index, to-offset, is-used */
     Z_MAX_PROBES = 16,    /* such a table is at most half full */
 };
+
+/* A page that is swapped out, or that NUMA balancing is watching, must not pass for zeroes. */
+REFERENCE_INLINE __u64 read_word(memory_of from, __u64 address)
+{
+    __u64 word;
+    return read_memory(from, &word, sizeof word, address) ? UNREADABLE : word;
+}
 
 /* Which of generational ZGC's four remap bits is set. Bit 0 flips for young, and bit 1 for old. */
 REFERENCE_INLINE __u64 remap_colour(__u64 reference)
@@ -42,13 +50,16 @@ REFERENCE_INLINE __u64 forwarding_of(memory_of from, const struct heap_config *h
                                      __u64 reference, __u64 offset)
 {
     const struct forwarding_config *at = &heap->forwarding;
-    __u64 colours = read_u64(from, at->colours), slot = (offset >> Z_GRANULE_SHIFT) * sizeof(__u64);
+    __u64 colours = read_word(from, at->colours),
+          slot = (offset >> Z_GRANULE_SHIFT) * sizeof(__u64);
+    if (colours == UNREADABLE)
+        return UNREADABLE;
     __u64 missed = heap->colours_low_bits ? remap_colour(reference) ^ remap_colour(colours)
                                           : (reference & colours) != 0;
     __u64 young = missed == 1 || (missed == 3 && (reference & Z_OLD_TO_OLD) != Z_OLD_TO_OLD)
-                      ? read_u64(from, at->tables[0] + slot)
+                      ? read_word(from, at->tables[0] + slot)
                       : 0;
-    return young || missed < 2 ? young : read_u64(from, at->tables[1] + slot);
+    return young || missed < 2 ? young : read_word(from, at->tables[1] + slot);
 }
 
 /* Thomas Wang's integer hash, by which ZGC places an entry. */
@@ -72,12 +83,18 @@ REFERENCE_INLINE __u64 follow_reference(memory_of from, const struct heap_config
     __u64 table = at->colours && object ? forwarding_of(from, heap, reference, offset) : 0;
     if (!table)
         return object;
-    __u64 index = (offset - read_u64(from, table + at->start_field)) >>
-                  (read_u64(from, table + at->shift_field) & 63);
-    __u64 mask = read_u64(from, table + at->length_field) - 1;
+    __u64 start = table == UNREADABLE ? table : read_word(from, table + at->start_field);
+    if (start > offset)
+        return 0;
+    __u64 index = (offset - start) >> (read_word(from, table + at->shift_field) & 63);
+    __u64 mask = read_word(from, table + at->length_field) - 1;
+    if (mask == UNREADABLE - 1)
+        return 0;
     for (int i = 0; i < Z_MAX_PROBES; i++) {
         __u64 place = (forwarding_hash((__u32)index) + (__u64)i) & mask;
-        __u64 entry = read_u64(from, table + at->entries + place * sizeof entry);
+        __u64 entry = read_word(from, table + at->entries + place * sizeof entry);
+        if (entry == UNREADABLE)
+            return 0;
         if (!entry)
             return object; /* its turn is yet to come */
         if (entry >> Z_FROM_INDEX_AT == index)

@@ -5,7 +5,7 @@
 #include "record/hotspot/forwarding.h"
 
 typedef struct memory *memory_of;
-#define read_u64 memory_u64
+#define read_memory(from, to, size, address) (!memory_read(from, address, to, size))
 #include "bpf/references.h"
 
 enum {
