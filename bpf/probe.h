@@ -323,6 +323,7 @@ static __noinline void probe_announce(const struct probe *probe, __u64 ts, const
 {
     struct ring_event event = probe_bare_event(probe, EVENT_THREAD, ts);
     event.source = SOURCE_THREADS;
+    event.born_ts = probe->task->start_time;
     event.thread.vm_thread = probe->thread->vm_thread;
     event.thread.ns_tid = probe->thread->ns_tid;
     event.thread.version = ++probe->thread->announcements;

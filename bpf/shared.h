@@ -98,7 +98,10 @@ enum {
 
 struct ring_event {
     __u64 ts; /* the start of a span */
-    __s64 vthread;
+    union {
+        __s64 vthread;
+        __u64 born_ts; /* of EVENT_THREAD */
+    };
     __u32 pid, tid;
     __u32 serial; /* tells apart threads that had the same tid */
     __u8 kind;
@@ -165,6 +168,7 @@ struct ring_event {
         } trace;
     };
 };
+_Static_assert(sizeof(struct ring_event) == 64, "a power of two, as the size of a lane must be");
 _Static_assert(SOURCE_COUNT <= MAX_SOURCES, "a source's id fits struct ring_event");
 
 /* The event is that of the thread that read the request. */

@@ -153,6 +153,8 @@ void threads_handle(struct threads *threads, const struct ring_event *event)
     if ((int32_t)(event->thread.version - thread->version) < 0)
         return;
     thread->version = event->thread.version;
+    /* A listing dates all its threads to the start, also one that came just after. */
+    thread->from_ts = MAX_OF(thread->from_ts, (int64_t)event->born_ts);
     bool renamed =
         strncmp(thread->kernel_name, event->thread.name, sizeof thread->kernel_name - 1) != 0;
     memcpy(thread->kernel_name, event->thread.name, sizeof thread->kernel_name - 1);

@@ -12,6 +12,7 @@ import {
 import {
   assertRefused, full, output, root, run, scratch, sql, sqlValue, stallrec, start, tool, until, view,
 } from '../lib/run.js';
+import { startClient, startService, whyNoServer } from '../lib/service.js';
 
 const MIB = 1 << 20;
 const onlyFull = !full && 'only in test-full';
@@ -39,6 +40,18 @@ test('wrong --keep and --trigger are refused', () => {
     [['--trigger', 'sleep:5'], /'5' is not a time/],
   ]) assertRefused(run(stallrec, [...args, '-o', newRecording(), '--', 'true']), pattern, 2);
 });
+
+const jdk21 = anyJdk(21);
+
+recorderTest('a slow request triggers, and quick ones do not', async (t) => {
+  const service = await startService(t, jdk21, 'virtual threads');
+  const client = await startClient(t, { ...service.address, connections: 1 });
+  await client.get(5, 100, '/quick');
+  const watch = await attach(t, service, ['-e', 'cpu', '--trigger', 'request:500ms']);
+  await client.get(3, 100, '/quick', '/delay/600', '/quick');
+  await watch.recorder.waitFor('stderr', /triggered by request/);
+  assert.deepEqual(sql(await watch.stop(), 'SELECT cause, threshold, dur >= 600e6 AS slow FROM triggers'), [{ cause: 'request', threshold: 500e6, slow: 1 }]);
+}, whyNoServer('virtual threads', jdk21));
 
 recorderTest('--keep TIME deletes old segments, but not those around a trigger or SIGUSR1', async (t) => {
   const workload = await night(t);

@@ -97,8 +97,6 @@ jvmTest('a rival shows as run_queue, and CPU time and waits add up to wall time'
   const workload = await startWorkload(t, ['taskset', '-c', '0', ...java(jdk, 'Stops')]);
   start(t, 'taskset', ['-c', '0', 'sh', '-c', 'while :; do :; done']);
   const watch = await attach(t, workload, ['-e', 'waits']);
-  // A thread that starts before the recorder has listed the others is dated like them, to the recording's start.
-  await watch.stored('SELECT 1 FROM threads');
   const before = stolenTime();
   const { tid, nanos: onCpu } = await workload.step('busy');
   const stolen = stolenTime() - before;
