@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyze/background.h"
 #include "analyze/temporary.h"
 #include "analyze/transfer.h"
+#include "common/background.h"
 #include "common/buffer.h"
 
 enum {

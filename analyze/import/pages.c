@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "analyze/background.h"
 #include "analyze/transfer.h"
+#include "common/background.h"
 
 enum {
     HEADER_SIZE = 100,

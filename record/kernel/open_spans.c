@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/background.h"
 #include "common/error.h"
 #include "record/files.h"
 #include "record/kernel/probe_set.h"
@@ -19,8 +20,7 @@ enum {
 
 struct open_spans {
     struct probes *probes;
-    pthread_t loader;
-    bool is_loading;
+    struct background loader;
     int error;
     char *message;
 
@@ -44,9 +44,7 @@ struct open_spans *open_spans_new(struct probes *probes)
     struct open_spans *spans = xcalloc(1, sizeof *spans);
     spans->probes = probes;
     spans->fd = -1;
-    spans->is_loading = pthread_create(&spans->loader, NULL, load, spans) == 0;
-    if (!spans->is_loading)
-        load(spans);
+    background_start(&spans->loader, load, spans);
     return spans;
 }
 
@@ -57,16 +55,16 @@ static void ignore_signal(int signal)
 
 void open_spans_wait_until_loaded(struct open_spans *spans)
 {
-    if (!spans->is_loading)
+    if (!spans->loader.is_running)
         return;
     struct timespec limit = {.tv_sec = time(NULL) + PATIENCE_SECONDS};
     /* A verifier that gets lost can take minutes. It gives up when its thread has a signal. */
-    while (pthread_timedjoin_np(spans->loader, NULL, &limit) != 0) {
+    while (pthread_timedjoin_np(spans->loader.thread, NULL, &limit) != 0) {
         sigaction(SIGURG, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
-        pthread_kill(spans->loader, SIGURG);
+        pthread_kill(spans->loader.thread, SIGURG);
         usleep(50000);
     }
-    spans->is_loading = false;
+    spans->loader.is_running = false;
 }
 
 static void end_pass(struct open_spans *spans)

@@ -3,13 +3,13 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/alloc.h"
+#include "common/background.h"
 #include "common/units.h"
 #include "record/kernel/capabilities.h"
 #include "record/kernel/probe_set.h"
@@ -183,13 +183,10 @@ int probes_open(size_t ring_size, struct probes **result)
         return err;
     libbpf_set_print(print_libbpf);
     /* The programs that follow threads use only tracepoints that every kernel has. */
-    pthread_t reader;
-    bool is_reading = pthread_create(&reader, NULL, read_types, probes) == 0;
+    struct background reader;
+    background_start(&reader, read_types, probes);
     err = load_shared_parts(probes, ring_size);
-    if (is_reading)
-        pthread_join(reader, NULL);
-    else
-        read_types(probes);
+    background_wait(&reader);
     if (!probes->btf)
         return fail(-ENOTSUP,
                     "cannot read the kernel's BTF from %s (%s); boot a kernel built with "

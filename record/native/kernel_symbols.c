@@ -1,10 +1,10 @@
 #include "record/native/kernel_symbols.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/background.h"
 #include "common/idmap.h"
 #include "common/search.h"
 #include "common/text.h"
@@ -25,23 +25,15 @@ struct kernel_symbol {
 struct kernel_symbols {
     ARRAY(struct kernel_symbol) sorted;
     struct buffer names;
-    pthread_t loader; /* fills those two, which takes the kernel a tenth of a second */
-    bool is_loading;
-    struct idmap frames; /* address -> frame << 1 | IS_TRACING */
+    struct background loader; /* fills those two, which takes the kernel a tenth of a second */
+    struct idmap frames;      /* address -> frame << 1 | IS_TRACING */
 };
-
-static void wait_until_loaded(struct kernel_symbols *symbols)
-{
-    if (symbols->is_loading)
-        pthread_join(symbols->loader, NULL);
-    symbols->is_loading = false;
-}
 
 void kernel_symbols_free(struct kernel_symbols *symbols)
 {
     if (!symbols)
         return;
-    wait_until_loaded(symbols);
+    background_wait(&symbols->loader);
     free(symbols->sorted.items);
     buffer_free(&symbols->names);
     idmap_free(&symbols->frames);
@@ -88,9 +80,7 @@ static void *load(void *context)
 struct kernel_symbols *kernel_symbols_new(void)
 {
     struct kernel_symbols *symbols = xcalloc(1, sizeof *symbols);
-    symbols->is_loading = pthread_create(&symbols->loader, NULL, load, symbols) == 0;
-    if (!symbols->is_loading)
-        load(symbols);
+    background_start(&symbols->loader, load, symbols);
     return symbols;
 }
 
@@ -121,7 +111,7 @@ static bool starts_by(const void *symbol, const void *address)
 
 static const char *name_at(struct kernel_symbols *symbols, uint64_t address)
 {
-    wait_until_loaded(symbols);
+    background_wait(&symbols->loader);
     size_t low = COUNT_LEADING(symbols->sorted, &address, starts_by);
     const struct kernel_symbol *symbol = low ? &symbols->sorted.items[low - 1] : NULL;
     if (!symbol || !symbol->name || address - symbol->address >= MAX_FUNCTION_SIZE)

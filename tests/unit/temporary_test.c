@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #undef fail /* cmocka's, for that of common/error.h */
-#include "analyze/background.h"
 #include "analyze/temporary.h"
+#include "common/background.h"
 
 static volatile sig_atomic_t signals_again;
 static pthread_barrier_t started;

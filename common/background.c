@@ -1,4 +1,4 @@
-#include "analyze/background.h"
+#include "common/background.h"
 
 void background_start(struct background *background, void *(*work)(void *context), void *context)
 {

@@ -1,5 +1,4 @@
-/* One piece of work at a time on another thread, such as writing a buffer while the next is filled.
- */
+/* One piece of work at a time on another thread, such as a load or a write. */
 #pragma once
 
 #include <pthread.h>
