@@ -80,6 +80,7 @@ FROM pauses;
 
 -- name: add_delays
 -- Each thread's time in faults, files or without a CPU, in the two phases of each pause of 1 ms or more.
+-- An event can have held up only the last pause that it touches: earlier ones ended without it.
 CREATE TEMP TABLE holdups AS
 WITH events AS (
     SELECT * FROM paused_faults
@@ -95,10 +96,9 @@ SELECT p.id AS pause, e.tid, thread_id, cause, e.stack_id,
        max(e.end_ts) FILTER (WHERE e.ts < synced_ts) AS last_end
 FROM events AS e
 CROSS JOIN pauses AS p
-WHERE p.recording_id = e.recording_id AND p.pid = e.pid AND p.ts < e.end_ts AND p.end_ts > e.ts
-  AND p.ts >= ifnull((SELECT max(ts) FROM pauses
-                      WHERE recording_id = e.recording_id AND pid = e.pid AND ts <= e.ts), e.ts)
-  AND p.end_ts - p.ts >= 1000000
+WHERE p.id = (SELECT id FROM pauses
+              WHERE recording_id = e.recording_id AND pid = e.pid AND ts < e.end_ts ORDER BY ts DESC)
+  AND p.end_ts > e.ts AND p.end_ts - p.ts >= 1000000
 GROUP BY 1, 2, 3, 4, 5;
 CREATE INDEX temp.holdups_key ON holdups (pause, tid, cause);
 

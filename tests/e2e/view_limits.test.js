@@ -86,6 +86,14 @@ test('what is asked of each process takes one pass, however many there are', () 
   assert.match(view('summary', input), /98,304/);
 });
 
+test('many waits that each span many pauses take one pass', () => {
+  const pauses = block(SAFEPOINT, ROWS, { from: 1e9 }, 1, 1, 0, 0, 0, 0, MS);
+  const waits = many(4, (at) => block(WAIT, ROWS, 1e9, 1, { from: 2 + at * ROWS }, 0, 0, 0, 0, 2 * MS, 1));
+  const input = compressAll([chunk([block(TEXT, 1, 1, 7, Buffer.from('file_io')), pauses, ...waits])]);
+  // A row for each pair would meet the time limit.
+  assert.equal(sqlValue(input, "SELECT count(*) FROM stalls WHERE cause = 'safepoint'"), ROWS);
+});
+
 test('an oversized chunk is damage, and a stack that is too deep is unknown', () => {
   const events = [8192, 8193].map((id) => block(FAULT, 1, 1e9, 1, 1, 1, 0, id, 0, 1e6));
   const good = chunk([...deepStacks(block(TEXT, 1, 1, 1, Buffer.from('f'))), block(STACK, 2, { from: 8192 }, { from: 8192 }), ...events]);
