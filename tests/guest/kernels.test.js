@@ -137,21 +137,23 @@ for (const kernel of full ? KERNELS : []) {
       : >fragmented
       ${command(native('fragment'))} >>fragmented 3>&- &
       await $! fragmented pid 1
-      grep compact_stall /proc/vmstat >stalls
+      grep -E 'compact_(stall|success)' /proc/vmstat >stalls
       step 'heap filler'; step 'heap filler'; step 'heap filler'
-      grep compact_stall /proc/vmstat >>stalls
+      grep -E 'compact_(stall|success)' /proc/vmstat >>stalls
       finish`, { kernelArgs: 'may_fragment=1', mebibytes: 1024 });
     const recording = guest.file('jvm');
-    const [before, after] = guest.text('stalls').match(/\d+/g).map(Number);
+    const [before, successesBefore, after, successesAfter] = guest.text('stalls').match(/\d+/g).map(Number);
     const compactions = sql(recording, `
       SELECT dur, (SELECT faults.ts FROM faults WHERE faults.thread_id = compactions.thread_id AND region = 'heap'
                    AND faults.ts <= compactions.ts AND compactions.ts + compactions.dur <= faults.ts + faults.dur) AS fault
       FROM compactions`);
     const faults = new Set(compactions.map(({ fault }) => fault));
     t.diagnostic(`${compactions.length} compactions in ${faults.size} faults; compact_stall rose by ${after - before}`);
-    assertAtLeast(after - before, 5, 'compact_stall');
+    assertAtLeast(successesAfter - successesBefore, 5, 'compact_success');
     assert.ok(!faults.has(null), 'a compaction lies outside any fault of the heap');
-    assertNear(faults.size, after - before, 0.1, 'faults that compacted');
+    // A fault whose compaction fails can try again, and the kernel counts each try, even one that it puts off.
+    assertAtLeast(faults.size, 0.9 * (successesAfter - successesBefore), 'faults that compacted');
+    assert.ok(faults.size <= 1.1 * (after - before), `${faults.size} faults compacted`);
 
     const { findings } = JSON.parse(view('summary', recording, '--format', 'json'));
     const first = findings.find(({ cause }) => !cause.endsWith('_fault'));
