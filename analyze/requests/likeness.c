@@ -56,6 +56,12 @@ static int64_t center(int64_t *values, size_t count)
     return median;
 }
 
+/* A difference that rounding could have hidden is no better than a small one. */
+static double blurred(int64_t difference, int64_t resolution)
+{
+    return (double)(difference + MICROSECOND) + (double)resolution / 4;
+}
+
 static struct place measure(const struct client_rows *client, const struct stretch *rows,
                             const struct stretch *spans, int64_t offset)
 {
@@ -72,8 +78,8 @@ static struct place measure(const struct client_rows *client, const struct stret
                           .excess = center(excesses, rows->count)};
     double sum = 0, squares = 0, count = (double)rows->count;
     for (size_t i = 0; i < rows->count; i++) {
-        double misfit = log((double)(leads[i] + client->resolution / 4 + MICROSECOND) *
-                            (double)(excesses[i] + client->dur_resolution / 4 + MICROSECOND));
+        double misfit = log(blurred(leads[i], client->resolution) *
+                            blurred(excesses[i], client->dur_resolution));
         sum += misfit;
         squares += misfit * misfit;
     }
