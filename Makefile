@@ -14,6 +14,8 @@ endif
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(WERROR)
 ifdef SANITIZE
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# They start sooner when they are linked in, as clang does anyway.
+SANITIZERS += $(if $(findstring clang,$(shell $(CC) --version)),,-static-libasan -static-libubsan)
 endif
 
 # What each part may use: the analyzer only C11 and POSIX, the recorder all of Linux.

@@ -80,7 +80,7 @@ test test-full:
 	@$(if $(TEST_FULL),scripts/install-tool.sh go go-nocgo)
 	@$(MAKE) $(SUBMAKE_FLAGS) $(if $(ONLY),$(NODE_MODULES),linters)
 	@echo "Building with sanitizers, and statically"
-	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(SANITIZED_BUILD) WERROR=-Werror SANITIZE=1 test-programs
+	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(SANITIZED_BUILD) WERROR=-Werror SANITIZE=1 CFLAGS='-O1 -g' test-programs
 	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(STRICT_BUILD) WERROR=-Werror SANITIZE= static
 	@$(call as_root,$(TEST_SETTINGS)) BUILD=$(SANITIZED_BUILD) STATIC_BUILD=$(STRICT_BUILD) \
 	    node tests/main.js $(ONLY)

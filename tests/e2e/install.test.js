@@ -5,7 +5,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { anyJdk } from '../lib/jdks.js';
 import { evictedFile, java, recorderTest, recordSteps } from '../lib/record.js';
-import { build, full, output, root, run, scratch, stallrec, stallview } from '../lib/run.js';
+import { build, onlyFull, output, root, run, scratch, stallrec, stallview } from '../lib/run.js';
 
 const UNSET = { BUILD: undefined, MAKEFLAGS: undefined, SANITIZE: undefined, DEBEMAIL: undefined, DEBFULLNAME: undefined };
 const make = (cwd, ...args) => output('make', args, { cwd, env: UNSET, timeout: 15 * 60_000 });
@@ -13,7 +13,6 @@ const make = (cwd, ...args) => output('make', args, { cwd, env: UNSET, timeout: 
 const makeBuilt = (...args) =>
   make(root, `BUILD=${build}`, ...[stallrec, stallview, `${build}/libstallrec-agent.so`].map((file) => `--old-file=${file}`), ...args);
 const filesIn = (folder) => output('find', [folder, '-type', 'f', '-printf', '%P\n']).split('\n').filter(Boolean);
-const whyNotFull = !full && 'only in make test-full';
 
 /** Records a JVM with the programs in `bin`, and reports from a folder of its own. */
 async function recordAndReport(t, bin) {
@@ -58,7 +57,7 @@ recorderTest('make install from a fresh clone works when the clone is gone', asy
   make(clone, '-j2', 'install', `PREFIX=${prefix}`);
   fs.rmSync(clone, { recursive: true });
   await recordAndReport(t, path.join(prefix, 'bin'));
-}, whyNotFull || (!fs.existsSync(path.join(root, '.git')) && 'needs a git checkout'));
+}, onlyFull || (!fs.existsSync(path.join(root, '.git')) && 'needs a git checkout'));
 
 const APT_SOURCES = ['/etc/apt/sources.list.d/debian.sources', '/etc/apt/sources.list'].find((file) => fs.existsSync(file));
 const isDebian = /^ID=debian$/m.test(fs.readFileSync('/etc/os-release', 'utf8'));
@@ -87,4 +86,4 @@ recorderTest('the packages record and report on a minimal Debian', async (t) => 
 
   output('chroot', [system, 'dpkg', '--purge', 'stallrec', 'stallview']);
   assert.equal(run('find', ['usr', 'etc', '-name', 'stallrec*', '-o', '-name', 'stallview*'], { cwd: system }).stdout, '');
-}, whyNotFull || (!(isDebian && APT_SOURCES) && 'needs Debian'));
+}, onlyFull || (!(isDebian && APT_SOURCES) && 'needs Debian'));

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { recorderTest } from '../lib/record.js';
-import { build, full, output, root, run, scratch, sql, view } from '../lib/run.js';
+import { build, onlyFull, output, root, run, scratch, sql, view } from '../lib/run.js';
 
 const PLANTED = 'com.example.shop.InvoiceArchive.readInvoice';
 
@@ -54,7 +54,7 @@ recorderTest('two runs of the demo with nothing changed show no change in nine t
   const alarms = tries.filter((changes) => changes.length);
   t.diagnostic(`no change in ${tries.length - alarms.length} of ${tries.length} pairs`);
   assert.ok(alarms.length <= tries.length / 10, JSON.stringify(alarms));
-}, !full && 'only in make test-full');
+}, onlyFull);
 
 test('make names the packages that are missing', () => {
   const options = { cwd: root, env: { MAKEFLAGS: undefined } };

@@ -10,12 +10,11 @@ import {
   assertAtLeast, attach, inRange, java, native, newRecording, recorderTest, segments, startWorkload,
 } from '../lib/record.js';
 import {
-  assertRefused, full, output, root, run, scratch, sql, sqlValue, stallrec, start, tool, until, view,
+  assertRefused, full, onlyFull, output, root, run, scratch, sql, sqlValue, stallrec, start, tool, until, view,
 } from '../lib/run.js';
 import { startClient, startService, whyNoServer } from '../lib/service.js';
 
 const MIB = 1 << 20;
-const onlyFull = !full && 'only in test-full';
 const night = (t, depth = 20) => startWorkload(t, java(anyJdk(21), 'Night', { args: [depth] }));
 const isComplete = (recording) => sqlValue(recording, 'SELECT complete FROM recordings') === 1;
 const faultsIn = (input, truth) => sqlValue(input, `SELECT count(*) FROM faults WHERE ${inRange(truth)}`);

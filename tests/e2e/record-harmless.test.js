@@ -18,7 +18,7 @@ const outcome = ({ status, signal, stdout, stderr }) => ({ status, signal, stdou
 
 recorderTest('attaches at random moments change neither output nor exit status', async (t) => {
   const random = seeded(20240607);
-  const attaches = full ? 200 : 8;
+  const attaches = full ? 200 : 4;
   const expected = new Map();
   let samples = 0;
   for (let round = 0; round < attaches / ATTACHES_PER_JVM; round++) {

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { anyJdk } from '../lib/jdks.js';
 import { USERS, runJMeter, runK6, whyNoJMeter, whyNoK6 } from '../lib/load-tools.js';
 import { assertAtLeast, attach, recorderTest } from '../lib/record.js';
-import { full, scratch, view } from '../lib/run.js';
+import { full, onlyFull, scratch, view } from '../lib/run.js';
 import { startClient, startService, whyNoServer, writeLog } from '../lib/service.js';
 
 const jdk = anyJdk(21);
@@ -74,7 +74,7 @@ loadTest("k6's JSON, and its CSV in whole seconds, match the spans", K6_SETUPS, 
   assert.match(query(recording, log.csv, 'SELECT note FROM logs')[0].note, /K6_CSV_TIME_FORMAT|timeFormat/);
 });
 
-loadTest("k6's CSV in milliseconds matches the spans", K6_SETUPS.slice(1), whyNoK6, async (t, setup) => {
+loadTest("k6's CSV in milliseconds matches the spans", K6_SETUPS.slice(1), () => onlyFull || whyNoK6(), async (t, setup) => {
   const { recording, log } = await recordLoad(t, setup, (options) => runK6(t, { ...options, timeFormat: 'unix_milli' }));
   assertMatched(t, recording, log.csv);
 });
@@ -82,7 +82,7 @@ loadTest("k6's CSV in milliseconds matches the spans", K6_SETUPS.slice(1), whyNo
 loadTest("JMeter's XML matches the spans", [
   { server: 'virtual threads', keepAlive: false },
   { server: 'Netty with workers', tls: '1.3' },
-], whyNoJMeter, async (t, setup) => {
+], () => onlyFull || whyNoJMeter(), async (t, setup) => {
   const { recording, log } = await recordLoad(t, setup, (options) => runJMeter(t, { ...options, format: 'xml' }));
   assertMatched(t, recording, log);
 });

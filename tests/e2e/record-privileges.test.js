@@ -6,14 +6,13 @@ import { anyJdk } from '../lib/jdks.js';
 import {
   NOBODY, attach, java, native, newRecording, nobodysFolder, publicCopy, recorderTest, segments, startWorkload,
 } from '../lib/record.js';
-import { build, full, output, run, scratch, sql, stallrec, stallrecStatic, start } from '../lib/run.js';
+import { build, full, onlyFull, output, run, scratch, sql, stallrec, stallrecStatic, start } from '../lib/run.js';
 import { FAST, THREAD, assertWholeStacks } from '../lib/tenant.js';
 
 const OTHER_USER = 65533;
 const LEAST = ['bpf', 'perfmon'];
 const jdk = anyJdk(21);
 const noJdk = !jdk && 'needs a JDK';
-const onlyFull = (skip = false) => (full ? skip : 'only in make test-full');
 
 /** The arguments of setpriv that run a command as that user, with these capabilities. */
 function as(user, capabilities, command) {
@@ -74,7 +73,7 @@ recorderTest("CAP_BPF and CAP_PERFMON give the Java stacks of one's own JVM, and
   const other = await startTenant(t, OTHER_USER);
   const { stdout, stderr } = checkWith(LEAST, '-p', other.pid);
   assert.match(stdout + stderr, new RegExp(`process ${other.pid}.*lacks CAP_SYS_PTRACE`));
-}, onlyFull(noPublicJdk));
+}, onlyFull || noPublicJdk);
 
 recorderTest('the capabilities that check asks for leave nothing out', async (t) => {
   const names = checkWith(LEAST).stdout.match(/AmbientCapabilities=(.*)/)[1].split(' ');
@@ -82,7 +81,7 @@ recorderTest('the capabilities that check asks for leave nothing out', async (t)
   const { recording, truth, reasons } = await recordWith(t, capabilities, await startTenant(t, OTHER_USER));
   assertWholeStacks(recording, truth);
   assert.deepEqual(Object.values(reasons).filter((reason) => !/kptr_restrict/.test(reason)), []);
-}, onlyFull(noPublicJdk));
+}, onlyFull || noPublicJdk);
 
 recorderTest("check's setcap line works, and a launched command inherits no capability", () => {
   const refusal = checkWith(['bpf']);

@@ -14,14 +14,14 @@ const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const sourceZip = (jdk) =>
   ['lib/src.zip', 'src.zip'].map((name) => path.join(jdk.home, name)).find(fs.existsSync);
 
-/** Records javac from its start, as it compiles the JDK's own java.util. */
+/** Records javac from its start, as it compiles the JDK's own java.util, or a part of it. */
 async function recordJavac(t, jdk, flags) {
   const cwd = scratch();
   const hasModules = jdk.release > 8;
-  const tree = hasModules ? 'java.base/java/util' : 'java/util';
+  const tree = path.join(hasModules ? 'java.base' : '', 'java/util', full ? '' : 'concurrent');
   output(path.join(jdk.home, 'bin/jar'), ['xf', sourceZip(jdk), tree], { cwd });
   const sources = output('find', [tree, '-name', '*.java'], { cwd }).trim().split('\n');
-  assertAtLeast(sources.length, 300, 'source files');
+  assertAtLeast(sources.length, full ? 300 : 80, 'source files');
 
   const recording = newRecording();
   const javac = [

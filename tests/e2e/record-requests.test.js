@@ -48,12 +48,7 @@ async function record(t, service, load, args = ONLY_REQUESTS) {
 }
 
 serverTest("spans have the client's count and p99, and the service's threads", {
-  quick: [
-    { server: 'Tomcat' },
-    { server: 'Netty', tls: '1.3', keepAlive: false },
-    { server: 'virtual threads', tls: '1.2' },
-    { server: 'HttpServer', keepAlive: false },
-  ],
+  quick: [{ server: 'Tomcat' }, { server: 'virtual threads', tls: '1.2', keepAlive: false }],
   all: [
     ...product({ server: ALL_SERVERS, tls: ALL_TLS, keepAlive: [true, false] }),
     ...product({ server: ['Netty'], tls: ['1.3'], keepAlive: [false], release: [11, 17, 25] }),
@@ -122,7 +117,7 @@ serverTest('a body that arrives after its reply is no request', {
 });
 
 serverTest('connections that are older than the recording have spans', {
-  quick: [{ server: 'virtual threads' }, { server: 'Tomcat', tls: '1.3' }],
+  quick: [{ server: 'Tomcat', tls: '1.3' }],
   all: EVERY_SERVER,
 }, async (t, { service, connect }) => {
   const client = await connect({ connections: 1 });
@@ -220,7 +215,7 @@ function openHttp2(t, { port, tls }) {
 }
 
 serverTest('HTTP/2 has no spans, and the summary says so', {
-  quick: product({ server: ['Tomcat'], tls: [undefined, '1.3'] }),
+  quick: [{ server: 'Tomcat', tls: '1.3' }],
   all: product({ server: ['Tomcat'], tls: ALL_TLS }),
   options: { http2: true },
 }, async (t, { service, connect }) => {
@@ -243,7 +238,7 @@ serverTest('HTTP/2 has no spans, and the summary says so', {
 
 // A worker pool would answer pipelined requests out of order.
 serverTest('pipelined requests have no spans, and the summary says so', {
-  quick: [{ server: 'virtual threads' }, { server: 'Netty', tls: '1.3' }],
+  quick: [{ server: 'virtual threads' }],
   all: product({ server: ['Tomcat', 'Netty', 'virtual threads'], tls: ALL_TLS }),
 }, async (t, bench) => {
   await warmUp(bench);

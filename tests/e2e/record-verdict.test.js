@@ -78,8 +78,8 @@ function assertFindings(input, truth) {
 }
 
 verdictTest('planted causes are found among decoys', {
-  // About 45 planted requests each, so that 95% leaves room for two misses.
-  quick: FRONTS.map((server, index) => ({ server, seed: index + 1, rounds: server === 'virtual threads' ? 4 : 5 })),
+  // Virtual threads have the most causes. About 45 planted requests leave 95% room for two misses.
+  quick: [{ server: 'virtual threads', seed: 3, rounds: 4 }],
   more: matrix(FRONTS),
 }, async (t, jdk, server, setup) => {
   const { recordings, log, truth } = await recordPlanted(t, jdk, server, { ...setup, recorders: [[], WITHOUT_SPANS] });

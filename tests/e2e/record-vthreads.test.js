@@ -8,8 +8,8 @@ import { full, run, sql, sqlValue, stallrecStatic, stallview, view } from '../li
 const G1 = ['-XX:+UseG1GC'];
 const ZGC = ['-XX:+UseZGC'];
 const SETUPS = [
-  [21, G1], [25, G1], [25, ZGC],
-  ...(full ? [[21, ['-XX:+UseParallelGC']], [21, ZGC], [21, [...ZGC, '-XX:+ZGenerational']],
+  [21, G1], [25, ZGC],
+  ...(full ? [[25, G1], [21, ['-XX:+UseParallelGC']], [21, ZGC], [21, [...ZGC, '-XX:+ZGenerational']],
     [25, ['-XX:+UseParallelGC']], [25, [...G1, '-XX:+UseCompactObjectHeaders']]] : []),
 ];
 
@@ -51,7 +51,7 @@ for (const [release, flags] of SETUPS) {
   });
 }
 
-for (const release of [21, 25]) {
+for (const release of full ? [21, 25] : [21]) {
   virtualTest('pinning agrees with JFR, and is written while it lasts', release, G1, async (t, command) => {
     const steps = ['pin', 'initialize', 'stick'];
     const { recording, truths: [pin, initialize, stuck] } = await recordSteps(t, command, steps, ['--wait-threshold', '500us']);

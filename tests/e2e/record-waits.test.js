@@ -6,7 +6,7 @@ import path from 'node:path';
 import { throttledTime, withCpuQuota } from '../lib/cgroup.js';
 import { findJdk } from '../lib/jdks.js';
 import { assertAtLeast, assertNear, attach, java, jvmTest, recordSteps, recorderTest, startWorkload } from '../lib/record.js';
-import { output, scratch, sql, sqlValue, start, until, view } from '../lib/run.js';
+import { full, output, scratch, sql, sqlValue, start, until, view } from '../lib/run.js';
 import { loadTomcat, startTomcat, whyNoTomcat } from '../lib/tomcat.js';
 
 const PLANTED = { monitor: 'plantedMonitor', park: 'plantedPark', sleep: 'plantedSleep', file_io: 'plantedRead', net_wait: 'plantedRead' };
@@ -49,7 +49,7 @@ jvmTest('planted waits have their cause, method and length', async (t, jdk) => {
   assertLock(recording, truths.monitor, `tid = ${truths.monitor.tid}`);
 }, 17);
 
-for (const release of [21, 25]) {
+for (const release of full ? [21, 25] : [25]) {
   const jdk = findJdk(release);
   recorderTest(`planted waits of virtual threads do too (JDK ${release})`, async (t) => {
     const { recording, truths } = await recordPlanted(t, jdk, 'virtual', ['-e', 'default,locks']);

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { test } from 'node:test';
 import { adviceOf, CASES, compact, heap, Jvm, NETTY, settingsOfJdk, tlb, UNKNOWN } from '../lib/advice.js';
 import { findJdk, RELEASES } from '../lib/jdks.js';
-import { full, run } from '../lib/run.js';
+import { onlyFull, run } from '../lib/run.js';
 import { MS, native } from '../lib/synthetic.js';
 
 const read = (file) => fs.readFileSync(new URL(`../../${file}`, import.meta.url), 'utf8');
@@ -83,7 +83,7 @@ test('those that waited behind a stall on an event loop are evidence', () => {
 
 for (const release of RELEASES) {
   const jdk = findJdk(release);
-  test(`JDK ${release} accepts each flag that it is advised`, { skip: !full ? 'only in test-full' : !jdk && `needs JDK ${release}` }, () => {
+  test(`JDK ${release} accepts each flag that it is advised`, { skip: onlyFull || (!jdk && `needs JDK ${release}`) }, () => {
     const lines = new Set();
     for (const [rule, happen, settings] of CASES) {
       if (release < 21 && /pin_|_carriers/.test(rule)) continue;

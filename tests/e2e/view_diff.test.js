@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { after, test } from 'node:test';
 import { closeBrowser, hostileNames, inBrowser } from '../lib/browser.js';
-import { assertRefused, full, run, scratch, stallview, view } from '../lib/run.js';
+import { assertRefused, onlyFull, run, scratch, stallview, view } from '../lib/run.js';
 import { EPOCH, MS, PID, Recording, SECOND, US } from '../lib/synthetic.js';
 
 after(closeBrowser);
@@ -293,7 +293,7 @@ test('the page has the verdicts, and names stay text in every format', async () 
   assert.ok(changed(diff(hostile, plain)).length > hostileNames.length);
 });
 
-test('on bursty runs, false alarms are rare and real changes are found', { skip: !full && 'only in make test-full' }, (t) => {
+test('on bursty runs, false alarms are rare and real changes are found', { skip: onlyFull }, (t) => {
   const PAIRS = 60;
   const pairs = Array.from({ length: PAIRS }, (_, i) => ({ seed: 1000 + i, old: service({ seed: 100 + i }) }));
   function share(name, options, holds) {

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { block, chunk, compress, compressAll, fileOf, segmentBytes } from '../lib/frames.js';
-import { assertRefused, full, output, run, scratch, sqlValue, stallview, view } from '../lib/run.js';
+import { assertRefused, full, onlyFull, output, run, scratch, sqlValue, stallview, view } from '../lib/run.js';
 import { MS, Recording, SECOND } from '../lib/synthetic.js';
 
 const [TEXT, FRAME, NODE, STACK, THREAD, LOSS, FAULT, SAMPLE, WAIT, SAFEPOINT, SPAN] = [1, 2, 3, 4, 9, 11, 14, 17, 18, 22, 26];
@@ -51,7 +51,7 @@ const faultKinds = (blocks) => [
 ].map((all) => compressAll([chunk(all)]));
 
 test('a small file with a great many kinds of fault is refused, and as many as it may hold are reported', () => {
-  for (const input of faultKinds(127)) {
+  for (const input of faultKinds(127).slice(full ? 0 : -1)) {
     for (const command of ['summary', 'report']) assertRefused(capped(command, input), /made\.stall: its faults are of more threads/);
   }
   for (const input of faultKinds(16).slice(full ? 0 : -1)) {
@@ -104,7 +104,7 @@ test('an oversized chunk is damage, and a stack that is too deep is unknown', ()
   assert.equal(capped('report', input).status, 0);
 });
 
-test('the most that a small file may hold stays within the cap', { skip: !full && 'only in test-full' }, () => {
+test('the most that a small file may hold stays within the cap', { skip: onlyFull }, () => {
   const blocks = (make) => compressAll([chunk(many(127, (at) => make(1 + at * ROWS)))]);
   for (const input of [
     blocks(() => block(FAULT, ROWS)),

@@ -93,19 +93,22 @@ test('a log that is shifted, in another zone or stamped at the end gives the sam
 });
 
 const flat = { users: 4, pauses: 0, work: { fast: [1, MS] } };
-const dense = { dur: (full ? 30 : 3) * SECOND, users: 16, work: { fast: [0.995, 300 * US], slow: [0.005, 8 * MS] } };
-for (const [name, shape, logging, within, shares] of [
+const dense = { dur: 30 * SECOND, users: 16, work: { fast: [0.995, 300 * US], slow: [0.005, 8 * MS] } };
+const LARGE_LOADS = [
   ['a closed loop at 20,000 a second', dense, {}, MS],
   ['a constant rate without noise', { rate: 2000, noise: 0, work: { fast: [1, MS] } }, {}, 2 * MS],
+  ['whole seconds at 20,000 a second', dense, { format: 'k6seconds' }, 400 * MS],
+  ['nothing slow, in whole seconds', flat, { format: 'k6seconds' }, 5 * MS],
+  ['nothing slow, at 20,000 a second', { ...flat, dur: 3 * SECOND, users: 16, work: { fast: [1, 300 * US] } }, {}, MS],
+];
+for (const [name, shape, logging, within, shares] of [
+  ...(full ? LARGE_LOADS : []),
   ['a constant rate with even pauses', { rate: 1000, evenPauses: true }, {}, MS],
   ['no pauses and one label', { rate: 300, pauses: 0, work: { fast: [1, 3 * MS] } }, { format: 'k6' }, MS],
   ['microseconds', { dur: 3 * SECOND }, { format: 'k6' }, MS],
   ['whole seconds', {}, { format: 'k6seconds' }, 400 * MS],
-  ['whole seconds at 20,000 a second', dense, { format: 'k6seconds' }, 400 * MS],
   ['a far client, whose jitter hides the difference between labels', { network: 15 * MS, users: 30 }, {}, 30 * MS, { right: 0.85 }],
   ['a drift of 50 ppm', { dur: 600 * SECOND, rate: 50, pauses: 20 }, { drift: 50e-6 }],
-  ['nothing slow, in whole seconds', flat, { format: 'k6seconds' }, 5 * MS],
-  ['nothing slow, at 20,000 a second', { ...flat, dur: 3 * SECOND, users: 16, work: { fast: [1, 300 * US] } }, {}, MS],
   ['a few requests', { rate: 2, pauses: 0 }, {}, 2 * MS],
 ]) {
   test(`the clock is found and labels are right: ${name}`, (t) => {

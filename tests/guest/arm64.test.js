@@ -5,7 +5,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { bootGuest, inGuest, unpacked, whyNoGuest } from '../lib/guest.js';
 import { assertAtLeast, assertNear, inRange } from '../lib/record.js';
-import { build, full, output, root, run, sql, sqlValue, view } from '../lib/run.js';
+import { build, onlyFull, output, root, run, sql, sqlValue, view } from '../lib/run.js';
 
 const COMPILER = 'aarch64-linux-gnu-gcc';
 const LIBRARIES = [
@@ -17,7 +17,7 @@ const jre = () =>
   unpacked('arm64', 'jre-17', ['openjdk-17-jre-headless', 'libc6', 'libstdc++6', 'libgcc-s1', 'zlib1g']);
 
 const skip =
-  (!full && 'only under test-full') ||
+  onlyFull ||
   (run('sh', ['-c', `command -v ${COMPILER}`]).status !== 0 && `needs ${COMPILER}`) ||
   whyNoGuest({ arch: 'arm64' }) ||
   (!(sysroot() && jre()) && "needs Debian's packages for arm64, which apt-get could not download");

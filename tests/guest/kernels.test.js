@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { bootGuest, inGuest, whyNoGuest } from '../lib/guest.js';
 import { findJdk } from '../lib/jdks.js';
 import { assertAtLeast, assertNear, inRange, java, native } from '../lib/record.js';
-import { full, root, sql, sqlValue, view } from '../lib/run.js';
+import { full, onlyFull, root, sql, sqlValue, view } from '../lib/run.js';
 import { spansOf } from '../lib/spans.js';
 
 const KERNELS = full ? ['6.1', '6.12'] : ['6.1'];
@@ -214,5 +214,5 @@ for (const kernel of KERNELS) {
     assert.deepEqual(rows('files', "t.text = '/no-such-file' OR name = 'write' AND result > 1e6"),
       ['open /no-such-file workloads.FileWork.loadOverrides', 'write /tmp/journal workloads.FileWork.writeJournal']);
     assert.deepEqual(rows('dns', '1'), ['lookup db.test workloads.Lookups.findBackend']);
-  }, (!full && 'only under test-full') || (!jdk && 'needs JDK 21'));
+  }, onlyFull || (!jdk && 'needs JDK 21'));
 }

@@ -15,6 +15,8 @@ export const stallrecStatic = path.resolve(root, process.env.STATIC_BUILD ?? bui
 export const tool = (name) => path.join(build, 'tests/tools', name);
 /** True under `make test-full`. */
 export const full = process.env.TEST_FULL === '1';
+/** The reason to skip a test that only `make test-full` runs, or false. */
+export const onlyFull = !full && 'only in make test-full';
 
 // Only a guard against hangs, far above what a loaded machine needs.
 const TIMEOUT_MS = 180_000;

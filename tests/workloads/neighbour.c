@@ -1,4 +1,4 @@
-/* A process beside the target. Each step names an operation; the answer is its mean time. */
+/* A process beside the target. Each step repeats an operation; the answer is its mean time. */
 #include <arpa/inet.h>
 #include <pthread.h>
 #include <sched.h>
@@ -7,7 +7,7 @@
 #include "workload.h"
 
 enum {
-    TIMES = 200000,
+    STEP_NS = 1000 * 1000 * 1000,
     PAGES = 1000
 };
 
@@ -74,10 +74,13 @@ int main(void)
     say_ready();
     for (const char *step; (step = next_step());) {
         long long start = nanoseconds(CLOCK_MONOTONIC);
+        int count = 0;
         for (size_t i = 0; i < sizeof operations / sizeof *operations; i++)
-            for (int count = strcmp(step, operations[i].name) ? 0 : TIMES; count; count--)
-                operations[i].once(count);
-        say("\"ns\": %f", (double)(nanoseconds(CLOCK_MONOTONIC) - start) / TIMES);
+            while (!strcmp(step, operations[i].name) &&
+                   nanoseconds(CLOCK_MONOTONIC) - start < STEP_NS)
+                for (int end = count + PAGES; count < end; count++)
+                    operations[i].once(count);
+        say("\"ns\": %f", (double)(nanoseconds(CLOCK_MONOTONIC) - start) / count);
     }
     return 0;
 }
