@@ -142,6 +142,8 @@ verdictTest('across a worker pool, no request is confidently wrong', {
 });
 
 const MEMORY_LIMIT = 256 << 20;
+const SEARCHING = 'workloads.Search.findProducts';
+const RAISE_LIMIT = /memory limit|memory\.max|limit_in_bytes/i;
 
 function majorFaults(pid) {
   const stat = fs.readFileSync(`/proc/${pid}/stat`, 'utf8');
@@ -174,14 +176,17 @@ verdictTest('Lucene under a memory limit is slow from major faults in its index'
   assertNear(sqlValue(recording, 'SELECT count(*) FROM faults WHERE major'), faults, 0.1, 'major faults');
 
   const findings = findingsOf(recording);
+  // The reclaim inside those faults is a finding of its own, and on a fast disk outweighs the reads.
+  const reclaims = findings.filter(({ cause, method }) => cause === 'reclaim' && method === SEARCHING);
+  for (const { advice } of reclaims) assert.match(JSON.stringify(advice), RAISE_LIMIT);
   // A wait for a CPU is the machine's doing, and may truly be worse.
-  const [worst, next] = findings.filter(({ cause }) => cause !== 'run_queue');
+  const [worst, next] = findings.filter((each) => each.cause !== 'run_queue' && !reclaims.includes(each));
   t.diagnostic(`${faults} major faults; ${worst?.requests} slow requests, a share of ${worst?.tail_share}: ${worst?.evidence}`);
   t.diagnostic(`next is ${next?.cause}, with a share of ${next?.tail_share}`);
-  assert.deepEqual([worst?.cause, worst?.method], ['major_fault', 'workloads.Search.findProducts'], listed(findings));
+  assert.deepEqual([worst?.cause, worst?.method], ['major_fault', SEARCHING], listed(findings));
   assertAtLeast(worst.requests, 3, 'slow requests');
   assert.ok(fs.readdirSync(index).some((name) => worst.detail.includes(path.join(index, name))), worst.detail);
-  assert.match(JSON.stringify(worst.advice), /memory limit|memory\.max|limit_in_bytes/i);
+  assert.match(JSON.stringify(worst.advice), RAISE_LIMIT);
 });
 
 verdictTest('Lucene with enough memory has no verdict of major faults', {
