@@ -33,7 +33,7 @@ advice=$("$stallview" summary "$output/before" --format json)
 apply 'MappedByteBuffer.load' -Dshop.loadArchive=true "calls MappedByteBuffer.load() on the archive"
 apply 'Remove the call' -Dshop.noExplicitGc=true "removes the call of System.gc()"
 apply '+AlwaysPreTouch' -XX:+AlwaysPreTouch "touches the heap at startup"
-echo "  The ledger's monitor is left as it is."
+echo "  The ledger's monitor and the retries of quotes are left as they are."
 
 step "4. Record again"
 # shellcheck disable=SC2086 # Each option is one word.

@@ -101,9 +101,13 @@ static struct query *prepare(struct db *db, const char *sql, const char **rest)
     if (strstr(sql, "each_row(:visitor"))
         sqlite3_create_function(db->sqlite, "each_row", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL,
                                 NULL, visit_row, end_visit);
+    if (strstr(sql, "by_column("))
+        column_sums_add_function(db->sqlite, &db->columns);
     struct query *query = xcalloc(1, sizeof *query);
     query->db = db;
     check(query, sqlite3_prepare_v2(db->sqlite, sql, -1, &query->statement, rest));
+    query_bind_int(query, ":columns_from", db->columns.start);
+    query_bind_int(query, ":column_ns", db->columns.width);
     query_bind_int(query, ":from", db->filter.from);
     query_bind_int(query, ":to", db->filter.to);
     query_bind_text(query, ":thread", db->filter.thread);

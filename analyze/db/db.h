@@ -19,6 +19,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "analyze/db/column_sums.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/error.h"
@@ -38,6 +39,7 @@ struct filter {
 struct db {
     sqlite3 *sqlite;
     struct filter filter;
+    struct time_columns columns; /* for by_column(), and bound as :columns_from and :column_ns */
 };
 
 bool filter_is_set(const struct filter *filter);

@@ -9,7 +9,8 @@ static int run(struct invocation *call)
 {
     struct request_options options;
     TRY(request_options_parse(call, &options));
-    return summary_write(call->db, &options, formats[option_choice(call, "format")], call->out);
+    return summary_write(call->db, &options, formats[option_choice(call, "format")],
+                         option_given(call, "all"), call->out);
 }
 
 const struct command summary_command = {
@@ -20,6 +21,7 @@ const struct command summary_command = {
             "  stallview summary run\n"
             "  stallview summary run --thread 'http-*' --format markdown -o ticket.md\n",
     .options = {{"format", "FORMAT", "how to write it", own_formats},
+                {"all", NULL, "every finding in full, and how far to trust them", NULL},
                 SLOW_OPTION,
                 ROUTE_OPTION,
                 LABEL_OPTION,

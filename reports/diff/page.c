@@ -235,7 +235,7 @@ int sample_diff_write_page(const struct sample_diff *samples, FILE *out)
     open_section(markup, "methods", "The methods that changed most");
     markup_element(markup, "p.intro", SHARES_MEANING " " SAMPLE_DIFF_CAUTION);
     markup_open(markup, "div.card");
-    page_write_table(markup, &table, NULL);
+    page_write_table(markup, &table);
     markup_close_many(markup, 2);
 
     SCOPED(profile) profile = {0};

@@ -130,6 +130,8 @@
       this.result = add(tools, 'output', {}, '', HTML);
       this.undrawn = add(tools, 'span', { class: 'undrawn' }, '', HTML);
       this.tooltip = add(svg, 'g', { class: 'tooltip', role: 'status' });
+      // Without this, a phone lays a file out for a wide screen and shrinks it.
+      if (svg.parentNode === svg.ownerDocument) add(svg, 'meta', { name: 'viewport', content: 'width=device-width, initial-scale=1' }, '', HTML);
       svg.removeAttribute('viewBox');
       this.listen();
       this.resize();
@@ -138,7 +140,10 @@
     listen() {
       const frameOf = (/** @type {Event} */ event) =>
         this.drawn.get(/** @type {Element} */ (/** @type {Element} */ (event.target).parentNode));
-      this.layer.addEventListener('click', (event) => this.zoom(frameOf(event) ?? this.zoomed));
+      this.layer.addEventListener('click', (event) => {
+        this.zoom(frameOf(event) ?? this.zoomed);
+        this.describe(this.zoomed); // A finger has no other way to ask.
+      });
       this.layer.addEventListener('mouseover', (event) => this.describe(frameOf(event)));
       this.layer.addEventListener('mouseout', () => this.describe(undefined));
       this.reset.addEventListener('click', () => this.zoom(this.root));
@@ -244,7 +249,8 @@
     }
 
     search() {
-      const query = this.input.value;
+      // The page prints a frame with its line, which a graph does not have.
+      const query = this.input.value.trim().replace(/(?<=[^:]):~?\d+(-\d+)?$/, '');
       const matching = new Set(query ? this.names.filter(matcher(query)) : []);
       let matched = 0;
       let before = this.root.before === undefined ? undefined : 0;
@@ -318,7 +324,7 @@
 
     draw() {
       const picture = document.createDocumentFragment();
-      let bottom = 0;
+      let bottom = this.top + ROW;
       this.drawn.clear();
       for (const frame of this.choose()) {
         const { x, y, width } = this.place(frame);
@@ -334,6 +340,7 @@
         this.drawn.set(group, frame);
         bottom = Math.max(bottom, y + ROW);
       }
+      if (!this.root.weight) add(picture, 'text', { x: this.margin, y: this.top + 12 }, 'Nothing here in the chosen range.');
       this.layer.replaceChildren(picture);
       this.layer.removeAttribute('transform');
       this.reset.toggleAttribute('disabled', this.zoomed === this.root);
@@ -343,7 +350,7 @@
     /** Shows the tooltip of a frame, or none. @param {Frame | undefined} frame */
     describe(frame) {
       this.tooltip.replaceChildren();
-      if (!frame) return;
+      if (!frame?.weight) return;
       const details = [(this.thinned && frame.parent ? 'at least ' : '') + this.share(frame.weight, frame.before)];
       if (frame.self && frame.before === undefined) {
         details.push(`itself ${formatAmount(frame.self, this.svg.dataset.unit)}`);

@@ -8,43 +8,30 @@
 #include "reports/page/frame/document.h"
 #include "reports/page/frame/section.h"
 #include "reports/page/requests/request_data.h"
+#include "reports/page/stalls/slowest.h"
 #include "reports/words/scope.h"
 
 /* NULL stands for `event_sections`, from the last to the first. */
 static const struct section *const outline[] = {
-    &hangs_section,
-    &verdict_section,
-    &hosts_section,
-    &changes_section,
-    &findings_section,
-    &methods_section,
-    &vthread_timeline_section,
-    &scatter_section,
-    &timeline_section,
-    &slowest_requests_section,
-    &request_times_section,
-    &heat_map_section,
-    &heap_section,
-    &safepoints_section,
-    &locks_section,
-    NULL,
-    &carriers_section,
-    &compaction_section,
-    &counters_section,
-    &latency_section,
-    &flames_section,
-    &slowest_section,
-    &data_quality_section,
-    &cost_section,
-    &facts_section,
+    &hangs_section,         &verdict_section,    &hosts_section,
+    &changes_section,       &findings_section,   &routes_section,
+    &pool_waits_section,    &methods_section,    &vthread_timeline_section,
+    &scatter_section,       &timeline_section,   &slowest_requests_section,
+    &request_times_section, &heat_map_section,   &heap_section,
+    &safepoints_section,    &locks_section,      NULL,
+    &carriers_section,      &compaction_section, &counters_section,
+    &latency_section,       &flames_section,     &slowest_section,
+    &data_quality_section,  &cost_section,       &facts_section,
 };
 
 /* range.js is last, since the others must be listening when it reads the URL. */
 static const struct document_files files = {
     {"reports/page/browser/page.css", "reports/page/browser/charts.css",
-     "reports/page/browser/requests.css", FLAME_STYLE},
+     "reports/page/browser/requests.css", "reports/page/browser/paths.css", FLAME_STYLE},
     {"reports/page/browser/page.js", FLAME_SCRIPT, "reports/page/browser/data.js",
-     "reports/page/browser/request.js", "reports/page/browser/range.js"},
+     "reports/page/browser/records.js", "reports/page/browser/links.js",
+     "reports/page/browser/waterfall.js", "reports/page/browser/request.js",
+     "reports/page/browser/tables.js", "reports/page/browser/range.js"},
 };
 
 struct worker {
@@ -167,6 +154,8 @@ static int run_workers(struct draft *draft, struct db *const *dbs,
         enum worker_name name = (enum worker_name)(worker - first);
         *worker = (struct worker){draft, name, first->page, .has_thread = dbs[name] != NULL};
         worker->page.db = dbs[name] ? dbs[name] : dbs[0];
+        if (dbs[name])
+            dbs[name]->columns = dbs[0]->columns;
         if (worker->has_thread && pthread_create(&worker->thread, NULL, work, worker) != 0)
             worker->has_thread = false;
     }
@@ -202,7 +191,11 @@ static int write_document(struct page *page, const char *scope, const struct dra
         markup_insert(markup, &draft->parts.items[i].html);
     markup_close(markup);
 
-    int error = request_data_write(page);
+    struct script_data data;
+    script_data_begin(&data, page);
+    int error = request_data_write(&data);
+    error = error ? error : slowest_data_write(&data);
+    error = first_error(error, script_data_end(&data));
     markup_element(markup, "footer",
                    "Made by stallview %s. All that is shown can be queried with stallview sql.",
                    STALLREC_VERSION);
@@ -217,7 +210,11 @@ static int prepare(struct draft *draft, struct page *page)
             *ARRAY_PUSH(draft->parts) =
                 (struct part){.section = outline[i] ? outline[i] : &event_sections[left]};
     markup_allow_threads();
+    page->stalls = xcalloc(MAX_COLUMNS, sizeof *page->stalls);
     TRY(time_axis_load(page->db, &page->axis));
+    page->db->columns =
+        (struct time_columns){page->axis.origin + page->axis.first * page->axis.column_ns,
+                              page->axis.column_ns, page->axis.columns};
     return profile_kinds_load(page->db, &page->kinds);
 }
 
@@ -239,6 +236,7 @@ int page_write(struct db *const dbs[PAGE_CONNECTIONS], const struct request_opti
         buffer_free(&draft.parts.items[i].html);
     free(draft.parts.items);
     free(page->openable.items);
+    free(page->stalls);
     error = first_error(error, request_parts_close(&page->request_parts));
     caveat_words_free(&page->caveats);
     analysis_free(&page->analysis);

@@ -4,7 +4,7 @@
  * To add a section, define a `struct section` in a folder here, and give it a row in page.c.
  * charts/chart.h gives it the common time axis, and frame/lists.h tables and lists. One that needs
  * no verdict can name a `worker`, which has a thread and a connection. A figure that follows a
- * range of time needs its sums by column in a table of page_open_data(), and their use in range.js.
+ * range of time needs page_write_sum(), and by_column() in its query.
  *
  * A kind of flame graph is a query of (stack_id, weight, root label, ts) in
  * analyze/findings/profiles/flame.sql, and a row in kinds.c there. A row in

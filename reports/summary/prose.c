@@ -1,9 +1,10 @@
-
+/* The summary as text or Markdown: the answer, the table, and the other findings in brief or in
+ * full. */
 #include "reports/summary/parts.h"
 #include "reports/tables/hosts.h"
 #include "reports/tables/request_tables.h"
+#include "reports/words/answer.h"
 #include "reports/words/cost.h"
-#include "reports/words/counters.h"
 #include "reports/words/findings.h"
 #include "reports/words/hangs.h"
 #include "reports/words/jvm.h"
@@ -13,190 +14,105 @@
 #include "schema/thresholds.h"
 
 enum {
-    TOLD_FINDINGS = 10, /* JSON has them all, */
-    TOLD_PATHS = 3,     /* under the table; each finding tells its own */
-    TOLD_INNOCENT = 2,  /* and more of these: this many that run, and that wait */
+    TOLD_IN_BRIEF = 4, /* findings; the rest share a line */
+    NAMED_SMALL = 4,
+    TOLD_WARNINGS = 2,
 };
 
-/* Every finding about slow requests is told, since each is in the table. */
-static size_t told_count(const struct findings *findings)
+/* Those that matter: the first, hangs, and those with a real share of the delay or of the stalled
+ * time. */
+static size_t brief_count(const struct findings *findings)
 {
-    bool of_requests = false;
-    for (size_t i = 0; i < findings->list.count; i++)
-        of_requests |= findings->list.items[i].kind == FINDING_OF_REQUESTS;
-    return of_requests ? findings->list.count : MIN_OF(findings->list.count, TOLD_FINDINGS);
-}
-
-/* Prose tells the worst that have times, and then all that have none. NULL past the last. */
-static const struct finding *told_finding(const struct findings *findings, size_t at)
-{
-    size_t timed = told_count(findings);
-    if (at < timed)
-        return &findings->list.items[at];
-    return at - timed < findings->untimed.count ? &findings->untimed.items[at - timed] : NULL;
-}
-
-static bool was_advised(const struct findings *findings, size_t before, const char *advice)
-{
-    for (size_t at = 0; at < before; at++) {
-        const struct finding *finding = told_finding(findings, at);
-        for (size_t i = 0; i < finding->advice.count; i++)
-            if (finding->advice.items[i].change == advice)
-                return true;
+    size_t count = 0;
+    for (; count < MIN_OF(findings->list.count, TOLD_IN_BRIEF); count++) {
+        const struct finding *finding = &findings->list.items[count];
+        if (count && !finding->hang && !finding->overflow.dropped &&
+            finding_share(finding) < REAL_SHARE)
+            break;
     }
-    return false;
+    return count;
 }
 
-static void tell_times(struct prose *prose, const struct finding *finding)
-{
-    bool is_outside = finding->topic.cause == CAUSE_OUTSIDE;
-    if (finding->overflow.dropped) {
-        prose_say(prose, "   ", "\n", causes[finding->topic.cause].meaning);
-        finding_append_detail(finding, &prose->line);
-        buffer_append_text(&prose->line,
-                           ". Only the clients saw that second, so it is in no percentile here.");
-        prose_end_line(prose, "   Detail:  ", "\n- Detail: ");
-        return;
-    }
-    if (cause_has(finding->topic.cause, IS_RUNNING) && !finding->hang) {
-        buffer_printf(&prose->line, "%s in %s: ", format_duration(finding->stalls.total_ns).text,
-                      format_counted(finding->stalls.count, "CPU sample").text);
-        finding_append_detail(finding, &prose->line);
-        prose_end_line(prose, "   ", "\n- ");
-        return;
-    }
-    buffer_printf(
-        &prose->line, "%s in %s %s%s, the longest %s",
-        format_duration(finding->stalls.total_ns).text, format_count(finding->stalls.count).text,
-        cause_has(finding->topic.cause, IS_OF_REQUESTS) ? "request" : "stall",
-        finding->stalls.count == 1 ? "" : "s", format_duration(finding->stalls.max_ns).text);
-    if (is_outside)
-        buffer_append_text(&prose->line, "; only the client saw it");
-    else if (finding->stalls.self_ns < finding->stalls.total_ns && !finding->pool.name)
-        buffer_printf(&prose->line, "; %s of that is already counted as pinning",
-                      format_duration(finding->stalls.total_ns - finding->stalls.self_ns).text);
-    else if (finding->stalls.share > 0)
-        buffer_printf(&prose->line, "; %.0f%% of all stalled time", 100 * finding->stalls.share);
-    prose_end_line(prose, "   ", "\n- ");
-    finding_append_detail(finding, &prose->line);
-    prose_end_if_any(prose, "   Detail:  ", "- Detail: ");
-}
-
-static void tell_blame(struct prose *prose, const struct requests *requests,
-                       const struct finding *finding)
-{
-    const struct cause *cause = cause_find(finding->topic.cause_name);
-    if (cause)
-        prose_say(prose, "   ", "\n", cause->meaning);
-    verdict_append_effect(finding, &prose->line);
-    prose_end_line(prose, "   Effect:  ", "\n- Effect: ");
-    if (finding->route)
-        prose_say(prose, "   Route:   ", "- Route: ", finding->route->name);
-    finding_append_path(finding, &prose->line);
-    prose_end_if_any(prose, "   Path:    ", "- Path: ");
-    if (finding->inferred)
-        prose_say(prose, "   Caution: ", "- Caution: ",
-                  "Inferred: it happened at the same times as these requests, which could not be "
-                  "followed to a thread.");
-    verdict_append_estimate(requests, finding, &prose->line);
-    prose_end_line(prose, "   If gone: ", "- If gone: ");
-    bool is_running = cause_has(finding->topic.cause, IS_RUNNING);
-    if (finding->stalls.count) {
-        buffer_printf(&prose->line, "%s in %s %s%s", format_duration(finding->stalls.total_ns).text,
-                      format_count(finding->stalls.count).text,
-                      is_running ? "CPU sample"
-                      : finding->topic.cause == CAUSE_OUTSIDE ||
-                              (cause_has(finding->topic.cause, IS_OF_TCP) && !finding->place.method)
-                          ? "slow request"
-                      : finding->pool.name ? "request"
-                                           : "stall",
-                      finding->stalls.count == 1 ? "" : "s");
-        if (!is_running && finding->stalls.count > 1)
-            buffer_printf(&prose->line, ", the longest %s",
-                          format_duration(finding->stalls.max_ns).text);
-        prose_end_line(prose, "   In all:  ", "- In all: ");
-    }
-    finding_append_detail(finding, &prose->line);
-    prose_end_if_any(prose, "   Detail:  ", "- Detail: ");
-}
-
-static void tell_finding(struct prose *prose, const struct analysis *analysis, size_t at)
+/* The first advice, and what it is expected to bring. */
+static void tell_fix(struct prose *prose, const struct analysis *analysis, size_t at)
 {
     const struct findings *findings = &analysis->verdict.findings;
-    const struct finding *finding = told_finding(findings, at);
-    buffer_printf(&prose->line, "%zu. %s", at + 1, cause_title(finding->topic.cause_name));
-    if (finding->place.method || !(finding->kind == FINDING_OF_COUNTERS ||
-                                   finding->effect.requests || finding_is_placeless(finding))) {
-        buffer_append_text(&prose->line,
-                           finding->place.method || finding->is_spread ? " in " : " ");
-        finding_append_place(finding, &prose->line);
-    }
-    if (finding->pool.name)
-        buffer_printf(&prose->line, ": %s", finding->pool.name);
-    buffer_append_text(&prose->line, finding->topic.process ? ", " : "");
-    finding_append_process(finding, &prose->line);
-    prose_end_line(prose, "\n", "\n## ");
-    if (finding->kind == FINDING_OF_COUNTERS) {
-        finding_append_detail(finding, &prose->line);
-        prose_end_line(prose, "   ", "\n- ");
-        counter_reading_append_methods(&finding->counters, &prose->line);
-        prose_end_line(prose, "   Methods: ", "- Methods: ");
-    } else if (finding->effect.requests) {
-        tell_blame(prose, &analysis->requests, finding);
-    } else {
-        tell_times(prose, finding);
-    }
-    if (finding->stalls.stuck) {
-        buffer_printf(&prose->line, "%s, when the recording ended; stallview threads shows %s",
-                      format_counted(finding->stalls.stuck, "thread").text,
-                      finding->stalls.stuck == 1 ? "it" : "them");
-        prose_end_line(prose, "   Stuck:   ", "- Stuck: ");
-    }
-    static const struct {
-        finding_words *say;
-        const char *in_text, *in_markdown;
-    } lines[] = {
-        {finding_append_precision, "   Caution: ", "- Caution: "},
-        {finding_append_pause_parts, "   Parts:   ", "- Parts: "},
-        {finding_append_heap, "   Heap:    ", "- Heap: "},
-        {finding_append_allocators, "   Most by: ", "- Allocated most: "},
-        {finding_append_monitor, "   Monitor: ", "- Monitor: "},
-        {finding_append_pool, "   Pool:    ", "- Pool: "},
-        {finding_append_tasks, "   Busy in: ", "- Busy in: "},
-        {finding_append_rivals, "   Rivals:  ", "- Rivals: "},
-        {finding_append_hosts, "   Hosts:   ", "- Hosts: "},
-        {finding_append_threads, "   Threads: ", "- Threads: "},
-    };
-    for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        lines[i].say(finding, &prose->line);
-        prose_end_if_any(prose, lines[i].in_text, lines[i].in_markdown);
-    }
-    size_t repeated = 0;
-    for (size_t i = 0; i < finding->advice.count; i++) {
-        if (was_advised(findings, at, finding->advice.items[i].change))
-            repeated++;
-        else
-            advice_append(&finding->advice.items[i], &prose->line);
-        prose_end_if_any(prose, "   Advice:  ", "- Advice: ");
-    }
-    if (repeated && repeated == finding->advice.count)
-        prose_say(prose, "   Advice:  ", "- Advice: ", "As above.");
+    const struct finding *finding = findings_at(findings, at);
+    const char *change = finding->advice.count ? finding->advice.items[0].change : NULL;
+    for (size_t i = 0; change && i < MIN_OF(at, brief_count(findings)); i++)
+        if (findings->list.items[i].advice.count &&
+            findings->list.items[i].advice.items[0].change == change)
+            change = "As above.";
+    if (change)
+        prose_say(prose, at ? "   Fix:  " : "Fix:  ", "\n- Fix: ", change);
+    answer_append_gain(&analysis->requests, finding, &prose->line);
+    prose_end_if_any(prose, at ? "   Gain: " : "Gain: ", "- Gain: ");
+    finding_append_precision(finding, &prose->line);
+    prose_end_if_any(prose, at ? "   Note: " : "Note: ", "- Note: ");
 }
 
-static void tell_stalls(struct prose *prose, const struct analysis *analysis)
+static void tell_answer(struct prose *prose, const struct summary *summary)
+{
+    const struct analysis *analysis = &summary->analysis;
+    answer_append(analysis, &prose->line);
+    prose_end_if_any(prose, "", "# ");
+    if (findings_at(&analysis->verdict.findings, 0))
+        tell_fix(prose, analysis, 0);
+    putc('\n', prose->out);
+}
+
+static void tell_small(struct prose *prose, const struct findings *findings, size_t from)
+{
+    size_t to = MIN_OF(findings->list.count, from + NAMED_SMALL);
+    for (size_t i = from; i < to; i++) {
+        const struct finding *finding = &findings->list.items[i];
+        buffer_printf(&prose->line, "%s%s%s", i > from ? ", " : "", finding->topic.cause_name,
+                      finding->place.method ? " in " : "");
+        if (finding->place.method)
+            code_place_append(&finding->place, 0, &prose->line);
+        buffer_printf(&prose->line, " (%.1f%%)", 100 * finding_share(finding));
+    }
+    if (to < findings->list.count)
+        buffer_printf(&prose->line, " and %zu more", findings->list.count - to);
+    prose_end_if_any(prose, "Smaller: ", "\nSmaller: ");
+}
+
+/* After the first, which is the answer. */
+static void tell_briefly(struct prose *prose, const struct analysis *analysis)
 {
     const struct findings *findings = &analysis->verdict.findings;
-    size_t told = told_count(findings);
+    size_t number = 1;
+    for (size_t i = 1; findings_at(findings, i); i++) {
+        if (i >= brief_count(findings) && i < findings->list.count)
+            continue;
+        struct short_text prefix;
+        snprintf(prefix.text, sizeof prefix.text, "%s%zu. ", number == 1 ? "\n" : "", number + 1);
+        number++;
+        finding_append_answer(findings_at(findings, i), &prose->line);
+        prose_end_line(prose, prefix.text, "\n## ");
+        tell_fix(prose, analysis, i);
+    }
+}
+
+static void tell_stalls(struct prose *prose, const struct summary *summary)
+{
+    const struct analysis *analysis = &summary->analysis;
+    const struct findings *findings = &analysis->verdict.findings;
+    size_t told = summary_told_count(findings);
     int64_t rest = findings->omitted_ns;
     for (size_t i = told; i < findings->list.count; i++)
         rest = add_saturating(rest, findings->list.items[i].stalls.self_ns);
     buffer_printf(&prose->line, "%sThreads stalled for %s in all.",
-                  told_finding(findings, 0) ? ""
-                                            : "No findings: nothing that was recorded stands out. ",
+                  findings_at(findings, 0) ? ""
+                                           : "No findings: nothing that was recorded stands out. ",
                   format_duration(findings->total_ns).text);
     prose_end_line(prose, "", "\n");
+    if (!summary->tells_all) {
+        tell_small(prose, findings, brief_count(findings));
+        return;
+    }
     for (size_t i = 0; i < told; i++)
-        tell_finding(prose, analysis, i);
+        summary_tell_finding(prose, analysis, i);
     if (told && rest) {
         buffer_printf(&prose->line,
                       "Smaller stalls, and the waits of the JVM's own threads, add up to %s.",
@@ -234,50 +150,54 @@ static void tell_percentiles(struct prose *prose, const struct requests *request
     write_table(prose, &sides);
 }
 
-/* Those that run come first, since a CPU profile would put them on top. */
-static void tell_innocent(struct prose *prose, const struct verdict *verdict)
+static void tell_innocent(struct prose *prose, const struct summary *summary)
 {
+    const struct verdict *verdict = &summary->analysis.verdict;
     bool first = true;
-    for (int running = 1; running >= 0; running--) {
-        for (size_t i = 0, told = 0; i < verdict->innocent.count && told < TOLD_INNOCENT; i++) {
-            const struct innocent *innocent = &verdict->innocent.items[i];
-            if ((innocent->topic.cause == CAUSE_ON_CPU) != running)
-                continue;
-            buffer_printf(&prose->line, "%s (%s %s, %s)",
-                          method_short_name(innocent->topic.subject), innocent->topic.cause_name,
-                          format_duration(innocent->total_ns).text,
-                          innocence_words[innocent->reason]);
-            prose_end_line(prose, first ? "Busy but innocent: " : "                   ",
-                           first ? "\nBusy but innocent:\n\n- " : "- ");
-            first = false;
-            told++;
-        }
+    for (size_t i = 0; i < verdict->innocent.count; i++) {
+        const struct innocent *innocent = &verdict->innocent.items[i];
+        if (!innocent->misleads && !summary->tells_all)
+            continue;
+        buffer_printf(&prose->line, "%s (%s %s%s, %s)", method_short_name(innocent->topic.subject),
+                      innocent->topic.cause_name,
+                      cause_has(innocent->topic.cause, IS_RUNNING) ? "about " : "",
+                      format_duration(innocent->total_ns).text, innocence_words[innocent->reason]);
+        prose_end_line(prose, first ? "Busy but innocent: " : "                   ",
+                       first ? "\nBusy but innocent:\n\n- " : "- ");
+        first = false;
     }
+}
+
+static void tell_subject(struct prose *prose, const struct summary *summary)
+{
+    prose_say(prose, "", "\n", summary->subject);
+    if (prose->markdown && *summary->platform)
+        prose_say(prose, "", "\n", summary->platform);
 }
 
 static void tell_quality_in_brief(struct prose *prose, const struct summary *summary)
 {
     const struct data_quality *quality = &summary->analysis.quality;
-    data_quality_append_losses(quality, &prose->line);
+    putc('\n', prose->out);
+    const struct sentences *warnings = &summary->caveats.warnings;
+    for (size_t i = 0; i < MIN_OF(warnings->count, TOLD_WARNINGS); i++)
+        prose_say(prose, "Warning: ", "\n**Warning:** ", warnings->items[i]);
+    if (quality->input.kind == INPUT_RECORDING)
+        data_quality_append_losses(quality, &prose->line);
+    const char *comma = prose->line.size ? ", " : "";
     if (quality->log_clocks.is_assumed)
-        buffer_append_text(&prose->line, ", clocks assumed to agree");
+        buffer_printf(&prose->line, "%sclocks assumed to agree", comma);
     else if (quality->log_clocks.error_ns >= 0)
-        buffer_printf(&prose->line, ", clocks within %s",
+        buffer_printf(&prose->line, "%sclocks within %s", comma,
                       format_duration(quality->log_clocks.error_ns).text);
     else if (quality->log_clocks.count)
-        buffer_append_text(&prose->line, ", clocks as given");
-    if (summary->caveats.warnings.count)
-        buffer_printf(&prose->line, "; %s at the end",
-                      format_counted((int64_t)summary->caveats.warnings.count, "warning").text);
+        buffer_printf(&prose->line, "%sclocks as given", comma);
+    buffer_printf(&prose->line, "%s--all adds ", prose->line.size ? ". " : "");
+    if (warnings->count > TOLD_WARNINGS)
+        buffer_printf(&prose->line, "%s, ",
+                      format_counted((int64_t)warnings->count - TOLD_WARNINGS, "warning").text);
+    buffer_append_text(&prose->line, "the evidence, prices and what was not recorded.");
     prose_end_line(prose, "", "\n");
-}
-
-static void tell_subject(struct prose *prose, const struct summary *summary,
-                         const char *text_prefix, const char *markdown_prefix)
-{
-    prose_say(prose, text_prefix, markdown_prefix, summary->subject);
-    if (prose->markdown && *summary->platform)
-        prose_say(prose, "", "\n", summary->platform);
 }
 
 /* What comes before all else: a hang, requests without a reply, or that none can be seen. */
@@ -322,76 +242,58 @@ static void tell_context(struct prose *prose, const struct analysis *analysis)
     prose_end_if_any(prose, "", "\n");
 }
 
-/* Those of the first findings, and of every one whose root was not found. */
-static void tell_paths(struct prose *prose, const struct findings *findings)
-{
-    for (size_t i = 0; i < findings->list.count; i++) {
-        const struct finding *finding = &findings->list.items[i];
-        if (finding->is_located || (i < TOLD_PATHS && finding->effect.tail_share >= REAL_SHARE))
-            finding_append_path(finding, &prose->line);
-        prose_end_if_any(prose, "", "\n");
-    }
-}
-
 static void tell_verdict(struct prose *prose, const struct summary *summary)
 {
     const struct analysis *analysis = &summary->analysis;
     const struct verdict *verdict = &analysis->verdict;
     const struct requests *requests = &analysis->requests;
+    size_t rows =
+        summary->tells_all ? verdict->findings.list.count : brief_count(&verdict->findings);
+    tell_subject(prose, summary);
     requests_append_figures(requests, &prose->line);
     buffer_append_text(&prose->line, ". ");
     verdict_append_outcome(verdict, &prose->line);
-    prose_end_line(prose, "", "# ");
+    prose_end_line(prose, "", "\n");
     tell_context(prose, analysis);
-    if (prose->markdown)
-        tell_subject(prose, summary, "", "\n");
-    if (verdict->findings.list.count) {
+    if (rows) {
         struct table table = {0};
-        verdict_table(verdict, &table);
+        verdict_table(verdict, rows, &table);
         write_table(prose, &table);
     }
-    fputs(prose->markdown ? "" : "\n", prose->out);
-    tell_paths(prose, &verdict->findings);
-    if (verdict->located)
+    tell_small(prose, &verdict->findings, rows);
+    if (verdict->located && summary->tells_all)
         prose_say(prose, "", "\n", VERDICT_LOCATED);
     verdict_append_hint(verdict, requests, &prose->line);
     prose_end_if_any(prose, "", "\n");
     tell_remarks(prose, verdict);
-    tell_innocent(prose, verdict);
-    tell_quality_in_brief(prose, summary);
-    if (!prose->markdown)
-        tell_subject(prose, summary, "\n", "");
-    tell_percentiles(prose, requests, "");
+    tell_innocent(prose, summary);
+    if (summary->tells_all)
+        tell_percentiles(prose, requests, "\n");
     tell_hosts(prose, analysis);
-    for (size_t i = 0; i < verdict->findings.list.count; i++)
-        tell_finding(prose, analysis, i);
+    for (size_t i = 0; summary->tells_all && i < rows; i++)
+        summary_tell_finding(prose, analysis, i);
 }
 
 /* Where there is no verdict on slow requests. */
 static void tell_plainly(struct prose *prose, const struct summary *summary)
 {
     const struct analysis *analysis = &summary->analysis;
-    bool has_requests = analysis->requests.count;
-    if (has_requests) {
+    tell_subject(prose, summary);
+    if (analysis->requests.count) {
         requests_append_headline(&analysis->requests, &prose->line);
-        prose_end_line(prose, "", "# ");
+        prose_end_line(prose, "", "\n");
         tell_context(prose, analysis);
         tell_percentiles(prose, &analysis->requests, "");
         putc('\n', prose->out);
     }
-    tell_subject(prose, summary, "", has_requests ? "" : "# ");
     tell_hosts(prose, analysis);
-    if (has_requests) {
-        verdict_append_outcome(&analysis->verdict, &prose->line);
-        prose_end_line(prose, "", "\n");
-    }
     tell_remarks(prose, &analysis->verdict);
     if (analysis->quality.no_faults && !analysis->verdict.findings.total_ns &&
         !analysis->verdict.findings.list.count)
         prose_say(prose,
                   "No stalls to show: ", "\nNo stalls to show: ", analysis->quality.no_faults);
     else
-        tell_stalls(prose, analysis);
+        tell_stalls(prose, summary);
 }
 
 static void tell_costs(struct prose *prose, const struct costs *costs)
@@ -435,9 +337,12 @@ static int tell_findings(struct db *db, struct prose *prose, const struct summar
     const struct analysis *analysis = &summary->analysis;
     const struct findings *findings = &analysis->verdict.findings;
     tell_alarms(prose, analysis);
+    tell_answer(prose, summary);
     (analysis->verdict.basis == BASIS_SLOW_REQUESTS ? tell_verdict : tell_plainly)(prose, summary);
-    for (size_t i = 0; i < findings->untimed.count; i++)
-        tell_finding(prose, analysis, told_count(findings) + i);
+    if (!summary->tells_all)
+        tell_briefly(prose, analysis);
+    for (size_t i = 0; summary->tells_all && i < findings->untimed.count; i++)
+        summary_tell_finding(prose, analysis, summary_told_count(findings) + i);
     int error = db->filter.vthread ? summary_tell_vthread(db, prose) : 0;
     return error ? error : summary_tell_events(db, prose);
 }
@@ -449,7 +354,8 @@ int summary_write_prose(struct db *db, const struct summary *summary, bool markd
     int error =
         has_only_samples ? summary_tell_methods(db, &prose) : tell_findings(db, &prose, summary);
     if (!error)
-        tell_quality(&prose, summary);
+        (summary->tells_all || has_only_samples ? tell_quality : tell_quality_in_brief)(&prose,
+                                                                                        summary);
     buffer_free(&prose.line);
     return error;
 }

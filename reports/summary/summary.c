@@ -46,9 +46,9 @@ static int describe_platform(struct db *db, struct buffer *out)
 }
 
 int summary_write(struct db *db, const struct request_options *options, enum format format,
-                  FILE *out)
+                  bool tells_all, FILE *out)
 {
-    struct summary summary = {0};
+    struct summary summary = {.tells_all = tells_all};
     struct buffer subject = {0}, platform = {0};
     int error = analysis_compute(db, options, &summary.analysis);
     if (!error && !(error = describe_subject(db, &subject)))

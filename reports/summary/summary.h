@@ -4,6 +4,7 @@
 #include "analyze/findings/measures/requests.h"
 #include "reports/formats/table.h"
 
-/* `format` is FORMAT_TABLE for plain text, FORMAT_MARKDOWN or FORMAT_JSON. */
+/* `format` is FORMAT_TABLE for plain text, FORMAT_MARKDOWN or FORMAT_JSON, which always tells all.
+ */
 int summary_write(struct db *db, const struct request_options *options, enum format format,
-                  FILE *out);
+                  bool tells_all, FILE *out);

@@ -6,7 +6,9 @@
 
 enum hosts_column {
     HOSTS_NAME,
-    HOSTS_MAIN_CAUSE = 6,
+    HOSTS_REQUESTS = 2,
+    HOSTS_SLOW = 5,
+    HOSTS_MAIN_CAUSE,
     HOSTS_METHOD,
     HOSTS_COLUMN_COUNT = 10,
 };

@@ -1,9 +1,11 @@
 #include "reports/words/diff.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
 #include "common/text.h"
+#include "schema/causes.h"
 
 #define SHOWN_SHARE_OF_FLOOR 0.1
 
@@ -66,6 +68,14 @@ struct short_text wording_growth(const struct change *change)
     return result;
 }
 
+/* A title loses its capital, unless it begins with a name or an acronym. */
+static void append_in_sentence(const char *title, struct buffer *out)
+{
+    bool is_plain =
+        *title && strspn(title + 1, "abcdefghijklmnopqrstuvwxyz-") == strcspn(title + 1, " ");
+    buffer_printf(out, "%c%s", is_plain ? tolower(*title) : *title, title + (*title != 0));
+}
+
 /* A method is named only where its cause as a whole has another verdict. */
 static void append_changed(const struct diff *diff, enum change_verdict verdict, const char *title,
                            struct buffer *out)
@@ -77,8 +87,9 @@ static void append_changed(const struct diff *diff, enum change_verdict verdict,
             (verdict == CHANGE_UNKNOWN && (!change->is_too_noisy || change->route)))
             continue;
         named = change->cause;
-        buffer_printf(out, "%s%s%s%s", separator == title && out->size ? " " : "", separator,
-                      change->method ? "part of " : "", wording_name(change));
+        buffer_printf(out, "%s%s%s", separator == title && out->size ? " " : "", separator,
+                      change->method ? "part of " : "");
+        append_in_sentence(change->cause ? cause_title(change->cause) : wording_name(change), out);
         if (change->route)
             buffer_printf(out, " of %s", change->route);
         if (change->is_outcome)

@@ -202,38 +202,35 @@ static void append_subject(const struct finding *finding, struct buffer *out)
         buffer_append_text(out, "entering synchronized");
 }
 
-void finding_append_evidence(const struct finding *finding, struct buffer *out)
+/* Where that is the whole of the evidence, it returns true. */
+static bool append_whole_subject(const struct finding *finding, struct buffer *out)
 {
-    const struct request_effect *effect = &finding->effect;
     enum cause_id cause = finding->topic.cause;
-    const char *unit = causes[cause].unit ? causes[cause].unit : "wait";
+    const struct rival *rival = finding->rivals.each;
     if (finding->hang) {
         buffer_printf(out, "%s stuck", format_counted(finding->hang->threads, "thread").text);
-        return;
-    }
-    if (cause == CAUSE_OUTSIDE) {
+    } else if (cause == CAUSE_OUTSIDE) {
         buffer_append_text(out, "only the client saw it");
-        return;
-    }
-    if (finding->overflow.dropped) {
+    } else if (finding->overflow.dropped) {
         append_overflow(&finding->overflow, out);
-        return;
-    }
-    if (cause_has(cause, IS_OF_TCP) && !finding->stalls.detail.text) {
+    } else if (cause_has(cause, IS_OF_TCP) && !finding->stalls.detail.text) {
         buffer_append_text(out, "TCP held back the reply");
-        return;
-    }
-    if (finding->pool.name) {
+    } else if (finding->pool.name) {
         finding_append_pool(finding, out);
-        return;
-    }
-    size_t start = out->size;
-    const struct rival *rival = finding->rivals.each;
-    if (finding->rivals.count && rival->kind != RIVAL_UNKNOWN) {
+    } else if (finding->rivals.count && rival->kind != RIVAL_UNKNOWN) {
         rival_append(rival, out);
         buffer_printf(out, " had the CPU (%.0f%%)", 100 * rival->share);
-        return;
+    } else {
+        return false;
     }
+    return true;
+}
+
+void finding_append_subject(const struct finding *finding, struct buffer *out)
+{
+    size_t start = out->size;
+    if (append_whole_subject(finding, out))
+        return;
     finding_append_jvm_evidence(finding, out);
     if (out->size == start)
         append_subject(finding, out);
@@ -241,6 +238,17 @@ void finding_append_evidence(const struct finding *finding, struct buffer *out)
         buffer_printf(out, " of %s", method_short_name(finding->monitor.method));
     if (finding->peer.is_throttled)
         buffer_printf(out, "%sthrottled by a cgroup", out->size > start ? ", " : "");
+}
+
+void finding_append_evidence(const struct finding *finding, struct buffer *out)
+{
+    const struct request_effect *effect = &finding->effect;
+    enum cause_id cause = finding->topic.cause;
+    const char *unit = causes[cause].unit ? causes[cause].unit : "wait";
+    size_t start = out->size;
+    if (append_whole_subject(finding, out))
+        return;
+    finding_append_subject(finding, out);
 
     bool is_first = out->size == start,
          counts_one = is_first || cause_has(cause, IS_FAULT | IS_RUNNING);

@@ -43,13 +43,13 @@ static void append_shortened(struct buffer *out, const char *text)
     buffer_printf(out, "%.*s...%s", (int)head, text, text + tail);
 }
 
-void verdict_table(const struct verdict *verdict, struct table *table)
+void verdict_table(const struct verdict *verdict, size_t count, struct table *table)
 {
     static const char *const titles[] = {"CAUSE", "REQUESTS", "EACH", "SHARE", "WHERE", "EVIDENCE"};
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         table_add_column(table, titles[i], NULL);
     struct buffer text = {0}, evidence = {0};
-    for (size_t i = 0; i < verdict->findings.list.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const struct finding *finding = &verdict->findings.list.items[i];
         buffer_printf(&text, "%s%s", finding->topic.cause_name,
                       finding->inferred ? " (inferred)" : "");
@@ -67,6 +67,7 @@ void verdict_table(const struct verdict *verdict, struct table *table)
         method_append(finding->pool.name ? finding->pool.name
                       : finding->place.method
                           ? name_among(&verdict->findings, finding->place.method)
+                      : finding_is_of_heap(finding)   ? "(the heap)"
                       : finding_is_placeless(finding) ? "-"
                       : spans_methods                 ? "(any method)"
                                                       : "(no stack)",
@@ -98,6 +99,11 @@ void verdict_append_effect(const struct finding *finding, struct buffer *out)
                       format_count(finding->effect.behind).text);
 }
 
+const char *verdict_side(const struct requests *requests)
+{
+    return requests->durations[SIDE_CLIENT].count ? " at the client" : "";
+}
+
 static void append_change(struct buffer *out, const char *name, int64_t before, int64_t after)
 {
     struct short_text from = format_duration(before), to = format_duration(after);
@@ -122,7 +128,7 @@ void verdict_append_estimate(const struct requests *requests, const struct findi
     }
     append_change(out, "p99", durations_percentile(all, P99), finding->effect.p99_without_ns);
     append_change(out, ", p99.9", durations_percentile(all, P999), finding->effect.p999_without_ns);
-    buffer_append_text(out, " (an estimate).");
+    buffer_printf(out, "%s (an estimate).", verdict_side(requests));
     int64_t joint = finding->effect.p99_after_change_ns;
     if (strcmp(format_duration(joint).text, format_duration(finding->effect.p99_without_ns).text) !=
         0)

@@ -4,8 +4,14 @@
 #include "analyze/findings/verdict/verdict.h"
 #include "reports/formats/table.h"
 
-/* Fills an empty table with a row for each finding about slow requests. */
-void verdict_table(const struct verdict *verdict, struct table *table);
+/* An estimate under this share of a percentile is a gain. */
+#define REAL_GAIN 0.9
+
+/* Fills an empty table with a row for each of the first `count` findings. */
+void verdict_table(const struct verdict *verdict, size_t count, struct table *table);
+
+/* " at the client" if the verdict's percentiles go by a log; else "". */
+const char *verdict_side(const struct requests *requests);
 
 /* "35.0 ms more in each of 31 slow requests; 52% of all the slow requests' extra time." */
 void verdict_append_effect(const struct finding *finding, struct buffer *out);

@@ -43,8 +43,8 @@ const input = service();
 test('the page leads with the finding, and its figures add up', async () => {
   await inBrowser(report(input), {}, async (page) => {
     assert.equal(
-      await text(page, '.verdict'),
-      'Major page faults in com.shop.Index.lookup:42 stopped threads for 142 ms, up to 18.0 ms at a time.',
+      await text(page, '.headline'),
+      'No requests were seen, so the findings are of all stalls. Major page faults in Index.lookup:42 held threads up for 142 ms, up to 18.0 ms at a time: /data/index.bin.',
     );
     assert.deepEqual(await texts(page, '.totals dd'), ['145 ms', '19.0 ms', '3', '0']);
     assert.match(await text(page, '.finding[open]'), /\/data\/index\.bin.*web.*What to try/);
@@ -133,7 +133,7 @@ test('safepoints and monitors say who asked, who was late and why, and who held 
 
 test('a JVM that could not be probed shows its own totals, as such', () => {
   const recording = new Recording().fact('jvm.safepoints', 7, PID).fact('jvm.safepoint_ns', 21 * MS, PID);
-  const section = view('report', recording.write()).match(/<section id="safepoints">.*?<\/section>/s)[0];
+  const section = view('report', recording.write()).match(/<section id="safepoints".*?<\/section>/s)[0];
   assert.match(section, /hsperfdata.*Process 4000.*>7<.*>21.0 ms<.*>–</s);
 });
 
@@ -217,7 +217,7 @@ test('any name stays text', async () => {
     const shown = hostileNames.map(([, name]) => name);
     assert.deepEqual(await texts(page, '.stall .thread'), shown);
     assert.deepEqual(await texts(page, '.stall summary code'), shown);
-    assert.equal(await page.locator('script').count(), 5);
+    assert.equal(await page.locator('script').count(), 9);
     assert.equal(await page.locator('img').count(), 0);
     assert.ok(await fitsWidth(page));
   });

@@ -173,7 +173,7 @@ test('requests open, and a range is chosen, by keyboard', async () => {
     await page.waitForURL((url) => !url.hash);
 
     await page.locator('#requests .legend button').last().press('Tab');
-    for (let i = 0; i < 10; i++) await page.keyboard.press('ArrowRight');
+    for (const key of ['ArrowRight', 'ArrowLeft']) await page.keyboard.press(key);
     await page.keyboard.press('[');
     assert.equal(hash(page), '#from=1.0s&to=10.0s');
     await page.keyboard.press('Enter');
@@ -201,7 +201,7 @@ test('a drag narrows the page to what its command gives, and there is a way back
     assert.equal(await text(page, '#flames .caption'), 'In the chosen range: 143 ms.');
     assert.equal(await page.locator('#timeline .plot').first().getAttribute('viewBox'), '35 0 40 46');
     assert.deepEqual(await texts(page, '#requests .ticks text'), ['4.0 s', '5.0 s', '6.0 s', '7.0 s']);
-    for (const section of ['changes', 'timeline', 'latency']) assert.ok(await page.locator(`#${section} .unchanged`).isVisible());
+    for (const section of ['changes', 'timeline']) assert.ok(await page.locator(`#${section} .unchanged`).isVisible());
     const flags = (await text(page, '.command code')).match(/^stallview report INPUT (.*) -o /)[1].split(' ');
 
     await page.getByRole('link', { name: 'Flame graphs' }).click();

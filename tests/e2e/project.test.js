@@ -14,8 +14,8 @@ recorderTest('the demo finds its planted stalls, applies the advice and shows th
   const folder = scratch();
   const printed = output(path.join(root, 'demo/run.sh'), [build, folder, 5]);
   for (const text of [printed, fs.readFileSync(path.join(folder, 'report.html'), 'utf8')]) {
-    assert.ok(text.includes(PLANTED), printed);
-    assert.ok(text.includes('/invoices.dat'), printed);
+    assert.ok(text.includes(PLANTED.split('.').slice(-2).join('.')), printed);
+    assert.ok(text.includes('invoices.dat'), printed);
   }
 
   const recording = path.join(folder, 'before');
@@ -23,6 +23,8 @@ recorderTest('the demo finds its planted stalls, applies the advice and shows th
   const finding = findings.find((each) => each.method === PLANTED && each.cause === 'major_fault');
   assert.ok(finding, printed);
   assert.match(finding.detail, /\/invoices\.dat/);
+
+  assert.match(findings.find(({ cause }) => cause === 'sleep').path, /^Quotes\.getQuote:\d+ waited for thread pricing-\d, which slept in Quotes\.backOff/);
 
   // Beside a slow disk, the fresh heap is too small a share to be a finding.
   const exports = sql(recording, `
@@ -34,7 +36,7 @@ recorderTest('the demo finds its planted stalls, applies the advice and shows th
   assert.ok(settings.some(({ key }) => key === 'jvm.property.shop.loadArchive'), printed);
   const faults = changes.find(({ cause, method }) => cause === 'major_fault' && method === PLANTED);
   assert.equal(faults.verdict, 'better', printed);
-  assert.match(printed, /Better: .*major_fault/);
+  assert.match(printed, /Better: .*major page faults/);
   assert.ok(fs.readFileSync(path.join(folder, 'diff.html'), 'utf8').includes(PLANTED));
 
   const tutorial = fs.readFileSync(path.join(root, 'docs/tutorial.md'), 'utf8');

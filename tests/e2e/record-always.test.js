@@ -19,7 +19,7 @@ const night = (t, depth = 20) => startWorkload(t, java(anyJdk(21), 'Night', { ar
 const isComplete = (recording) => sqlValue(recording, 'SELECT complete FROM recordings') === 1;
 const faultsIn = (input, truth) => sqlValue(input, `SELECT count(*) FROM faults WHERE ${inRange(truth)}`);
 const numbers = (recording) => segments(recording).map((file) => parseInt(path.basename(file), 10));
-const summary = (recording) => view('summary', recording).replace(/\s+/g, ' ');
+const summary = (recording) => view('summary', recording, '--all').replace(/\s+/g, ' ');
 const newest = (recording) => numbers(recording).at(-1);
 
 function passSegments({ recorder, recording }, count) {
@@ -204,7 +204,7 @@ recorderTest('the recorder stops cleanly before it fills a disk, and does not st
   assertAtLeast(freePages * 4096, 2 ** 20, 'free bytes');
   assert.match(recorder.stderr, /stopping early, to leave 1\.00 MB free[^]*has only 0 B free/);
   assert.ok(isComplete(copy));
-  assert.match(view('summary', copy), /stopped early, to leave 1\.00 MB free/);
+  assert.match(view('summary', copy, '--all'), /stopped early, to leave 1\.00 MB free/);
 });
 
 recorderTest('with --min-free 0, a full disk ends the recorder with an error, and leaves what was written', async (t) => {

@@ -64,5 +64,5 @@ brokerTest('Kafka: a unit of work has its commit, and empty fetches and heartbea
   assertVerdict(recording, /^consumer$/);
   const commits = "SELECT id FROM stacks WHERE text GLOB '*KafkaConsumer.commitSync*'";
   assertAtLeast(sqlValue(recording, `SELECT count(*) FROM waits WHERE NOT idle AND stack_id IN (${commits})`), MESSAGES / 2, 'commits');
-  assert.doesNotMatch(view('summary', recording), /KafkaConsumer\.beat/);
+  assert.doesNotMatch(view('summary', recording, '--all'), /KafkaConsumer\.beat/);
 });

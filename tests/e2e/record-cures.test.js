@@ -69,7 +69,7 @@ async function prove(t, rule, trouble, jdk) {
   if (!before) return t.skip('this host cannot arrange it');
   const [first] = before.summary.findings;
   const piece = first.advice_parts.find((each) => each.rule === rule);
-  assert.ok(piece, view('summary', before.recording));
+  assert.ok(piece, view('summary', before.recording, '--all'));
 
   const changed = follow(piece.change, flags, trouble.cgroup);
   const after = await recordTrouble(t, jdk, trouble, { flags: changed.flags, limits: limitsOf(changed.cgroup) });

@@ -52,7 +52,7 @@ incidentTest("ZooKeeper's reads queue behind its log on a throttled disk", async
   // There are only five writes.
   assertAtLeast(first.requests, 15, "the finding's requests");
   assert.ok(JSON.stringify(first).includes(`${recorded.data}/version-2/log.`), JSON.stringify(first));
-  assert.match(view('summary', recorded.recording), /cgroup/);
+  assert.match(view('summary', recorded.recording, '--all'), /cgroup/);
 }, () => onlyFull || whyNoZooKeeper());
 
 incidentTest('a pool that is too small is a finding, with its name, size and load', async (t) => {

@@ -91,7 +91,7 @@ jvmTest("a pause that crosses the recording's start or end is a safepoint", asyn
   for (const { recording } of [first, second]) {
     const { longest, whole } = sql(recording, 'SELECT max(dur) AS longest, (SELECT dur FROM recordings) AS whole FROM safepoints')[0];
     assertAtLeast(longest, whole / 2, 'the pause');
-    assert.equal(summaryOf(recording).findings[0].cause, 'safepoint', view('summary', recording));
+    assert.equal(summaryOf(recording).findings[0].cause, 'safepoint', view('summary', recording, '--all'));
   }
 });
 

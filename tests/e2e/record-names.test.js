@@ -73,7 +73,7 @@ recorderTest('a perf map names an address as it was then, and never by a neighbo
   assertMostMatch(stacksDuring(recording, second), /keep_busy;the replacement/);
   assertNoneMatch(stacksDuring(recording, second), /Old/);
   assert.deepEqual(kindsOf(recording, 'the replacement'), ['native']);
-  assert.match(view('summary', recording).replace(/\s+/g, ' '), /1 line of its perf map could not be read .* the first is line 2/);
+  assert.match(view('summary', recording, '--all').replace(/\s+/g, ' '), /1 line of its perf map could not be read .* the first is line 2/);
   assert.deepEqual(
     sql(recording, `SELECT name, size, to_ts IS NOT NULL AS gone FROM jit_code
                     WHERE address = ${code} ORDER BY from_ts`),

@@ -220,7 +220,7 @@ serverTest('pipelined requests have inferred spans, and the summary says so', {
       const overlaps = sql(recording, 'SELECT port, reason FROM overlaps');
       assert.deepEqual(overlaps.map((row) => row.port), [bench.service.address.port]);
       assert.match(overlaps[0].reason, /pipelining|overlapping/);
-      assert.match(view('summary', recording), /^Spans are inferred for/m);
+      assert.match(view('summary', recording, '--all'), /^Spans are inferred for/m);
       const spans = spansOf(recording);
       assert.deepEqual(spans.filter((span) => !span.inferred), []);
       assertAtLeast(spans.length, name === 'in one write' ? 4 : 15, 'spans');

@@ -44,14 +44,14 @@ storeTest('the fault comes first, and an export that is always slow is slow by d
   assert.match(summary.findings[0].route, /^route \d \(Store\.cart\)$/);
   assert.match(byDesign(summary).join(), /^route \d \(Store\.export\)$/);
   assert.deepEqual(summary.routes.map(({ count }) => count).sort((a, b) => a - b), [30, 30, 540]);
-  assert.match(view('summary', recording), /Store\.export\).* by design|by design.*Store\.export/);
+  assert.match(view('summary', recording, '--all'), /Store\.export\).* by design|by design.*Store\.export/);
 });
 
 storeTest('slow requests that are far larger than the rest are said to be', { quick: [{ server: 'Tomcat' }] }, async (t, { record }) => {
   const recording = await record((post) => openLoad(400, 200, (number) => post('/search', { body: Buffer.alloc(number % 20 ? 500 : 87_000) })));
   const { part, requests, bytes, normal_bytes } = summaryOf(recording).verdict.larger;
   assert.deepEqual([part, requests, Math.round(bytes / 1000), Math.round(normal_bytes / 1000)], ['request', 20, 87, 1]);
-  assert.match(view('summary', recording), /^The slow requests are larger: 20 of \d+ were about 85\.1 KB, and normal ones 5\d\d B\./m);
+  assert.match(view('summary', recording, '--all'), /^The slow requests are larger: 20 of \d+ were about 85\.1 KB, and normal ones 5\d\d B\./m);
 });
 
 const letters = () => [...randomBytes(14)].map((byte) => String.fromCharCode(97 + byte % 26)).join('');

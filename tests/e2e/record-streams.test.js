@@ -92,7 +92,7 @@ storeTest('under TLS, slow requests have inferred spans, and the fault is found'
   assertAtLeast(share, 0.9, 'the share of slow requests with a span');
   assert.equal(sqlValue(recording, 'SELECT count(*) FROM requests WHERE NOT inferred'), 0);
   assert.equal(methodsOf(summaryOf(recording).findings)[0], 'cartRetry');
-  assert.match(view('summary', recording), /^Spans are inferred for/m);
+  assert.match(view('summary', recording, '--all'), /^Spans are inferred for/m);
   assert.deepEqual(summaryOf(recording).overlaps, []);
 });
 

@@ -83,7 +83,7 @@ wiresTest('a client that stops reading is a slow reader', async (t, { port, get,
   const { recording, summary } = await record(() => inTurn(60, (number) => (number % 15 === 7 ? readSlowly(port, 400) : get('/blob'))));
   assertFirst(summary, 'slow_reader', /^Clients read their replies slowly/);
   assertNear(timeIn(recording, 'slow_reader'), 4 * 400 * MS, 0.25, 'the time that the client did not read');
-  assert.doesNotMatch(view('summary', recording), /service that this code talks to/);
+  assert.doesNotMatch(view('summary', recording, '--all'), /service that this code talks to/);
 });
 
 recorderTest('packets that are lost between two network namespaces are retransmissions', async (t) => {

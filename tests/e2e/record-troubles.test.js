@@ -8,7 +8,7 @@ import { flagsFor, recordTrouble, TROUBLES } from '../lib/troubles.js';
 const IN_CI = ['zeroing a direct buffer', 'a full heap', 'the GC locker', 'a huge method'];
 
 function assertFirst({ recording, summary: { findings } }, { first, says, rule }) {
-  const text = view('summary', recording);
+  const text = view('summary', recording, '--all');
   const [{ cause, method, advice_parts: advice }] = findings;
   const named = 'method' in first && { method: method?.replace('workloads.Troubles.', '') ?? null };
   assert.deepEqual({ cause, ...named }, first, text);

@@ -107,7 +107,7 @@ verdictTest('planted causes are found among decoys', {
     const found = assertFindings(input, truth);
     assert.equal(listed(found.filter(({ inferred }) => inferred)), '', 'marked inferred');
     assert.match(found.find(({ method }) => method === fullName('hold')).path, new RegExp(`(${LOCKS.join('|')}):\\d+ waited for .*slept in`));
-    const text = view('summary', input);
+    const text = view('summary', input, '--all');
     for (const { method } of found) assert.ok(text.includes(method.replace('workloads.', '')), `${method} is not in:\n${text}`);
     assert.match(text, /Busy but innocent:[^]*Planted\.checkQuota \(sleep .*, as common in fast requests/);
   });

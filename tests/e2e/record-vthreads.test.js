@@ -101,7 +101,7 @@ virtualTest('as a default source, mounts runs in windows under a flood', 21, G1,
     SELECT count(*) AS count, 1.0 * sum(to_ts - from_ts) / (SELECT dur FROM recordings) AS share FROM sources WHERE source = 'mounts'`);
   t.diagnostic(`${windows.count} windows, over ${(100 * windows.share).toFixed(1)}% of the time`);
   assert.ok(windows.share < 0.6, `on for ${windows.share} of the time`);
-  assert.match(view('summary', recording), /windows/);
+  assert.match(view('summary', recording, '--all'), /windows/);
 });
 
 virtualTest('memory does not grow with the number of virtual threads', 25, G1, async (t, command) => {
@@ -125,7 +125,7 @@ recorderTest('a JDK without virtual threads records with no warning', async (t) 
   const watch = await attach(t, workload);
   await workload.step('heap filler');
   const recording = await watch.stop();
-  assert.doesNotMatch(watch.recorder.stderr + run(stallview, ['summary', recording]).stdout, /virtual thread|mounts (was|is)/i);
+  assert.doesNotMatch(watch.recorder.stderr + run(stallview, ['summary', recording, '--all']).stdout, /virtual thread|mounts (was|is)/i);
   assert.equal(sqlValue(recording, "SELECT count(*) FROM sources WHERE source = 'mounts'"), 0);
   assert.equal(sqlValue(recording, 'SELECT count(vthread) FROM faults'), 0);
 }, !old && 'needs JDK 17');

@@ -23,7 +23,7 @@ for (const version of fs.readdirSync(releases)) {
       }
       assertTotals(input);
       assertSound(input);
-      assert.match(view('summary', input), /com\.example\.Shop\.read:31/);
+      assert.match(view('summary', input, '--all'), /com\.example\.Shop\.read:31/);
       assert.match(view('report', input), /invoices\.dat/);
     });
   }

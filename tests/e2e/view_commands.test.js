@@ -103,7 +103,7 @@ test('the summary ranks causes and methods, and leaves out the trivial', () => {
   assert.deepEqual(unavailable, [{ source: 'pmu', reason: 'no counters' }]);
   assert.equal(lost, 5);
   for (const format of ['text', 'markdown'])
-    assert.match(view('summary', shop, '--format', format), /shop\.Index\.read:42[^]*\/data\/index[^]*ring was full/);
+    assert.match(view('summary', shop, '--format', format, '--all'), /shop\.Index\.read:42[^]*\/data\/index[^]*ring was full/);
   assert.match(view('summary', shop, '--pid', '77'), /No findings/);
 });
 

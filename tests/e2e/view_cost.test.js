@@ -26,7 +26,7 @@ const whole = recordingWith({ ...figures, 'probe_ns.cpu': 200 * MS, 'probe_ns.<f
 const older = recordingWith({ cpu_ns: 200 * MS, max_rss_bytes: 20 * MIB, probe_ns: 'many' }, { id: 2, host: 'web-2' });
 const silent = recordingWith({}, { id: 3, host: 'web-3' });
 
-const prose = (...args) => view('summary', ...args).replace(/\s+/g, ' ');
+const prose = (...args) => view('summary', ...args, '--all').replace(/\s+/g, ' ');
 const costs = (...args) => JSON.parse(view('summary', ...args, '--format', 'json')).cost;
 
 test('the summary tells the cost of the whole run, whatever the filter', () => {

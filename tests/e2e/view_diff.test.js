@@ -310,7 +310,7 @@ test('the flame graph is scaled, and shows code that vanished', async () => {
 
 test('the page has the verdicts, and names stay text in every format', async () => {
   await inBrowser(written('diff.html', usual, cured), {}, async (page) => {
-    assert.match(await page.locator('.headline').textContent(), /^Better: .*p99.*major_fault/);
+    assert.match(await page.locator('.headline').textContent(), /^Better: .*p99.*major page faults/);
     assert.deepEqual((await page.locator('.method[data-verdict=better] th').allTextContents()).sort(), [TRIM, LOAD]);
     assert.ok(await page.locator('.frame.gone').first().isVisible());
   });

@@ -85,7 +85,7 @@ test('the report has the table, and a lane for each host\'s pool', () => {
   const file = path.join(scratch(), 'report.html');
   const report = (...args) => view('report', fleet, '-o', file, ...args) + fs.readFileSync(file, 'utf8');
   const page = report();
-  assert.match(page, /<section id="hosts">.*<td>web-3&lt;b&gt;\|<\/td>/);
+  assert.match(page, /<section id="hosts".*<th [^>]*>web-3&lt;b&gt;\|<\/th>/);
   for (const host of ['web-1', 'web-2']) assert.ok(page.includes(`>${host}: exec</strong>`) && page.includes(`Process 4000 on ${host}`), host);
   assert.doesNotMatch(report('--host', 'web-1'), /id="hosts"|web-2|shop\.Retry/);
 });

@@ -83,7 +83,7 @@ test('what is asked of each process takes one pass, however many there are', () 
   const blocks = (first, type, ...rest) => many(6, (at) => block(type, ROWS, 1.5e9, { from: first + at * ROWS }, 1, 0, 0, 0, 0, 1000, ...rest));
   const input = compressAll([chunk([...texts, ...blocks(1, SAFEPOINT), ...blocks(1e6, WAIT, 1), ...blocks(2e6, WAIT, 2, 0, 2)])]);
   // Likewise: a pass for each process would meet the time limit.
-  assert.match(view('summary', input), /98,304/);
+  assert.match(view('summary', input, '--all'), /98,304/);
 });
 
 test('many waits that each span many pauses take one pass', () => {

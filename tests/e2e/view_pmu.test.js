@@ -88,7 +88,7 @@ test('ratios past a rule of thumb are findings without times, after the others, 
     { method: 'app.A.chase', share: 0.75 },
     { method: 'app.A.fast', share: 0.25 },
   ]);
-  assert.match(view('summary', input), /4\. Cache misses in app\.A\.chase:8\n +LLC misses 8\.00 per 1,000 instructions, an estimated 40% of the cycles/);
+  assert.match(view('summary', input, '--all'), /4\. Cache misses in app\.A\.chase:8\n +LLC misses 8\.00 per 1,000 instructions, an estimated 40% of the cycles/);
   assert.deepEqual(sql(input, "SELECT value FROM counters WHERE event = 'instructions'"), [{ value: 1e9 }]);
 });
 
@@ -202,7 +202,7 @@ test('without a PMU, one line says why, and there is no number and no warning', 
   const input = new Jvm({ state: 'unavailable', reason: 'a VM without a virtual PMU' }).write();
   const { unavailable, warnings } = summary(input);
   assert.deepEqual([unavailable, warnings], [[{ source: 'pmu', reason: 'a VM without a virtual PMU' }], []]);
-  assert.match(view('summary', input), /\n +The source pmu was unavailable: a VM without a virtual PMU\.\n/);
+  assert.match(view('summary', input, '--all'), /\n +The source pmu was unavailable: a VM without a virtual PMU\.\n/);
   assertRefused(run(stallview, ['flame', input, '--kind', 'cycles']), /without a virtual PMU/);
   await inReport(input, async (page) => {
     assert.deepEqual(await texts(page, '#counters > :not(h2), #compaction, .warning'), [
@@ -222,7 +222,7 @@ test('compaction leads when it is the largest cause besides faults, and the repo
   const input = make(15);
   const first = summary(input).findings.find((f) => !f.cause.endsWith('_fault'));
   assert.deepEqual([first.cause, first.method, first.total_ns], ['compaction', 'app.A.grow', 8 * MS]);
-  assert.match(view('summary', input), /Memory compaction in app\.A\.grow:3/);
+  assert.match(view('summary', input, '--all'), /Memory compaction in app\.A\.grow:3/);
   assert.equal(causes(make(41)).find((cause) => !cause.endsWith('_fault')), 'reclaim');
   await inReport(input, async (page) => {
     assert.deepEqual(await rows(page, '#compaction'), [

@@ -126,12 +126,12 @@ test('percentiles of many durations, of every size, are those of a plain sort', 
   assert.deepEqual([row.p50_ns, row.p90_ns, row.p99_ns, row.p999_ns], [500, 900, 990, 999].map((p) => nearestRank(durations, p) * MS));
 });
 
-test('the summary leads with requests, and tells of the log and its clock', () => {
-  const text = view('summary', both);
-  assert.match(text, /^300 requests, p50 4.00 ms, p99 7.00 ms, 1 failed. 3 slow requests: 1 explained, 2 not.\n/);
+test('the summary counts requests, and tells of the log and its clock', () => {
+  const text = view('summary', both, '--all');
+  assert.match(text, /^300 requests, p50 4.00 ms, p99 7.00 ms, 1 failed. 3 slow requests: 1 explained, 2 not.$/m);
   assert.match(text, /\nclient +300 +4.00 ms .* 71.0 ms\nclient only +300 +1.00 ms/);
   assert.match(text.replace(/\s+/g, ' '), /results.jtl: JMeter CSV, 300 requests, 300 matched to spans on the server \(100.0%\).*The clock .*to within/);
-  assert.match(view('summary', both, '--format', 'markdown', '--slow', '55ms'), /^# 300 requests.* 2 slow requests/);
+  assert.match(view('summary', both, '--format', 'markdown', '--slow', '55ms'), /^300 requests.* 2 slow requests/m);
   const { requests, logs, findings } = json('summary', both);
   assert.deepEqual([requests.count, requests.slow, requests.failed, requests.client.max_ns], [300, 3, 1, 71 * MS]);
   assert.deepEqual([logs[0].matched, logs[0].stamp, findings[0].cause], [300, 'start', 'major_fault']);
@@ -164,9 +164,9 @@ test('a log alone has a time span, and claims nothing about a recording', async 
   view('import', client, '-o', database);
   assertRefused(run(stallview, ['requests', database, '--from', '1h']), /leave nothing/);
   assertRefused(run(stallview, ['latency', database, '--by', 'thread']), /without a recording/);
-  assert.doesNotMatch(view('summary', client), /recording is|Warning/);
+  assert.doesNotMatch(view('summary', client, '--all'), /recording is|Warning/);
   await inBrowser(report(client), {}, async (page) => {
-    assert.deepEqual(await texts(page, 'nav a'), ['Requests', 'Slowest requests', 'Request times', 'Trust']);
+    assert.deepEqual(await texts(page, 'nav a'), ['Routes', 'Requests', 'Slowest requests', 'Request times', 'Trust']);
     assert.equal(await page.locator('.plot .dot').count(), 3);
     assert.doesNotMatch(await page.locator('#trust .checks').textContent(), /lost|good order/);
   });

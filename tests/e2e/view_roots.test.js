@@ -14,7 +14,7 @@ function imported(...recordings) {
 }
 
 const json = (command, input, ...args) => JSON.parse(view(command, input, ...args, '--format', 'json'));
-const textOf = (input, ...args) => view('summary', input, ...args).replace(/\s+/g, ' ');
+const textOf = (input, ...args) => view('summary', input, ...args, '--all').replace(/\s+/g, ' ');
 const names = (findings) => findings.map(({ cause, method }) => `${cause} ${method}`);
 const rulesOf = (finding) => finding.advice_parts.map(({ rule }) => rule);
 const rounded = (list) => list.map((each) => ({ ...each, share: Math.round(100 * each.share) }));
@@ -76,7 +76,7 @@ test('a wait that could not be followed is located, even at a line where others 
   const { findings, verdict } = json('summary', input);
   assert.deepEqual(findings.map(({ cause, requests, located }) => [cause, requests, located]), [['net_wait', 5, false], ['monitor', 1, true]]);
   assert.deepEqual([verdict.explained, verdict.located], [5, 1]);
-  assert.match(textOf(input).split('Slow is')[0], /5 explained, 1 located.* Stock\.take waited for another thread, which could not be followed\./);
+  assert.match(view('summary', input).replace(/\s+/g, ' '), /5 explained, 1 located.* Stock\.take waited for another thread, which could not be followed\./);
 });
 
 test('a call is part of its caller, and one topic in two processes is two findings', () => {

@@ -126,7 +126,7 @@ test('with only a log, the same causes are findings, marked inferred in every fo
   const { innocent } = verdictOf(new Service({ spans: false }).traffic(1000, selfMade).background());
   assert.deepEqual(innocent.map(({ reason }) => reason), Array(2).fill('as common when no request is slow'));
   assert.match(view('summary', service.done()), /^major_fault \(inferred\) +5 /m);
-  assert.match(view('summary', service.done(), '--format', 'markdown'), /^\| park \\?\(inferred\\?\) \| 1 \|/m);
+  assert.match(view('summary', service.done(), '--format', 'markdown', '--all'), /^\| park \\?\(inferred\\?\) \| 1 \|/m);
   assert.match(view('requests', service.done()), /park 80.0 ms in Ledger.post:9 \(inferred\)/);
 });
 
@@ -143,25 +143,24 @@ test('a background wait that happens to fill a slow request is not inferred to b
 test('estimates take the percentiles again, without one cause', () => {
   const estimates = verdictOf(shop).findings.map(({ estimate }) => [estimate.p99_ns / MS, estimate.p999_ns / MS]);
   assert.deepEqual(estimates.slice(0, 3), [[2, 66], [37, 52], [37, 66]]);
-  assert.match(view('summary', shop.done()), /If gone: p99 from 37.0 ms to 2.00 ms, p99.9 stays 66.0 ms \(an estimate\)/);
+  assert.match(view('summary', shop.done(), '--all'), /If gone: p99 from 37.0 ms to 2.00 ms, p99.9 stays 66.0 ms \(an estimate\)/);
 });
 
 test('the first screen has the verdict, and Markdown what a ticket needs', () => {
   const lines = view('summary', shop.done()).split('\n').filter(Boolean).map((line) => line.replace(/ +/g, ' '));
-  assert.deepEqual(lines.slice(0, 5), [
+  assert.deepEqual(lines.slice(4, 9), [
     '1,000 requests, p50 2.00 ms, p99 37.0 ms. 49 slow requests: 47 explained, 1 located, 1 not.',
     'A typical request takes 2.00 ms: on_cpu 1.00 ms, sleep 1.00 ms in Quota.check.',
     'CAUSE REQUESTS EACH SHARE WHERE EVIDENCE',
     'safepoint 40 35.0 ms 72.5% (any method) ThreadDump, 40 pauses',
     'major_fault 5 64.0 ms 16.6% Index.load:41 segments.dat, 64 faults each',
   ]);
-  assert.equal(lines[7], 'Ledger.post:9 waited for another thread, which could not be followed.');
-  assert.match(lines[8], /^Located: /);
-  assert.equal(lines[9], '0 events lost, 0.0% of stacks incomplete');
+  assert.match(lines.at(-1), /^0 events lost, 0.0% of stacks incomplete/);
+  assert.match(view('summary', shop.done(), '--all'), /^Located: [^]*Ledger.post:9 waited for another thread, which could not be followed/m);
   const acquitting = view('summary', new Service().traffic(1000, selfMade).background().done());
-  assert.match(acquitting, /^Busy but innocent: Metrics.rollUp \(on_cpu 50.\d s, on threads that no request waited for\)$/m);
-  const ticket = view('summary', shop.done(), '--format', 'markdown').replaceAll('\\', '');
-  for (const part of [/^# 1,000 requests/, /test-host, from 2025-03-01/, /JVM 21.0.5\+11, Linux 6.1.0/, /^\| major_fault \| 5 \|/m, /^- Advice: /m, /^## How far to trust this/m]) {
+  assert.match(acquitting, /^Busy but innocent: Config.poll .*\n +Metrics.rollUp \(on_cpu about 50.\d s, on threads that no request waited for\)$/m);
+  const ticket = view('summary', shop.done(), '--format', 'markdown', '--all').replaceAll('\\', '');
+  for (const part of [/^# Safepoints slowed/, /test-host, from 2025-03-01/, /JVM 21.0.5\+11, Linux 6.1.0/, /^\| major_fault \| 5 \|/m, /^- Advice: /m, /^## How far to trust this/m]) {
     assert.match(ticket, part);
   }
 });
@@ -262,7 +261,7 @@ test('where every request is slow, the first lines say where the typical one spe
   const service = new Service().traffic(200, () => [wait('net_wait', 'app.Db.query:8', 39)]);
   const { dur_ns, causes: [main] } = verdictOf(service).typical;
   assert.deepEqual([dur_ns / MS, main.cause, main.method, main.dur_ns / MS], [41, 'net_wait', 'app.Db.query', 39]);
-  assert.match(view('summary', service.done()).split('\n\n')[0], /A typical request takes 41.0 ms: net_wait 39.0 ms in Db.query:8/);
+  assert.match(view('summary', service.done()).split('\n\n')[1], /A typical request takes 41.0 ms: net_wait 39.0 ms in Db.query:8/);
 });
 
 test('a request is as slow as its client found it, and what only the client saw is outside', () => {
@@ -345,4 +344,25 @@ test('a request without a time shows none', () => {
   const log = path.join(scratch(), 'results.jtl');
   fs.writeFileSync(log, 'timeStamp,elapsed,label,success\n2001/20/20 12:05:05.123,1425,login,true\n');
   assert.match(view('requests', log), /^id +client +ok +label\n +1 +1.43 s +yes +login\n/);
+});
+
+test('the summary opens with the answer, fits a screen, and leaves the rest to --all', () => {
+  const text = view('summary', shop.done());
+  assert.match(text.replace(/\s+/g, ' '), /^Safepoints slowed 40 requests by 35\.0 ms each, by stopping every thread: ThreadDump\. Fix: Take fewer dumps.* Gain: p99 from 37\.0 ms to about 2\.00 ms\./);
+  assert.ok(text.split('\n').length <= 40, text);
+  assert.match(text, /^Smaller: .*\(\d\.\d%\)/m);
+  assert.doesNotMatch(text, /Price:/);
+  const all = view('summary', shop.done(), '--all');
+  assert.equal(all.match(/^\d+\. /gm).length, JSON.parse(view('summary', shop.done(), '--format', 'json')).findings.length);
+  assert.match(all, /Price:[^]*How far to trust this/);
+});
+
+test('innocent work is told only if a profile would have led to it', () => {
+  const toldWith = (samples) => {
+    const service = new Service().traffic(1000, (i) => (i % 100 === 7 ? [wait('sleep', 'app.Bank.retry', 12)] : []));
+    for (let i = 0; i < samples; i++) service.sample(service.roller, { ts: i * 10 * MS, period: 10 * MS, stack: [i % 3 ? 'app.Metrics.rollUp' : 'app.Metrics.flush'] });
+    return [[], ['--all']].map((args) => view('summary', service.done(), ...args).match(/Metrics\.\w+/g));
+  };
+  assert.deepEqual(toldWith(900), [['Metrics.rollUp'], ['Metrics.rollUp', 'Metrics.flush']]);
+  assert.deepEqual(toldWith(30), [null, ['Metrics.rollUp']]);
 });

@@ -7,7 +7,7 @@ import { assertTotals } from '../lib/totals.js';
 
 const values = (input, query) => sql(input, query).map(Object.values);
 const summary = (input) => JSON.parse(view('summary', input, '--format', 'json'));
-const prose = (...args) => view('summary', ...args).replace(/\s+/g, ' ');
+const prose = (...args) => view('summary', ...args, '--all').replace(/\s+/g, ' ');
 const starved = (input) =>
   values(
     input,
@@ -192,6 +192,6 @@ test('a process without virtual threads gets no warning and no section', () => {
   for (const windows of [[], [[0, 1000]]]) {
     const folder = new Jvm({ carriers: null, windows }).end();
     assert.deepEqual(summary(folder).warnings, []);
-    assert.doesNotMatch(view('report', folder), /carrier/i);
+    assert.doesNotMatch(view('report', folder).match(/<header>.*<\/main>/s)[0], /carrier/i);
   }
 });

@@ -93,7 +93,7 @@ test('a slow safepoint names what it waited for, and not a bystander', () => {
   assert.equal(detailOf('FindDeadlocks'), 'FindDeadlocks');
   assert.match(detailOf('G1CollectForAllocation'), /its workers were throttled/);
   assert.match(detailOf('G1CollectFull'), /its workers took huge-page faults/);
-  assert.match(view('summary', input, '--format', 'markdown'), /slow to reach: a long loop/);
+  assert.match(view('summary', input, '--format', 'markdown', '--all'), /slow to reach: a long loop/);
   assert.deepEqual(values(input, 'SELECT c.cause, c.self_dur / 1e6, p.cause AS parent FROM stalls c JOIN stalls p ON p.id = c.parent_id ORDER BY c.ts'),
     [['throttled', 40, 'safepoint'], ['thp_fault', 15, 'safepoint']]);
 });
@@ -144,7 +144,7 @@ test('a lack of CPU is one finding, and long waits do not hide a storm of faults
   assert.deepEqual(summary(input).findings.map(({ cause, method, advice }) => [cause, method, advice.length > 0]).slice(0, 2),
     [['throttled', null, true], ['run_queue', null, true]]);
   assert.equal(summary(input).findings[2].method, 'app.A.touch');
-  assert.match(view('summary', input), /CPU throttling in many methods/);
+  assert.match(view('summary', input, '--all'), /CPU throttling in many methods/);
 
   const latency = (by) => JSON.parse(view('latency', input, '--by', by, '--format', 'json')).map((row) => [row.key, row.count, row.threshold_ns]);
   assert.deepEqual(latency('cause'), [['throttled', 5, MS], ['run_queue', 5, MS], ['minor_fault', 5, 0]]);

@@ -238,7 +238,7 @@ for (const kernel of full ? KERNELS : []) {
     const { findings } = JSON.parse(view('summary', before, '--format', 'json'));
     assert.deepEqual(findings.map(({ cause }) => cause).filter((cause, at) => !at || !['minor_fault', 'run_queue'].includes(cause)), ['memory_high'], view('summary', before));
     const after = recordUnder(findings[0].advice_parts[0].change.match(/memory\.high=(\w+)/)[1]);
-    assert.match(view('diff', before, after), /^(Worse: [^.]*\. )?Better: [^.]*memory_high/);
+    assert.match(view('diff', before, after), /Better: .*memory\.high/);
   });
 }
 

@@ -336,7 +336,7 @@ export const CASES = [
   ['async_appender', wait('file_io', 'ch.qos.logback.core.OutputStreamAppender.writeBytes'), {}, /AsyncAppender.*200 ms in Logback's appender/],
   ['remote_call', waitsFor('net_wait', { peer: 'server', port: 5432 }), {}, /service on port 5432/],
   ['remote_call', waitsFor('net_wait', { peer: 'client' }), {}, /client is slow/],
-  ['less_work', (jvm) => jvm.serve(computes), {}, /app\.A\.work:7\) cheaper.*ran for \d+ ms/],
+  ['less_work', (jvm) => jvm.serve(computes), {}, /app\.A\.work:7\) cheaper.*show about \d+ ms/],
   ['more_workers', (jvm) => jvm.serve(queues), {}, /maxThreads.*spent 50% of their time waiting to be read/],
   ['shorter_lock', wait('monitor'), {}, /owner.*200 ms waiting for a monitor/],
   ['shorter_lock', wait('park', `${JUC}.locks.ReentrantLock.lock`), {}, /unlock\(\).*200 ms waiting for a ReentrantLock/],

@@ -1,9 +1,9 @@
-// Opens our SVG and HTML files in Chromium, and fails a test on any error or request of theirs.
+// Opens our SVG and HTML files in Chromium, or with TEST_BROWSER=firefox in Debian's Firefox, and fails a test on any error or request of theirs.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { absent } from './run.js';
+import { absent, output } from './run.js';
 
 /** Names that break careless escaping. Each is given as bytes, with the text that must be shown. */
 export const hostileNames = [
@@ -26,12 +26,15 @@ function findChromium() {
   return found;
 }
 
+export const isFirefox = process.env.TEST_BROWSER === 'firefox';
+
 async function launch() {
-  const executablePath = process.env.CHROMIUM ?? findChromium();
-  const { chromium } = await import('playwright-core').catch((error) => {
+  const { default: playwright } = await import('playwright-core').catch((error) => {
     throw error.code === 'ERR_MODULE_NOT_FOUND' ? absent('playwright-core, which npm ci installs') : error;
   });
-  return chromium.launch({ executablePath });
+  // A stock Firefox speaks only WebDriver BiDi.
+  if (isFirefox) return playwright._bidiFirefox.launch({ executablePath: output('which', ['firefox-esr']).trim() });
+  return playwright.chromium.launch({ executablePath: process.env.CHROMIUM ?? findChromium() });
 }
 
 let launched;

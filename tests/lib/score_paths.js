@@ -120,7 +120,7 @@ export async function assertPaths(t, input, truth) {
   await t.test(`the root is the largest step of ${100 * least}% of the planted requests`, () => {
     const watched = figures.fair - figures.unwatched;
     assertAtLeast(watched, figures.planted / 2, 'requests that were watched, and that the machine left alone');
-    if (figures.unwatched) assert.match(view('summary', input), /-e\s+default,mounts\s+keeps\s+it\s+on/);
+    if (figures.unwatched) assert.match(view('summary', input, '--all'), /-e\s+default,mounts\s+keeps\s+it\s+on/);
     assert.ok(figures.right >= least * watched, `${figures.right} of ${figures.fair} are right:\n${mistakes}`);
   });
   await t.test("a request's steps follow each other, and add up to its time", () => assert.deepEqual(badlyTiled(input), []));

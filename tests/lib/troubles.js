@@ -79,7 +79,7 @@ export const TROUBLES = {
   },
   'metaspace': {
     flags: `${heap(512)} ${C1}`, job: 'loadRules', before: ['once fillCarts'], collectors: ['Parallel', 'Serial'],
-    first: { cause: 'safepoint', method: null }, says: /Metadata GC Threshold/, rule: 'metaspace_size',
+    first: { cause: 'safepoint' }, says: /Metadata GC Threshold/, rule: 'metaspace_size',
   },
   'humongous arrays': {
     flags: `${heap(256)} ${C1} -XX:G1HeapRegionSize=1m`, job: 'readUpload', before: ['once fillCarts'], collectors: ['G1'],

@@ -1,7 +1,7 @@
 /* Advice on virtual threads, classes, the compiler and the JVM's own locks. */
 #include "analyze/findings/advice/rules.h"
 
-#define INTERPRETING "For {total}, code ran interpreted[, in or below {place}]"
+#define INTERPRETING "For about {total}, code ran interpreted[, in or below {place}]"
 #define PINNING "{total} pinned[ in {place}][ ({times})]: {detail}[, on JDK {jdk}]."
 
 const struct rule jvm_rules[] = {
@@ -49,7 +49,7 @@ const struct rule jvm_rules[] = {
      "Run this code[ ({place})] once at startup, before the service takes traffic. If it loads "
      "classes on "
      "every call, keep the factory, parser or class that it looks up.",
-     "Requests spent {total} loading, linking and initialising classes[ below {place}].",
+     "Threads spent about {total} loading, linking and initialising classes[ below {place}].",
      "Each instance is ready later."},
     {"huge_methods", "too_large",
      "Start the JVM with -XX:-DontCompileHugeMethods, or split the method into ones of under 8,000 "

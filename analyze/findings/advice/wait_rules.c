@@ -99,7 +99,8 @@ const struct rule wait_rules[] = {
      "Make this code[ ({place})] cheaper for the inputs that slow requests have: cache its result, "
      "bound its input, or run it after the reply. stallview flame --kind cpu shows where its time "
      "goes.",
-     "Slow requests ran for {total}[ in {place}], which normal ones spend less time in.",
+     "CPU samples show about {total}[ in {place}], where slow requests spend more time than normal "
+     "ones.",
      "Memory and staleness for a cache, or a limit that callers see."},
     {"more_threads", "pool",
      "Give pool {pool} more than its {pool_size:+thread}, or shorten its tasks[, above all "

@@ -22,7 +22,8 @@ enum breakdown_column {
     SUM_BYTES,
     SUM_SHARE, /* of the bytes */
     SUM_STACK_ID,
-    SUM_GROUPS, /* how many there are without a limit */
+    SUM_GROUPS,    /* how many there are without a limit */
+    SUM_BY_COLUMN, /* of the bytes, or else the time; see column_sums.h */
 };
 
 #define KEY_BIT(key) (1U << (key))

@@ -67,14 +67,14 @@ FROM classes;
 WITH parts AS MATERIALIZED (
     SELECT source, name, outcome, shape, stack_id, iif(vthread > 0, -1, thread_id) AS thread_id,
            tid, total(count) AS count, sum(dur + 0.0) AS ns, max(dur) AS longest,
-           sum(bytes + 0.0) AS bytes
+           sum(bytes + 0.0) AS bytes, ts
     FROM events AS e
     WHERE IN_FILTER(e) AND (:source IS NULL OR source = :source)
       AND (:name IS NULL OR name GLOB :name)
       AND (:text IS NULL OR text GLOB :text OR shape GLOB :text) AND (failed OR NOT :only_failed)
       AND (NOT :only_slow OR dur >= (SELECT ifnull(min(threshold), 0) FROM sources
                                      WHERE source = :source))
-    GROUP BY 1, 2, 3, 4, 5, 6
+    GROUP BY 1, 2, 3, 4, 5, 6, (ts - :columns_from) / nullif(:column_ns, 0)
 ), places AS MATERIALIZED (
     SELECT id, place, place_line,
            iif(:keys & 4,
@@ -96,7 +96,7 @@ WITH parts AS MATERIALIZED (
 )
 SELECT place, place_line, caller, thread, pool, source, name, outcome, shape, stack, total(count),
        sum(ns), longest, sum(bytes), sum(bytes) / total(sum(bytes)) OVER (), stack_id,
-       count(*) OVER (), max(ifnull(longest, -1.0 / (ifnull(bytes, count) + 1)))
+       count(*) OVER (), by_column(ts, ifnull(bytes, ns), count), max(ifnull(longest, -1.0 / (ifnull(bytes, count) + 1)))
 FROM named
 GROUP BY iif(:keys & 1, place, 0), iif(:keys & 2, place_line, 0), caller,
          iif(:keys & 8, thread, 0), iif(:keys & 16, pool, 0), iif(:keys & 32, source, 0),

@@ -27,6 +27,7 @@ struct series {
 struct reader {
     struct fault_times *times;
     const struct fault_watcher *watcher;
+    const struct time_columns *columns;
     bool with_stacks;
     struct moments weighted;
     struct idmap thresholds; /* by recording */
@@ -76,6 +77,12 @@ static size_t place_of_owner(struct reader *reader, struct series *series, int64
     return series->stack_set;
 }
 
+static void add_to(const struct reader *reader, struct fault_set *set, const int64_t *row)
+{
+    packed_durations_add(&set->durations, row[DUR]);
+    column_sums_add(&set->sums, reader->columns, row[TS], row[DUR], 1);
+}
+
 static void add_fault(void *context, const int64_t *row)
 {
     struct reader *reader = context;
@@ -88,12 +95,12 @@ static void add_fault(void *context, const int64_t *row)
     size_t place =
         place_of(&times->by_thread, &series->regions, row[REGION],
                  (int64_t[FAULT_KEYS]){series_cause(series->key), thread_id, row[REGION]});
-    packed_durations_add(&times->by_thread.items[place].durations, row[DUR]);
+    add_to(reader, &times->by_thread.items[place], row);
     if (!reader->with_stacks)
         return;
     place = !row[STACK] && row[DUR] < series->threshold ? place_of_owner(reader, series, row[TS])
                                                         : place_of_stack(reader, row[STACK]);
-    packed_durations_add(&times->by_stack.items[place].durations, row[DUR]);
+    add_to(reader, &times->by_stack.items[place], row);
 }
 
 static int load_owners(struct db *db, struct reader *reader)
@@ -109,7 +116,7 @@ static int load_owners(struct db *db, struct reader *reader)
 int fault_times_load(struct db *db, bool with_stacks, const struct fault_watcher *watcher,
                      struct fault_times *times)
 {
-    struct reader reader = {times, watcher, .with_stacks = with_stacks};
+    struct reader reader = {times, watcher, &db->columns, .with_stacks = with_stacks};
     int error = with_stacks ? load_owners(db, &reader) : 0;
     const char *name = with_stacks || watcher ? "faults" : "faults_without_stacks";
     if (!error)
@@ -128,8 +135,10 @@ int fault_times_load(struct db *db, bool with_stacks, const struct fault_watcher
 
 static void free_sets(struct fault_sets *sets)
 {
-    for (size_t i = 0; i < sets->count; i++)
+    for (size_t i = 0; i < sets->count; i++) {
         buffer_free(&sets->items[i].durations.bytes);
+        column_sums_free(&sets->items[i].sums);
+    }
     free(sets->items);
 }
 

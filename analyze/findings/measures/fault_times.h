@@ -18,6 +18,7 @@ enum fault_key {
 struct fault_set {
     int64_t ids[FAULT_KEYS]; /* 0 where unknown */
     struct packed_durations durations;
+    struct column_sums sums;
 };
 
 struct fault_sets {

@@ -34,7 +34,8 @@ struct members {
     bool has_waits;
     int64_t total_ns, failed;
     struct durations list;
-    ARRAY(const struct packed_durations *) faults; /* besides `list` */
+    struct column_sums sums;                /* of `list` */
+    ARRAY(const struct fault_set *) faults; /* besides `list` */
     int64_t fault_count;
 };
 
@@ -53,12 +54,14 @@ static uint32_t group_of(struct collection *collection, const char *key)
     return group;
 }
 
-static void collect(struct collection *collection, uint32_t group, int64_t dur)
+static void collect(struct db *db, struct collection *collection, uint32_t group, int64_t dur,
+                    int64_t ts)
 {
     ARRAY_RESERVE(collection->groups, group);
     struct members *members = &collection->groups.items[group - 1];
     members->total_ns = add_saturating(members->total_ns, MAX_OF(dur, 0));
     durations_add(&members->list, dur);
+    column_sums_add(&members->sums, &db->columns, ts, dur, 1);
 }
 
 /* The group of an id, which is named when it is first met. */
@@ -81,7 +84,8 @@ static int collect_waits(struct db *db, enum latency_by by, struct collection *c
     while (query_next(waits)) {
         uint32_t group =
             group_of_id(collection, grouping, naming, query_int(waits, (int)grouping->key));
-        collect(collection, group, query_int(waits, FAULT_KEYS));
+        collect(db, collection, group, query_int(waits, FAULT_KEYS),
+                query_int(waits, FAULT_KEYS + 1));
         collection->groups.items[group - 1].has_waits = true;
     }
     int error = query_end(waits);
@@ -99,7 +103,7 @@ static int collect_faults(struct db *db, const struct fault_times *times, enum l
         uint32_t group = group_of_id(collection, grouping, naming, set->ids[grouping->key]);
         ARRAY_RESERVE(collection->groups, group);
         struct members *members = &collection->groups.items[group - 1];
-        *ARRAY_PUSH(members->faults) = &set->durations;
+        *ARRAY_PUSH(members->faults) = set;
         members->fault_count += set->durations.count;
         members->total_ns = add_saturating(members->total_ns, set->durations.total_ns);
     }
@@ -110,7 +114,8 @@ static int collect_causes(struct db *db, const char *name, struct collection *co
 {
     struct query *query = db_query(db, SQL, name);
     while (query_next(query))
-        collect(collection, group_of(collection, query_text(query, 1)), query_int(query, 0));
+        collect(db, collection, group_of(collection, query_text(query, 1)), query_int(query, 0),
+                query_int(query, 2));
     return query_end(query);
 }
 
@@ -129,7 +134,7 @@ static int collect_requests(struct db *db, const struct request_options *options
             group = group_of_id(collection, &groupings[by], naming, query_int(rows, 0));
         else if (!group)
             group = group_of(collection, REQUEST_KEY);
-        collect(collection, group, query_int(rows, 1));
+        collect(db, collection, group, query_int(rows, 1), query_int(rows, 3));
         collection->groups.items[group - 1].failed += query_int(rows, 2);
     }
     int error = query_end(rows);
@@ -146,8 +151,10 @@ static void measure(struct members *members, struct latency_group *group)
     int64_t count = (int64_t)members->list.count + members->fault_count;
     SCOPED(ranking) ranking = ranking_start(members->list, count);
     members->list = (struct durations){0};
-    for (size_t i = 0; i < members->faults.count; i++)
-        ranking_add(&ranking, members->faults.items[i]);
+    for (size_t i = 0; i < members->faults.count; i++) {
+        ranking_add(&ranking, &members->faults.items[i]->durations);
+        column_sums_merge(&members->sums, &members->faults.items[i]->sums);
+    }
     durations_sort(&ranking.rest);
     *group = (struct latency_group){
         .key = xstrdup(members->key),
@@ -160,6 +167,7 @@ static void measure(struct members *members, struct latency_group *group)
         .max_ns = ranking_percentile(&ranking, P100),
         .failed = members->failed,
         .has_waits = members->has_waits,
+        .by_column = column_sums_end(&members->sums),
     };
     for (int64_t dur = 0; dur < ranking.counted_below; dur++)
         group->buckets[latency_bucket(dur)] += ranking.counts[dur];
@@ -267,6 +275,7 @@ static int finish(struct db *db, struct collection *collection, int error, size_
         if (i < limit)
             measure(&collection->groups.items[i], ARRAY_PUSH(latency->groups));
         free(collection->groups.items[i].list.items);
+        column_sums_free(&collection->groups.items[i].sums);
         free((void *)collection->groups.items[i].faults.items);
     }
     latency->omitted = count - latency->groups.count;
@@ -330,8 +339,10 @@ int latency_compute(struct db *db, const struct request_options *options, enum l
 
 void latency_free(struct latency *latency)
 {
-    for (size_t i = 0; i < latency->groups.count; i++)
+    for (size_t i = 0; i < latency->groups.count; i++) {
         free(latency->groups.items[i].key);
+        free(latency->groups.items[i].by_column);
+    }
     free(latency->groups.items);
     *latency = (struct latency){0};
 }

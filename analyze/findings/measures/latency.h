@@ -38,6 +38,7 @@ struct latency_group {
     bool is_binned;       /* only its histogram and total are known, and `max_ns` is a bound */
     int64_t threshold_ns; /* shorter ones were not recorded; 0 for faults, which all are */
     int64_t lost;         /* events that its source lost, which may belong to any group */
+    char *by_column;      /* see column_sums.h; may be NULL */
     int64_t buckets[LATENCY_BUCKETS]; /* [N] counts 2^N to 2^(N+1) - 1 ns; [0] also counts 0 */
 };
 

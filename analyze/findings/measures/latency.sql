@@ -17,14 +17,14 @@ SELECT CASE :id WHEN 0 THEN 'minor_fault' WHEN 1 THEN 'major_fault' ELSE 'thp_fa
 
 -- name: other_causes
 -- The wait inside a query, a lookup or a file operation is that call itself.
-SELECT dur, cause
+SELECT dur, cause, ts
 FROM stalls AS s
 WHERE cause NOT IN CAUSES(is_fault) AND IN_FILTER(s)
   AND (parent_id IS NULL OR self_dur > 0
        OR (SELECT cause FROM stalls WHERE id = s.parent_id) NOT IN CAUSES(holds_waits));
 
 -- name: queries
-SELECT dur, cause FROM stalls AS s WHERE cause = 'sql' AND IN_FILTER(s);
+SELECT dur, cause, ts FROM stalls AS s WHERE cause = 'sql' AND IN_FILTER(s);
 
 -- name: all_queries
 -- The kernel's counts know no thread, and a process only where no other was recorded.
@@ -35,8 +35,8 @@ WHERE source = 'sql' AND count > 0 AND ts >= :from AND ts < :to AND :thread IS N
 GROUP BY 1;
 
 -- name: waits
--- As `enum fault_key`, and then the time. Unmounted virtual threads are the thread -1.
-SELECT 0, iif(unmounted, -1, thread_id), 0, stack_id, dur
+-- As `enum fault_key`, and then the duration and the time. Unmounted virtual threads are the thread -1.
+SELECT 0, iif(unmounted, -1, thread_id), 0, stack_id, dur, ts
 FROM stalls AS s
 WHERE cause NOT IN CAUSES(is_of_memory) AND cause <> 'starved'
   AND tid NOT NULL AND IN_FILTER(s)

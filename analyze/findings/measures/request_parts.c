@@ -1,6 +1,7 @@
 #include "analyze/findings/measures/request_parts.h"
 
 #include "analyze/findings/measures/requests.h"
+#include "schema/causes.h"
 
 enum column {
     CAUSE,
@@ -36,7 +37,17 @@ const struct request_part *request_parts_load(struct request_parts *parts, struc
                                                          query_int(row, INFERRED),
                                                          query_int(row, BEHIND),
                                                          query_int(row, IS_OUTSIDE)};
-    return parts->list.count ? parts->list.items : NULL;
+    int64_t running = 0;
+    const struct request_part *longest = NULL;
+    for (size_t i = parts->list.count; i--;) {
+        if (cause_has(cause_id_of(parts->list.items[i].cause), IS_RUNNING)) {
+            longest = &parts->list.items[i];
+            running = add_saturating(running, longest->dur);
+        }
+    }
+    return !parts->list.count                   ? NULL
+           : running > parts->list.items[0].dur ? longest
+                                                : parts->list.items;
 }
 
 int request_parts_close(struct request_parts *parts)

@@ -20,8 +20,9 @@ struct request_parts {
 };
 
 /*
- * Returns the request's *main cause*, which is its longest part, or NULL if it has none. The list
- * of requests and the page both name this one. It is valid until the next load.
+ * Returns the request's *main cause*, which is its longest part, or NULL if it has none. Running
+ * counts as one, over however many methods. The list of requests and the page both name this one.
+ * It is valid until the next load.
  */
 const struct request_part *request_parts_load(struct request_parts *parts, struct db *db,
                                               int64_t request_id);

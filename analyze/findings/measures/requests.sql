@@ -38,19 +38,19 @@ SELECT EXISTS (SELECT 1 FROM logs),
 SELECT ts, CLIENTS_TIME, id, ok = 0, IS_SLOW FROM request_rows AS r WHERE CHOSEN(r);
 
 -- name: by_label
-SELECT label_id, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WHERE CHOSEN(r);
+SELECT label_id, iif(:client, client_dur, dur), ok = 0, ts FROM request_rows AS r WHERE CHOSEN(r);
 
 -- name: by_route
-SELECT route_id, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WHERE CHOSEN(r);
+SELECT route_id, iif(:client, client_dur, dur), ok = 0, ts FROM request_rows AS r WHERE CHOSEN(r);
 
 -- name: by_port
-SELECT port, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WHERE CHOSEN(r);
+SELECT port, iif(:client, client_dur, dur), ok = 0, ts FROM request_rows AS r WHERE CHOSEN(r);
 
 -- name: by_host
-SELECT recording_id, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WHERE CHOSEN(r);
+SELECT recording_id, iif(:client, client_dur, dur), ok = 0, ts FROM request_rows AS r WHERE CHOSEN(r);
 
 -- name: as_one
-SELECT 0, iif(:client, client_dur, dur), ok = 0 FROM request_rows AS r WHERE CHOSEN(r);
+SELECT 0, iif(:client, client_dur, dur), ok = 0, ts FROM request_rows AS r WHERE CHOSEN(r);
 
 -- name: slowest
 -- As `enum request_column`. The limit keeps no normal one under :least, so those need not be sorted.

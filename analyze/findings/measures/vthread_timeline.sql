@@ -20,7 +20,7 @@ FROM vthread_mounts;
 
 -- name: gaps
 -- The line and the stack are those of the longest gap.
-SELECT place, place_line, cause, count(*), total(gap), max(gap), stack_id, 0
+SELECT place, place_line, cause, count(*), total(gap), max(gap), stack_id, 0, by_column(ts + dur, gap, 1)
 FROM vthread_mounts
 WHERE watched
 GROUP BY cause, place

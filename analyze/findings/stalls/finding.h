@@ -218,6 +218,13 @@ struct finding {
     struct counter_reading counters;
 };
 
+/* Of the slow requests' extra time, or without those of all stalled time. */
+static inline double finding_share(const struct finding *finding)
+{
+    return finding->kind == FINDING_OF_REQUESTS ? finding->effect.tail_share
+                                                : finding->stalls.share;
+}
+
 /* Whether it is of the collections that the heap itself calls for, or of waits for those. */
 static inline bool finding_is_of_heap(const struct finding *finding)
 {

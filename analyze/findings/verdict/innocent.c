@@ -89,6 +89,14 @@ static int64_t heavy_from(const struct topic_times *times)
     return largest ? MIN_OF(largest, part) : part;
 }
 
+/* Nobody takes the top of a nearly empty profile for a cause, nor what the real cause outweighs. */
+static bool is_striking(const struct topic_times *times, int64_t ns)
+{
+    const struct finding *first = findings_at(&times->verdict->findings, 0);
+    return (double)ns >= REAL_SHARE * (double)(times->delays.to - times->delays.from) &&
+           (!first || ns > first->stalls.total_ns);
+}
+
 /* Adds them by the addresses of their names. */
 static int find_methods_on_paths(struct topic_times *times, struct idmap *methods)
 {
@@ -107,11 +115,15 @@ int topic_times_find_innocent(struct topic_times *times)
     query_bind_int(heavy, ":least", heavy_from(times));
     query_bind_int(heavy, ":by_process", verdict->findings.by_process);
     int listed[2] = {0};
+    bool is_heaviest = true, is_heaviest_running = true;
     struct exposure exposure = find_exposure(times);
     while (query_next(heavy)) {
         uint32_t at = topic_times_topic(times, query_text(heavy, 0), query_int(heavy, 1), 0);
         at = topic_times_narrow(times, at, query_int(heavy, 3), 0);
         const struct topic_time *topic = &times->topics.items[at];
+        bool leads = is_running(topic) ? is_heaviest_running : is_heaviest;
+        is_heaviest_running &= !is_running(topic);
+        is_heaviest = false;
         struct topic named = topic->of;
         named.subject = named.caller ? named.caller : topic_method(&named);
         if (!named.subject || topic->finding >= 0 ||
@@ -120,7 +132,9 @@ int topic_times_find_innocent(struct topic_times *times)
             continue;
         enum innocence reason = why_innocent(times, topic, query_real(heavy, 2), exposure);
         if (reason && listed[is_running(topic)]++ < MAX_INNOCENT)
-            *ARRAY_PUSH(verdict->innocent) = (struct innocent){named, query_int(heavy, 2), reason};
+            *ARRAY_PUSH(verdict->innocent) =
+                (struct innocent){named, query_int(heavy, 2), reason,
+                                  leads && is_striking(times, query_int(heavy, 2))};
     }
     idmap_free(&on_paths);
     return first_error(error, query_end(heavy));

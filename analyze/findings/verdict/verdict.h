@@ -38,6 +38,7 @@ struct innocent {
         AS_COMMON_AT_OTHER_TIMES,
         ON_OTHER_THREADS,
     } reason;
+    bool misleads; /* a CPU or wall profile would have pointed at it first */
 };
 
 /* Where most of the time went that no finding explains. */

@@ -114,13 +114,18 @@
     return box.x + box.width / 2 >= plot.left && box.x + box.width / 2 <= plot.right;
   }
 
+  /** @param {Element} dot */
+  const timeOf = (dot) => parseFloat(dot.getAttribute('d')?.slice(1) ?? '');
+
   /** Makes a chart one tab stop, inside which arrows move between marks. @param {HTMLElement} chart */
   function makeReadable(chart) {
     const marks = [...chart.querySelectorAll('[data-tip]')];
     chart.tabIndex = 0;
     chart.addEventListener('pointerover', ({ target }) => show(marks.find((mark) => mark === target)));
     chart.addEventListener('mouseleave', () => show(undefined));
-    chart.addEventListener('focus', () => chart.matches(':focus-visible') && show(marks.find(isInView)));
+    // Where there are dots, those are what people look for, in the order of time.
+    const dots = marks.filter((mark) => mark.matches('.dot')).sort((a, b) => timeOf(a) - timeOf(b));
+    chart.addEventListener('focus', () => chart.matches(':focus-visible') && show(dots.find(isInView) ?? marks.find(isInView)));
     chart.addEventListener('blur', () => show(undefined));
     chart.addEventListener('keydown', (event) => {
       const direction = DIRECTIONS[event.key];
@@ -128,7 +133,10 @@
       if (!direction || event.altKey) return;
       event.preventDefault();
       const inView = marks.filter(isInView);
-      show(current && chart.contains(current) ? neighbour(inView, current, direction) : inView[0]);
+      const order = dots.filter(isInView);
+      const at = order.findIndex((dot) => dot === current);
+      if (at >= 0 && direction[0]) show(order[at + direction[0]] ?? current);
+      else show(current && chart.contains(current) ? neighbour(inView, current, direction) : (order[0] ?? inView[0]));
       current?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
     });
   }

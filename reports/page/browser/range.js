@@ -4,7 +4,7 @@
 'use strict';
 
 (() => {
-  const { add, axis, count, duration, percent, seconds } = report;
+  const { add, axis, count, duration, percent, replace, seconds, set } = report;
   const LEAST_DRAG = 5; // pixels
   const MAX_TICKS = 7;
   const BUCKETS_PER_E = 24; // as in scatter.c
@@ -14,24 +14,6 @@
   const plots = all('.plot.timed');
   const charts = all('.chart').filter((chart) => chart.querySelector('.timed'));
   if (!charts.length) return;
-
-  /** What puts the whole recording back. @type {(() => void)[]} */
-  let undo = [];
-
-  /** @param {Element | null} element @param {...(string | Node)} content */
-  function replace(element, ...content) {
-    if (!element) return;
-    const before = [...element.childNodes];
-    undo.push(() => element.replaceChildren(...before));
-    element.replaceChildren(...content);
-  }
-
-  /** @param {Element} element @param {string} name @param {string} value */
-  function set(element, name, value) {
-    const before = element.getAttribute(name);
-    undo.push(() => (before === null ? element.removeAttribute(name) : element.setAttribute(name, before)));
-    element.setAttribute(name, value);
-  }
 
   /** @param {Columns} range */
   function makeTicks({ first, end }) {
@@ -59,13 +41,8 @@
 
   /** From the columns' histograms, so it is not exact and says so. @param {number[][]} columns @param {number} share */
   function percentile(columns, share) {
-    /** @type {number[]} */
-    const buckets = [];
-    for (const row of columns) for (let i = 4; i < row.length; i += 2) buckets[row[i]] = (buckets[row[i]] ?? 0) + row[i + 1];
-    let rank = Math.ceil(share * sum(columns, 0) - 1e-6);
-    const bucket = buckets.findIndex((requests) => (rank -= requests ?? 0) <= 0);
-    const ns = Math.min(bucket ? Math.exp((bucket - 0.5) / BUCKETS_PER_E) : 0, Math.max(...columns.map((row) => row[3])));
-    return `≈ ${duration(Number(ns.toPrecision(2))).replace(/(\.\d)0 |\.0 /, '$1 ')}`;
+    const bucket = report.bucketAt(report.histogram(columns.map((row) => row.slice(4))), share);
+    return report.roughly(Math.min(bucket ? Math.exp((bucket - 0.5) / BUCKETS_PER_E) : 0, Math.max(...columns.map((row) => row[3]))));
   }
 
   /** @param {number[][]} columns */
@@ -82,6 +59,26 @@
       p999: any ? percentile(columns, 0.999) : '–',
     };
     for (const figure of all('[data-figure]')) replace(figure, figures[figure.dataset.figure ?? '']);
+  }
+
+  /** The answer and the advice, in the order of the range. @param {{row: HTMLElement, share: number}[]} rows */
+  function showAdvice(rows) {
+    const findings = rows.filter(({ row }) => row.dataset.finding).map(({ row, share }) => ({
+      row, share, advice: /** @type {HTMLElement} */ (document.getElementById(`finding-${Number(row.dataset.finding) + 1}`)),
+    }));
+    const [first] = findings.filter(({ share }) => share);
+    const path = first?.row.querySelector('.path')?.textContent;
+    const isLittle = first && rows[0].share < 1 - findings.reduce((total, { share }) => total + share, 0);
+    report.answer(!first ? 'No finding slowed a request in the chosen range.'
+      : `In the chosen range, ${isLittle ? 'much is unexplained, and ' : ''}${percent(first.share)} of the delay went to: ${first.row.dataset.name}.${path ? ` ${path}` : ''}`, first?.advice);
+    for (const { row, advice } of findings) {
+      set(advice, 'open', row === first?.row ? '' : null);
+      if ('quiet' in row.dataset) set(advice, 'data-quiet', '');
+      if (row.querySelector('.count')) replace(advice.querySelector('summary .number'), `${row.querySelector('.count')?.textContent} in the range`);
+    }
+    const section = findings[0]?.advice.parentElement;
+    const others = [...section?.children ?? []].filter((child) => !child.id);
+    if (section) replace(section, ...others.slice(0, 2), ...findings.map(({ advice }) => advice), ...others.slice(2));
   }
 
   /** Gives the verdict's headline. @param {number[][]} tallies as verdict.c writes them @param {number} slow */
@@ -105,6 +102,7 @@
     });
     rows.sort((a, b) => b.order - a.order);
     replace(rows[0].row.parentElement, ...rows.map(({ row }) => row));
+    showAdvice(rows);
     const headline = slow
       ? `${count(slow)} slow request${slow === 1 ? '' : 's'}: ${count(explained)} explained, ${located ? `${count(located)} located, ` : ''}${count(left)} not.`
       : 'No request was slow.';
@@ -120,31 +118,29 @@
   const outcome = add(bar, 'span.outcome');
   const back = add(bar, 'button', 'Show the whole recording');
   back.addEventListener('click', () => report.go({ from: null, to: null }));
-  const command = add(add(bar, 'span.command', 'For an exact page of it, with your other options: '), 'code');
+  const remark = add(bar, 'span.command');
+  add(remark, 'span.fixed', 'Underlined figures');
+  remark.append(' and the choice of rows are of the whole recording. For an exact page: ');
+  const command = add(remark, 'code');
 
   for (const section of all('section')) {
     if ('follows' in section.dataset) continue;
     const zooms = section.querySelector('.timed');
     add(all('h2', section)[0], 'span.tag.unchanged').dataset.words = zooms ? 'charts zoomed; totals are of the whole recording' : 'still the whole recording';
   }
-  const ranking = document.querySelector('.ranking');
-  if (ranking) {
-    const note = add(ranking, 'p.note.unchanged', 'Counts and shares are of the chosen range. ');
-    add(note, 'span.fixed', 'What is underlined is still of the whole recording.');
-    ranking.prepend(note);
-  }
 
   let shownKey = '';
   function show() {
     const range = report.range();
+    const asked = ['from', 'to'].filter((name) => report.state().has(name)).map((name) => `${name} ${report.state().get(name)}`);
+    report.notify('range', asked.length && !range ? `The link asks for the time ${asked.join(' ')}, which is no part of this recording, so all of it is shown.` : '');
     const key = JSON.stringify(range);
     if (key === (shownKey || 'null')) return;
     shownKey = key;
     // The chart under the pointer stays there, though what is above it may change its height.
     const anchor = charts.find((chart) => chart.offsetParent && chart.getBoundingClientRect().top < innerHeight && chart.getBoundingClientRect().top > 0);
     const top = anchor?.getBoundingClientRect().top ?? 0;
-    for (const step of undo.reverse()) step();
-    undo = [];
+    report.restore();
     document.documentElement.classList.toggle('narrowed', Boolean(range));
     if (range) {
       const [columns, tallies] = ['columns', 'tallies'].map((table) => report.rows(table).slice(range.first, range.end));
@@ -214,16 +210,6 @@
       choose({ ...shownRange(), [edge]: stretch(box.x + box.width / 2, box.x + box.width / 2)[edge] });
     });
   }
-
-  // A link to a section must not lose the range, which is also in the hash.
-  document.addEventListener('click', (event) => {
-    const link = /** @type {Element} */ (event.target).closest('a[href^="#"]');
-    const target = link && document.getElementById(link.getAttribute('href')?.slice(1) ?? '');
-    if (target instanceof HTMLDetailsElement) target.open = true;
-    if (!target || !report.range()) return;
-    event.preventDefault();
-    target.scrollIntoView();
-  });
 
   document.documentElement.classList.add('scripted');
   charts.forEach(makeDraggable);

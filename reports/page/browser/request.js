@@ -1,85 +1,31 @@
 // One request, opened from its dot or its row: where its time went, and the stacks.
 // request_data.h describes the tables.
-/* global report */
+/* global links, records, report, waterfall */
 'use strict';
 
 (() => {
   const { add, duration, count, percent } = report;
+  const { addCause, addPlace, addStack, causes, nameOf, place, stackAt, texts } = records;
   const MAX_ROWS = 15;
-  const CALLEES = 3; // the frames shown at first on either side of the application's
-  const CALLERS = 4;
   const REACH = 12; // pixels from a click to its dot
 
-  const texts = ['', ...report.lines('texts')];
-  const causes = report.rows('causes').map(([name, title, meaning]) => ({ name: texts[name], title: texts[title], meaning: texts[meaning] }));
-  const frames = report.rows('frames').map(([name, kind, file, line]) => ({ name: texts[name], kind: texts[kind], file: texts[file], line }));
-  const stacks = report.rows('stacks').map(([place, line, whole, depth, ...ids]) => ({ place: texts[place], line, whole, depth, ids }));
   const parts = report.rows('parts').map(([request, cause, dur, from, to, inferred, behind, times, stack, detail]) => ({
     request, cause: causes[cause - 1], dur, from, to, inferred, behind, times,
-    stack: stack ? stacks[stack - 1] : undefined, detail: texts[detail],
+    stack: stackAt(stack), detail: texts[detail],
   }));
   const requests = report.rows('requests').map((row, index) => {
     const [id, column, offset, micros, dur, clientDur, read, reply, onServer, label, port, ...rest] = row;
-    const [failed, ambiguous, reader, writer, cause, inferred] = rest;
+    const [failed, ambiguous, reader, writer, cause, inferred, route] = rest;
     return {
-      line: index + 1, id, column, offset, micros, dur, read, reply, onServer, port, failed, ambiguous, inferred, clientDur,
+      line: index + 1, id, column, offset, micros, dur, read, reply, onServer, port, failed, ambiguous, inferred, clientDur, route,
       name: texts[label] || 'No label', reader: texts[reader], writer: texts[writer],
       cause: cause ? causes[cause - 1] : undefined,
     };
   });
-  if (!requests.length) return;
 
   /** @typedef {typeof requests[0]} Served */
   /** @typedef {typeof parts[0]} Part */
-  /** @typedef {typeof stacks[0]} Stack */
 
-  /** @param {Element} parent @param {typeof causes[0]} cause */
-  function addCause(parent, cause) {
-    add(parent, 'span.cause', cause.title).dataset.cause = cause.name;
-  }
-
-  /** @param {Element} parent @param {Stack} stack */
-  function addPlace(parent, { place, line }) {
-    const name = /[ :(/]/.test(place) ? place : place.split('.').slice(-2).join('.');
-    add(parent, 'code', name + (line > 0 ? `:${line}` : '')).title = place;
-  }
-
-  /** The frames around the application's own; a button shows the others. @param {Element} parent @param {Stack} stack */
-  function addStack(parent, stack) {
-    const list = add(parent, 'ol.stack');
-    const own = stack.ids.findIndex((id) => frames[id - 1].name === stack.place);
-
-    /** @param {number} first @param {number} end */
-    function show(first, end) {
-      /** @param {number} hidden @param {string} what */
-      const fold = (hidden, what) => hidden > 0 && add(add(list, 'li'), 'button.link', `${what}: ${hidden} more`).addEventListener('click', () => {
-        show(0, stack.ids.length);
-        list.tabIndex = -1;
-        list.focus({ preventScroll: true });
-      });
-      list.replaceChildren();
-      fold(first, 'What it called');
-      stack.ids.slice(first, end).forEach((id, index) => {
-        const { name, kind, file, line } = frames[id - 1];
-        const item = add(list, first + index === own ? 'li.place' : 'li');
-        add(item, 'span.kind', kind).dataset.kind = kind;
-        add(add(item, 'span', name), 'span.dim', ` ${file}${line > 0 ? `${file ? ':' : 'line '}${line}` : ''}`);
-      });
-      if (fold(stack.ids.length - end, 'Its callers') !== false) return;
-      const missing = stack.depth - stack.ids.length;
-      if (missing) add(list, 'li.dim', `Frames left out, to keep the page small: ${count(missing)}.`);
-      if (!stack.whole) add(list, 'li.dim', 'Incomplete: the callers beyond this are unknown.');
-    }
-    show(Math.max(0, own - CALLEES), Math.max(own, CALLEES) + CALLERS + 1);
-  }
-
-  /** @param {HTMLElement} element @param {number} from @param {number} to @param {number} whole */
-  function place(element, from, to, whole) {
-    const at = (/** @type {number} */ ns) => 100 * Math.min(1, Math.max(0, ns / whole));
-    element.style.left = `${at(from)}%`;
-    element.style.width = `${at(to) - at(from)}%`;
-    return element;
-  }
 
   /** @param {Served} request */
   const outsideOf = (request) => (request.onServer && request.clientDur >= 0 ? Math.max(0, request.clientDur - request.dur) : 0);
@@ -152,6 +98,7 @@
 
   /** @param {Element} parent @param {Served} request */
   function addTimeline(parent, request) {
+    add(parent, 'h3', 'Where its time went');
     const timeline = add(parent, 'div.steps');
     addMoments(timeline, request);
     const own = parts.filter((part) => part.request === request.line);
@@ -218,14 +165,27 @@
     button.addEventListener('click', () => neighbour(step) && open(neighbour(step).id));
     return { button, step };
   });
+  links.addCopyButton(tools, () => (shown ? markdownOf(shown) : ''));
   const closer = add(tools, 'button', 'Close');
   closer.autofocus = true;
   closer.addEventListener('click', () => open(null));
   dialog.addEventListener('close', () => !dialog.open && shown && open(null));
-  dialog.addEventListener('click', (event) => event.target === dialog && open(null));
+  // A drag that selects text can end outside, and so does the second click of a double one.
+  let pressedOutside = false;
+  dialog.addEventListener('pointerdown', (event) => (pressedOutside = event.target === dialog));
+  dialog.addEventListener('click', (event) => event.target === dialog && pressedOutside && event.detail < 2 && open(null));
+
+  /** @param {Served} request */
+  function markdownOf(request) {
+    const own = parts.filter((part) => part.request === request.line);
+    const items = own.map((part) => [duration(part.dur), `${nameOf(part)}${part.detail ? ` (${part.detail})` : ''}${part.inferred ? ', inferred' : ''}`]);
+    return links.markdown(`Request ${request.id}: ${request.name}, ${duration(request.dur)}`, [...links.termsIn(content), ...items], { request: `${request.id}` });
+  }
 
   function showRequest() {
     const request = requests.find(({ id }) => `${id}` === report.state().get('request'));
+    const wanted = report.state().get('request');
+    report.notify('request', wanted && !request ? `This page has only the slowest requests, and not request ${wanted}. Try: stallview requests INPUT --id ${wanted}` : '');
     if (request === shown) return;
     shown = request;
     if (!request) return dialog.close();
@@ -240,6 +200,7 @@
       if (request.inferred) add(chief, 'span.tag', 'inferred');
     }
     addTerms(content, request);
+    waterfall.draw(content, request);
     addTimeline(content, request);
     for (const { button, step } of steps) button.setAttribute('aria-disabled', `${!neighbour(step)}`);
     if (!dialog.open) dialog.showModal();
@@ -260,6 +221,10 @@
     add(summary, 'span.dim.thread', request.reader);
     add(summary, 'span.dim.number', `at ${(request.offset / 1e9).toFixed(3)} s`);
   }
+
+  window.addEventListener('hashchange', showRequest);
+  showRequest();
+  if (!requests.length) return;
 
   const list = /** @type {HTMLElement} */ (document.querySelector('#slowest-requests .list'));
   const wholeList = [...list.childNodes];
@@ -282,7 +247,7 @@
     const row = /** @type {Element} */ (event.target).closest('[data-request]');
     if (!row) return;
     event.preventDefault();
-    open(row.getAttribute('data-request'));
+    if (getSelection()?.isCollapsed !== false || event.detail === 0) open(row.getAttribute('data-request'));
   });
 
   plot.addEventListener('click', ({ target, clientX, clientY }) => {
@@ -315,7 +280,4 @@
       for (const dot of dots) dot.classList.toggle('faint', picked && dot.dataset.cause !== key.getAttribute('data-cause'));
     });
   }
-
-  window.addEventListener('hashchange', showRequest);
-  showRequest();
 })();

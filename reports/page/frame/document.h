@@ -5,7 +5,7 @@
 
 /* The names of embedded files, and then NULL. */
 struct document_files {
-    const char *styles[8], *scripts[8];
+    const char *styles[8], *scripts[12];
 };
 
 /* Writes all up to the opening of the body. The title is untrusted. */

@@ -7,17 +7,29 @@
 void page_open_table(struct markup *markup, const char *const *titles, size_t count);
 void page_close_table(struct markup *markup);
 
+/*
+ * A figure that follows a chosen range. It, or an element around it, has the attribute of
+ * page_set_sums(). `sum` is a key of FIGURES in tables.js. A row's other cells are then marked as
+ * being of the whole recording.
+ */
+void page_write_sum(struct markup *markup, const char *element, const char *sum, const char *text);
+void page_set_sums(struct markup *markup, const char *by_column);
+
 /* Says how many of the rows were left out, if any. */
 void page_write_omitted(struct markup *markup, int64_t rows, int64_t shown);
 
-/* A whole table. Without `titles` of the page's own, its first column names methods. */
-void page_write_table(struct markup *markup, const struct table *table, const char *const *titles);
+/* A whole table, whose first column names methods. */
+void page_write_table(struct markup *markup, const struct table *table);
 
-/* A table of a query's first rows. Each has a name and a count, and then a value for each title. */
+/*
+ * A table of a query's first rows. Each has a name and a count, and then a value for each title. If
+ * it has by_column() after those, the first two values are its total and its longest.
+ */
 struct sums_table {
     const char *element; /* around it; nothing is written without rows */
     const char *titles[8];
     int count_column; /* another that is no duration, or 0 */
+    bool is_timeless; /* it lacks by_column() */
 };
 
 /* Ends the query. Returns 1 if it had rows, 0 if not, or an error. */
@@ -48,6 +60,7 @@ enum place_column {
     PLACE_LONGEST,
     PLACE_STACK,
     PLACE_VTHREAD,
+    PLACE_BY_COLUMN,
 };
 
 /* Such a row, for page_write_list(). */

@@ -50,18 +50,23 @@ SELECT max(longest), count(DISTINCT thread_id)
 FROM stalls AS s
 WHERE (cause <> 'starved' OR self_dur > 0) AND IN_FILTER(s);
 
--- Of the safepoints of one finding. `finding_parts` is left by findings.sql.
--- name: gather_slowest
+-- name: listed_stalls
 -- The waits of the JVM's own threads, such as a compiler's for a CPU, hold up nobody.
-CREATE TEMP TABLE IF NOT EXISTS slowest_stalls AS
-SELECT id
+SELECT ts, dur, id
 FROM stalls AS e
 WHERE count = 1 AND parent_id IS NULL AND IN_FILTER(e)
   AND (cause <> 'starved' OR id NOT IN (SELECT stall_id FROM starvations WHERE harmless))
   AND (ifnull(thread_id, 0) NOT IN (SELECT id FROM threads WHERE internal)
-       OR cause IN CAUSES(hurts_in_jvm))
-ORDER BY dur DESC, id
-LIMIT 15;
+       OR cause IN CAUSES(hurts_in_jvm));
+
+-- name: begin_slowest
+DROP TABLE IF EXISTS temp.slowest_stalls;
+CREATE TEMP TABLE slowest_stalls (id INTEGER PRIMARY KEY);
+
+-- name: add_slowest
+INSERT INTO slowest_stalls VALUES (:id);
+
+-- name: gather_slowest
 CREATE TEMP TABLE IF NOT EXISTS inside_slowest AS
 SELECT parent_id, cause, total(dur) AS ns
 FROM stalls
@@ -79,6 +84,16 @@ CROSS JOIN stalls AS s USING (id)
 LEFT JOIN threads AS t ON t.id = s.thread_id
 LEFT JOIN stack_rows AS k ON k.id = s.stack_id
 ORDER BY s.dur DESC, s.id;
+
+-- name: one_stall
+-- For slowest.js. It ends in the offset from :origin.
+SELECT s.dur, s.cause, s.stack_id,
+       CASE WHEN s.unmounted THEN 'virtual thread #' || s.vthread
+            WHEN s.cause = 'safepoint' AND s.tid IS NULL THEN 'all Java threads'
+            ELSE (SELECT name FROM main.threads WHERE id = s.thread_id) END || ON_HOST(s.recording_id),
+       s.detail, s.ts - :origin
+FROM main.stalls AS s
+WHERE id = :id;
 
 -- name: nested
 SELECT cause, ns FROM inside_slowest WHERE parent_id = :id ORDER BY cause;
@@ -152,3 +167,37 @@ WHERE source = 'locks' AND state <> 'unavailable' AND pid = ifnull(:pid, pid);
 
 -- name: has_heap
 SELECT 1 FROM jvm_readings WHERE heap_committed > 0 AND pid = ifnull(:pid, pid) AND ts >= :from AND ts < :to;
+
+-- name: stack
+SELECT place, place_line, state = 'whole', json_array_length(frame_ids)
+FROM stack_rows
+WHERE id = :id;
+
+-- name: has_followed_waits
+SELECT 1 FROM request_waits;
+
+-- name: sides
+SELECT by_column(iif(span_id, ts, NULL), dur, 1), by_column(iif(client_dur NOT NULL, ts, NULL), client_dur, 1),
+       by_column(iif(span_id AND client_dur NOT NULL, ts, NULL), client_dur - dur, 1)
+FROM request_rows AS r
+WHERE CHOSEN(r);
+
+-- name: route_sums
+SELECT by_column(ts, CLIENTS_TIME, 1), by_column(iif(IS_SLOW, ts, NULL), 0, 1), route_id
+FROM request_rows AS r
+WHERE CHOSEN(r)
+GROUP BY route_id;
+
+-- name: host_sums
+SELECT by_column(ts, CLIENTS_TIME, 1), by_column(iif(IS_SLOW, ts, NULL), 0, 1)
+FROM request_rows AS r
+WHERE recording_id IN (SELECT id FROM recordings WHERE host = :name) AND CHOSEN(r);
+
+-- name: finding_sums
+-- `finding_parts` is left by findings.sql.
+SELECT by_column(ts, iif(cause = 'starved', dur, self_dur), count)
+FROM stalls AS s
+WHERE cause = :cause AND IN_FILTER(s) AND :topic_process IN (0, PROCESS_KEY) AND self_dur + (cause = 'starved') > 0
+  AND (ifnull(stack_id, 0), ifnull(detail, ''), ifnull(thread_id IN (SELECT id FROM threads WHERE internal), 0))
+      IN (SELECT ifnull(stack_id, 0), ifnull(detail, ''), ifnull(is_internal, 0) FROM finding_parts
+          WHERE cause = :cause AND topic_by = :topic_by AND subject IS :subject);

@@ -100,7 +100,7 @@ void page_write_method(struct markup *markup, const char *method, int64_t line)
     }
     markup_text(markup, "%s", class);
     if (line > 0)
-        markup_text(markup, ":%" PRId64, line);
+        markup_element(markup, "span.unbroken", ":%" PRId64, line);
     markup_close(markup);
 }
 
@@ -109,7 +109,7 @@ void page_write_place(struct markup *markup, const struct code_place *place)
     struct buffer range = {0};
     page_write_method(markup, place->method, place->line);
     place_append_range(place, &range);
-    markup_words(markup, "code.dim", &range);
+    markup_words(markup, "code.dim.unbroken", &range);
 }
 
 void page_write_caller(struct markup *markup, const struct finding *finding)

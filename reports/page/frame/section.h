@@ -28,6 +28,18 @@ struct openable {
 
 int openable_slowest_first(const void *left, const void *right);
 
+enum {
+    SLOWEST_STALLS = 15
+};
+
+/* A column's longest stalls, so that those of any range are among them. The longest come first. */
+struct column_stalls {
+    struct listed_stall {
+        int64_t id, dur;
+    } each[SLOWEST_STALLS];
+    size_t count;
+};
+
 /* Each worker has its own. Only that of WORKER_VERDICT has the `analysis` and its `caveats`. */
 struct page {
     struct db *db;
@@ -39,6 +51,8 @@ struct page {
     struct request_parts request_parts;
     const struct section *section;   /* the one that is being written */
     ARRAY(struct openable) openable; /* sections add to it, for request_data.h */
+    struct column_stalls
+        *stalls; /* for each column; shared, and filled by the slowest stalls' section */
     bool has_hatch;
     struct fault_times faults;
     bool has_faults; /* they were read by an earlier section */
@@ -90,7 +104,7 @@ extern const struct section findings_section, methods_section, heat_map_section,
     carriers_section, vthread_timeline_section, counters_section, compaction_section,
     safepoints_section, locks_section, scatter_section, request_times_section,
     slowest_requests_section, verdict_section, changes_section, hosts_section, cost_section,
-    hangs_section, heap_section;
+    hangs_section, heap_section, routes_section, pool_waits_section;
 
 /* One for each source of traced calls, allocations or classes. */
 extern const struct section event_sections[];
@@ -101,6 +115,9 @@ bool page_has_verdict(const struct page *page);
 
 /* Sets the main cause of a request. */
 void page_find_main_cause(struct page *page, struct openable *request);
+
+/* The answer, the first advice and its gain, as the headline. */
+void page_write_answer(const struct page *page);
 
 /* Which requests could not be seen, and where a typical one's time goes. */
 void page_write_request_context(const struct page *page);

@@ -15,22 +15,26 @@ enum {
 static void write_amount(struct markup *markup, const struct breakdown *breakdown,
                          struct query *row)
 {
-    struct short_text count = format_count(query_int(row, SUM_COUNT));
+    SCOPED(buffer) times = {0};
+    buffer_printf(&times, "%s ×", format_count(query_int(row, SUM_COUNT)).text);
     if (breakdown->kind->has_bytes)
-        markup_element(markup, "span.amount", "%s", format_size(query_int(row, SUM_BYTES)).text);
+        page_write_sum(markup, "span.amount", "bytes", format_size(query_int(row, SUM_BYTES)).text);
     else if (query_is_null(row, SUM_TOTAL_NS) || breakdown->only_failed)
-        markup_element(markup, "span.amount", "%s ×", count.text);
+        page_write_sum(markup, "span.amount", "times", buffer_text(&times));
     else
-        markup_duration(markup, "span.amount", query_int(row, SUM_TOTAL_NS));
+        page_write_sum(markup, "span.amount", "total",
+                       format_duration(query_int(row, SUM_TOTAL_NS)).text);
 }
 
 static void write_aside(struct markup *markup, const struct breakdown *breakdown, struct query *row)
 {
-    markup_open(markup, "span.dim.number");
-    if (breakdown->kind->has_bytes)
+    markup_open(markup, breakdown->kind->has_bytes ? "span.dim.number.fixed" : "span.dim.number");
+    if (breakdown->kind->has_bytes) {
         markup_text(markup, "%.1f%%", 100 * query_real(row, SUM_SHARE));
-    else if (!query_is_null(row, SUM_TOTAL_NS) && !breakdown->only_failed)
+    } else if (!query_is_null(row, SUM_TOTAL_NS) && !breakdown->only_failed) {
+        markup_attribute(markup, "data-sum", "times");
         markup_text(markup, "%s ×", format_count(query_int(row, SUM_COUNT)).text);
+    }
     markup_close(markup);
 }
 
@@ -58,6 +62,7 @@ static int write_row(struct page *page, const struct breakdown *breakdown, struc
     const char *method = query_text_or_null(row, KEY_METHOD);
     breakdown_append_subject(breakdown, row, &subject);
     markup_open(markup, "details.stall.traced");
+    page_set_sums(markup, query_text(row, SUM_BY_COLUMN));
     markup_open(markup, "summary");
     write_amount(markup, breakdown, row);
     markup_name(markup, "span.subject", buffer_text(&subject));
@@ -133,7 +138,8 @@ static int write_source(struct page *page)
 
 #define SECTION(source, ...) \
     { \
-        __VA_ARGS__, .only_with = (source), .worker = WORKER_THREADS, .write = write_source \
+        __VA_ARGS__, .only_with = (source), .follows_range = true, .worker = WORKER_THREADS, \
+                     .write = write_source \
     }
 #define CALL_SECTION(name, key, subject, link, title, intro, ...) \
     SECTION(name, key, link, title, intro),

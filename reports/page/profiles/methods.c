@@ -19,7 +19,7 @@ static int write_methods(struct page *page)
         error = shares_of_event(page->db, event, MAX_METHODS, &title, &table);
         page_open_tab(page->markup, markup_clip(event->title).text);
         markup_element(page->markup, "p.caption", "%s.", buffer_text(&title));
-        page_write_table(page->markup, &table, NULL);
+        page_write_table(page->markup, &table);
         markup_close(page->markup);
     }
     markup_close(page->markup);

@@ -1,21 +1,16 @@
 #include "reports/page/requests/request_data.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "analyze/findings/profiles/profile.h"
-#include "common/idmap.h"
-#include "common/intern.h"
-#include "schema/causes.h"
+#include "common/sort.h"
 
 #define QUERIES "reports/page/requests/request_data.sql"
 
 enum {
     MAX_PARTS = 12, /* of a request */
-    MAX_FRAMES = 80,
-    MAX_STACK_BYTES = 1000000, /* of frames and stacks */
-    MAX_TEXT_BYTES = 1500000,
-    ESCAPE_BYTES = 5, /* what "&quot;" adds */
+    MAX_STEPS = 40,
+    MAX_LINES = 12000, /* of steps, and of waits */
+    MAX_ROUTES = 12,   /* with a typical request */
 };
 
 enum column {
@@ -33,178 +28,128 @@ enum column {
     READER_VTHREAD,
     WRITER,
     WRITER_VTHREAD,
+    ROUTE,
 };
 
-struct data {
-    struct page *page;
-    struct query *request, *parts, *stack, *frames;
-    struct intern texts, causes, frame_lines, stack_lines, request_lines, part_lines;
-    struct idmap stack_places; /* id -> line */
-    size_t text_bytes;
+struct routes {
+    int64_t ids[MAX_ROUTES];
+    size_t count;
 };
 
-static uint32_t add_text(struct data *data, const char *whole)
+static void note_route(struct routes *routes, int64_t id)
 {
-    struct clipped clipped = markup_clip(whole);
-    const char *text = clipped.text;
-    uint32_t known = intern_find(&data->texts, text, strlen(text));
-    if (known || !*text)
-        return known;
-    if (data->text_bytes > MAX_TEXT_BYTES)
-        text = "(left out, to keep the page small)";
-    for (const char *at = text; *at; at++)
-        data->text_bytes += strchr("<>&\"", *at) || *at < ' ' ? 1 + ESCAPE_BYTES : 1;
-    return intern_add_text(&data->texts, text);
+    for (size_t i = 0; i < routes->count; i++)
+        if (routes->ids[i] == id)
+            return;
+    if (routes->count < MAX_ROUTES)
+        routes->ids[routes->count++] = id;
 }
 
-/* Frees `line`. */
-static uint32_t add_line(struct intern *table, struct buffer *line)
+static void write_thread(struct script_data *data, struct query *row, enum column name,
+                         enum column vthread)
 {
-    uint32_t place = intern_add_text(table, buffer_text(line));
-    buffer_free(line);
-    return place;
+    SCOPED(buffer) text = {0};
+    request_append_thread(row, (enum request_column)name, (enum request_column)vthread, &text);
+    markup_text(data->page->markup, " %" PRIu32, script_data_text(data, buffer_text(&text)));
 }
 
-static uint32_t add_cause(struct data *data, const char *name)
+static void write_request(struct script_data *data, struct query *row,
+                          const struct openable *request)
 {
-    const struct cause *cause = cause_find(name);
-    struct buffer line = {0};
-    buffer_printf(&line, "%" PRIu32, add_text(data, name));
-    buffer_printf(&line, " %" PRIu32, add_text(data, cause_title(name)));
-    buffer_printf(&line, " %" PRIu32, add_text(data, cause ? cause->meaning : ""));
-    return add_line(&data->causes, &line);
-}
-
-static uint32_t add_frame(struct data *data, struct query *frame)
-{
-    const char *kind = frame_styles[frame_kind_find(query_text(frame, 1))].name;
-    struct buffer line = {0};
-    buffer_printf(&line, "%" PRIu32, add_text(data, query_text(frame, 0)));
-    buffer_printf(&line, " %" PRIu32, add_text(data, kind));
-    buffer_printf(&line, " %" PRIu32 " %" PRId64, add_text(data, query_text(frame, 2)),
-                  query_int(frame, 3));
-    return add_line(&data->frame_lines, &line);
-}
-
-static uint32_t add_stack(struct data *data, int64_t id)
-{
-    uint32_t place = (uint32_t)idmap_get(&data->stack_places, (uint64_t)id);
-    query_rewind(data->stack);
-    query_bind_int(data->stack, ":id", id);
-    if (place || !query_next(data->stack))
-        return place;
-    struct buffer line = {0};
-    buffer_printf(&line, "%" PRIu32, add_text(data, query_text(data->stack, 0)));
-    for (int column = 1; column <= 3; column++)
-        buffer_printf(&line, " %" PRId64, query_int(data->stack, column));
-
-    /* Frames leave half of the room for texts to labels and places. */
-    bool fits = data->stack_lines.total_size + data->frame_lines.total_size < MAX_STACK_BYTES &&
-                data->text_bytes < MAX_TEXT_BYTES / 2;
-    query_rewind(data->frames);
-    query_bind_int(data->frames, ":id", id);
-    for (int depth = 0; fits && depth < MAX_FRAMES && query_next(data->frames); depth++)
-        buffer_printf(&line, " %" PRIu32, add_frame(data, data->frames));
-    place = add_line(&data->stack_lines, &line);
-    idmap_set(&data->stack_places, (uint64_t)id, place);
-    return place;
-}
-
-static void add_parts(struct data *data, int64_t id, uint32_t request)
-{
-    struct query *part = data->parts;
-    query_rewind(part);
-    query_bind_int(part, ":id", id);
-    for (int i = 0; i < MAX_PARTS && query_next(part); i++) {
-        struct buffer line = {0};
-        buffer_printf(&line, "%" PRIu32 " %" PRIu32, request, add_cause(data, query_text(part, 0)));
-        for (int column = 1; column <= 6; column++)
-            buffer_printf(&line, " %" PRId64, query_int(part, column));
-        buffer_printf(&line, " %" PRIu32, add_stack(data, query_int(part, 7)));
-        buffer_printf(&line, " %" PRIu32, add_text(data, query_text(part, 8)));
-        add_line(&data->part_lines, &line);
-    }
-}
-
-static uint32_t add_thread(struct data *data, enum column name, enum column vthread)
-{
-    struct buffer text = {0};
-    request_append_thread(data->request, (enum request_column)name, (enum request_column)vthread,
-                          &text);
-    uint32_t place = add_text(data, buffer_text(&text));
-    buffer_free(&text);
-    return place;
-}
-
-static void add_request(struct data *data, const struct openable *request)
-{
-    int64_t id = request->id;
+    struct markup *markup = data->page->markup;
     const struct time_axis *axis = &data->page->axis;
-    struct query *row = data->request;
-    if (!query_look_up(row, id))
-        return;
     int64_t ts = query_int(row, TS);
-    struct buffer line = {0};
-    buffer_printf(&line, "%" PRId64 " %d %" PRId64 " %" PRId64, id, time_axis_column(axis, ts),
-                  add_saturating(ts, -axis->origin), MAX_OF(ts, 0) / MICROSECOND);
+    markup_text(markup, "%" PRId64 " %d %" PRId64 " %" PRId64, request->id,
+                time_axis_column(axis, ts), add_saturating(ts, -axis->origin),
+                MAX_OF(ts, 0) / MICROSECOND);
     for (int column = DUR; column <= AMBIGUOUS; column++)
-        buffer_printf(&line, " %" PRId64,
-                      column == LABEL ? add_text(data, query_text(row, LABEL))
-                                      : query_int(row, column));
-    buffer_printf(&line, " %" PRIu32, add_thread(data, READER, READER_VTHREAD));
-    buffer_printf(&line, " %" PRIu32, add_thread(data, WRITER, WRITER_VTHREAD));
-
-    buffer_printf(&line, " %" PRIu32 " %d", request->cause ? add_cause(data, request->cause) : 0,
-                  request->inferred);
-    uint32_t place = add_line(&data->request_lines, &line);
-    if (data->page->analysis.quality.input.kind != INPUT_LOGS)
-        add_parts(data, id, place);
+        markup_text(markup, " %" PRId64,
+                    column == LABEL ? script_data_text(data, query_text(row, LABEL))
+                                    : query_int(row, column));
+    write_thread(data, row, READER, READER_VTHREAD);
+    write_thread(data, row, WRITER, WRITER_VTHREAD);
+    markup_text(markup, " %" PRIu32 " %d %" PRId64,
+                request->cause ? script_data_cause(data, request->cause) : 0, request->inferred,
+                query_int(row, ROUTE));
+    markup_newline(markup);
 }
 
-/* Frees `lines`. */
-static void write_table(struct markup *markup, const char *name, struct intern *lines)
+/* Leaves each request once in `openable`, at the place of its line. */
+static int write_requests(struct script_data *data, struct routes *routes)
 {
-    page_open_data(markup, name);
-    for (uint32_t i = 1; i <= intern_count(lines); i++) {
-        markup_text(markup, "%s", intern_get(lines, i)->bytes);
-        markup_newline(markup);
-    }
-    markup_close(markup);
-    intern_free(lines);
-}
-
-int request_data_write(struct page *page)
-{
-    struct data data = {
-        .page = page,
-        .request = db_query(page->db, QUERIES, "request"),
-        .parts = db_query(page->db, QUERIES, "parts"),
-        .stack = db_query(page->db, QUERIES, "stack"),
-        .frames = db_query(page->db, PAGE_QUERIES, "frames"),
-    };
+    struct page *page = data->page;
     struct openable *list = page->openable.items;
-    /* Causes get their words before labels can use up the room. */
-    for (size_t i = 0; page->openable.count && i < CAUSE_COUNT; i++)
-        add_cause(&data, causes[i].name);
-    if (page->openable.count)
-        qsort(list, page->openable.count, sizeof *list, openable_slowest_first);
-    for (size_t i = 0; i < page->openable.count; i++)
-        if (!i || list[i].id != list[i - 1].id)
-            add_request(&data, &list[i]);
-
-    write_table(page->markup, "texts", &data.texts);
-    write_table(page->markup, "causes", &data.causes);
-    write_table(page->markup, "frames", &data.frame_lines);
-    write_table(page->markup, "stacks", &data.stack_lines);
-    write_table(page->markup, "requests", &data.request_lines);
-    write_table(page->markup, "parts", &data.part_lines);
-    idmap_free(&data.stack_places);
-
-    struct query *queries[] = {data.request, data.parts, data.stack, data.frames};
-    int error = 0;
-    for (size_t i = 0; i < COUNT_OF(queries); i++) {
-        int failure = query_end(queries[i]);
-        error = failure ? failure : error;
+    struct query *row = db_query(page->db, QUERIES, "request");
+    struct idmap seen = {0};
+    size_t kept = 0;
+    sort_items(list, page->openable.count, sizeof *list, openable_slowest_first);
+    page_open_data(page->markup, "requests");
+    for (size_t i = 0; i < page->openable.count; i++) {
+        if (idmap_get(&seen, (uint64_t)list[i].id) || !query_look_up(row, list[i].id))
+            continue;
+        idmap_set(&seen, (uint64_t)list[i].id, 1);
+        list[kept++] = list[i];
+        write_request(data, row, &list[i]);
+        note_route(routes, query_int(row, ROUTE));
     }
+    markup_close(page->markup);
+    idmap_free(&seen);
+    page->openable.count = kept;
+    return query_end(row);
+}
+
+/* The rows of the query of that name, for each request. */
+static int write_rows(struct script_data *data, const char *name, const char *form, int each,
+                      int in_all)
+{
+    struct page *page = data->page;
+    struct query *row = db_query(page->db, QUERIES, name);
+    page_open_data(page->markup, name);
+    for (size_t i = 0; i < page->openable.count && in_all > 0; i++) {
+        int left = each;
+        for (bool more = query_look_up(row, page->openable.items[i].id); more && left--;
+             more = query_next(row), in_all--)
+            script_data_write_row(data, (int64_t)i + 1, row, form);
+    }
+    markup_close(page->markup);
+    return query_end(row);
+}
+
+static int write_typical(struct script_data *data, int64_t route_id)
+{
+    struct page *page = data->page;
+    const struct requests *requests = &page->analysis.requests;
+    struct typical typical = {0};
+    struct intern texts = {0};
+    int error = typical_load(page->db, requests,
+                             route_id ? route_list_find(&requests->routes, route_id) : NULL,
+                             &typical, &texts);
+    for (size_t i = 0; i < MIN_OF(typical.parts.count, MAX_PARTS); i++) {
+        const struct typical_part *part = &typical.parts.items[i];
+        uint32_t cause = script_data_cause(data, part->cause);
+        markup_text(page->markup, "%" PRId64 " %" PRIu32 " %" PRId64 " %" PRIu32 " %" PRId64,
+                    route_id, cause, part->ns,
+                    part->place.method ? script_data_stack(data, part->place.stack_id) : 0,
+                    typical.ns);
+        markup_newline(page->markup);
+    }
+    free(typical.parts.items);
+    intern_free(&texts);
     return error;
+}
+
+int request_data_write(struct script_data *data)
+{
+    struct routes routes = {0};
+    TRY(write_requests(data, &routes));
+    if (data->page->analysis.quality.input.kind == INPUT_LOGS || !routes.count)
+        return 0;
+    TRY(write_rows(data, "parts", "cnnnnnnst", MAX_PARTS, INT32_MAX));
+    TRY(write_rows(data, "steps", "cnnttsnnn", MAX_STEPS, MAX_LINES));
+    TRY(write_rows(data, "waits", "cnnttstt", MAX_STEPS, MAX_LINES));
+    page_open_data(data->page->markup, "typical");
+    for (size_t i = 0; i < routes.count; i++)
+        TRY(write_typical(data, routes.ids[i]));
+    markup_close(data->page->markup);
+    return 0;
 }

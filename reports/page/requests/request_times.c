@@ -1,10 +1,9 @@
-/* How long requests took: a plot of percentiles, and tables by route, label and port. */
+/* How long requests took: a plot of percentiles, and tables by label and port. */
 #include <math.h>
 
 #include "reports/page/charts/scale.h"
 #include "reports/page/frame/lists.h"
 #include "reports/page/stalls/latency.h"
-#include "reports/tables/request_tables.h"
 
 enum {
     HEIGHT = 200,
@@ -75,6 +74,7 @@ static void write_plot(struct page *page)
     int steps = nines * STEPS_PER_NINE;
 
     markup_open(markup, "p.legend");
+    markup_element(markup, "span.fixed.unchanged", "The curve is of the whole recording.");
     if (sides[SIDE_SERVER].count)
         markup_element(markup, "span.swatch.line.server", "At the server");
     if (sides[SIDE_CLIENT].count)
@@ -97,19 +97,41 @@ static void write_plot(struct page *page)
     markup_close(markup);
 }
 
-static void write_sides(struct page *page)
+static int write_sides(struct page *page)
 {
     static const char *const titles[] = {"Seen by", "Count", "Median", "p90",
                                          "p99",     "p99.9", "Max"};
-    struct table table = {0};
-    requests_sides_table(&page->analysis.requests, &table);
-    page_write_table(page->markup, &table, titles);
-    if (page->analysis.requests.outside.count)
+    static const char *const names[] = {"server", "client", "client only"}, *const sums[] = {
+                                                                                "p50", "p90", "p99",
+                                                                                "p999", "max"};
+    static const int64_t percentiles[] = {P50, P90, P99, P999, P100};
+    struct markup *markup = page->markup;
+    const struct requests *requests = &page->analysis.requests;
+    const struct durations *sides[] = {&requests->durations[SIDE_SERVER],
+                                       &requests->durations[SIDE_CLIENT], &requests->outside};
+    struct query *row = requests_query_judged(page->db, requests, PAGE_QUERIES, "sides");
+    query_next(row);
+    page_open_table(markup, titles, COUNT_OF(titles));
+    for (size_t side = 0; side < COUNT_OF(sides); side++) {
+        if (!sides[side]->count)
+            continue;
+        markup_open(markup, "tr.in-place");
+        page_set_sums(markup, query_text(row, (int)side));
+        markup_element(markup, "th", "%s", names[side]);
+        page_write_sum(markup, "td.number", "count",
+                       format_count((int64_t)sides[side]->count).text);
+        for (size_t i = 0; i < COUNT_OF(sums); i++)
+            page_write_sum(markup, "td.number", sums[i],
+                           format_duration(durations_percentile(sides[side], percentiles[i])).text);
+        markup_close(markup);
+    }
+    page_close_table(markup);
+    if (requests->outside.count)
         markup_element(
-            page->markup, "p.note",
+            markup, "p.note",
             "Client only: what the client saw of each request and the server did not, such "
             "as the network, connecting, and its own delays.");
-    table_free(&table);
+    return query_end(row);
 }
 
 static int write_grouping(struct page *page, const char *title, enum latency_by by, enum side side)
@@ -130,13 +152,10 @@ static int write_request_times(struct page *page)
     bool client = page->analysis.requests.durations[SIDE_CLIENT].count;
     markup_open(page->markup, "div.card");
     write_plot(page);
-    write_sides(page);
+    int error = write_sides(page);
     markup_close(page->markup);
 
-    int error = 0;
     markup_open(page->markup, "div.card.tabs");
-    if (page->analysis.requests.routes.used > 1)
-        error = write_grouping(page, "By route", LATENCY_BY_ROUTE, SIDE_EITHER);
     if (!error && page->analysis.requests.outside.count)
         error = write_grouping(page, "By label, at the server", LATENCY_BY_LABEL, SIDE_SERVER);
     if (!error && client)
@@ -154,5 +173,6 @@ const struct section request_times_section = {
     .intro = "Exact percentiles. Where the line bends upward, the slow tail begins.",
     .only_if = "has_requests",
     .also_for = FOR_LOGS,
+    .follows_range = true,
     .write = write_request_times,
 };

@@ -315,7 +315,9 @@ static void write_notes(const struct scatter *scatter)
     const struct requests *requests = &scatter->page->analysis.requests;
     markup_element(
         markup, "p.note.hint",
-        "Click a dot to open that request. Drag across a chart to narrow the page to that time.");
+        "Click a dot to open that request. Drag across a chart to narrow the page to that time. "
+        "By keyboard, ← and → go from dot to dot in time, Enter opens one, and [ and ] set the "
+        "range.");
     int64_t on_server = (int64_t)requests->durations[SIDE_SERVER].count;
     if (!on_server)
         markup_element(markup, "p.note", "Times are the client's.");

@@ -99,8 +99,10 @@ static int write_slowest_requests(struct page *page)
     markup_close(markup);
     if (page->analysis.requests.slow > MAX_REQUESTS)
         markup_element(markup, "p.note.whole-only",
-                       "For all %s slow ones: stallview requests --format csv",
-                       format_count(page->analysis.requests.slow).text);
+                       "For all %s slow ones, with your recording as INPUT: stallview requests "
+                       "INPUT --limit %" PRId64 " --format csv",
+                       format_count(page->analysis.requests.slow).text,
+                       page->analysis.requests.slow);
     buffer_free(&thread);
     return query_end(request);
 }

@@ -87,6 +87,7 @@ const struct section compaction_section = {
     .intro = "When no free block is large enough for a huge page, the thread that faults may have "
              "to move other pages away first. If that fails, it has waited and gets a small page.",
     .only_if = "has_compactions",
+    .follows_range = true,
     .worker = WORKER_THREADS,
     .write = write_compaction,
 };

@@ -17,7 +17,7 @@ LEFT JOIN stack_rows AS k ON k.id = stack_id
 LEFT JOIN threads AS t ON t.id = thread_id;
 
 -- name: outcomes
-SELECT outcome || ' (' || results || ')', count(*), total(ns), max(ns)
+SELECT outcome || ' (' || results || ')', count(*), total(ns), max(ns), by_column(ts, ns, 1)
 FROM compacting
 GROUP BY 1
 ORDER BY 3 DESC, 1;
@@ -38,7 +38,7 @@ LIMIT 12;
 -- Beside max(), the other columns are those of the longest.
 SELECT place, place_line, ifnull(thread, 'thread ' || tid)
            || iif(count(DISTINCT tid) > 1, ' +' || (count(DISTINCT tid) - 1), ''),
-       count(*), total(ns), max(ns), stack_id, vthread
+       count(*), total(ns), max(ns), stack_id, vthread, by_column(ts, ns, 1)
 FROM compacting
 GROUP BY place
 ORDER BY 5 DESC, 1;

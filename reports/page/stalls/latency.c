@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "reports/page/frame/lists.h"
+
 enum {
     HISTOGRAM_HEIGHT = 22,
 };
@@ -81,7 +83,10 @@ static void write_histogram(struct markup *markup, const struct latency_group *g
 static void write_row(struct markup *markup, enum latency_by by, const struct latency_group *group,
                       struct range range)
 {
-    markup_open(markup, "tr");
+    static const char *const sums[] = {"total", "p50", "p90", "p99", "p999", "max"};
+    markup_open(markup, group->is_binned ? "tr.fixed" : "tr");
+    if (!group->is_binned)
+        page_set_sums(markup, group->by_column);
     markup_open_with(markup, "th", "scope", "row");
     if (group->is_binned)
         markup_text(markup, "All queries, quick ones too");
@@ -94,21 +99,21 @@ static void write_row(struct markup *markup, enum latency_by by, const struct la
     if (group->threshold_ns)
         markup_element(markup, "span.dim", " over %s", format_duration(group->threshold_ns).text);
     if (group->failed)
-        markup_element(markup, "small.bad", "%s failed", format_count(group->failed).text);
+        markup_element(markup, "small.bad.fixed", "%s failed", format_count(group->failed).text);
     markup_close(markup);
 
-    markup_count(markup, "td.number", group->count);
+    page_write_sum(markup, "td.number", "count", format_count(group->count).text);
     const int64_t durations[] = {group->total_ns, group->p50_ns,  group->p90_ns,
                                  group->p99_ns,   group->p999_ns, group->max_ns};
     for (size_t i = 0; i < COUNT_OF(durations); i++)
         if (i && group->is_binned)
             markup_element(markup, "td.number.dim", "-");
         else
-            markup_duration(markup,
-                            i && by < LATENCY_BY_LABEL && durations[i] >= MILLISECOND
-                                ? "td.number.slow"
-                                : "td.number",
-                            durations[i]);
+            page_write_sum(markup,
+                           i && by < LATENCY_BY_LABEL && durations[i] >= MILLISECOND
+                               ? "td.number.slow"
+                               : "td.number",
+                           sums[i], format_duration(durations[i]).text);
 
     if (by == LATENCY_BY_CAUSE)
         page_open_cause(markup, "td.histogram", group->is_binned ? "sql" : group->key);
@@ -152,9 +157,10 @@ static void write_notes(struct markup *markup, const struct latency *latency, si
                        format_count(lost).text);
     size_t all = latency->groups.count + latency->omitted;
     if (rows < all)
-        markup_element(markup, "p.note",
-                       "These are the %zu largest of %s rows. For all: stallview latency --by %s",
-                       rows, format_count((int64_t)all).text, latency_by_names[latency->by]);
+        markup_element(
+            markup, "p.note",
+            "These are the %zu largest of %s rows. For all: stallview latency INPUT --by %s", rows,
+            format_count((int64_t)all).text, latency_by_names[latency->by]);
 }
 
 void page_write_latency_table(struct markup *markup, const struct latency *latency)
@@ -205,6 +211,7 @@ const struct section latency_section = {
     .intro = "Exact percentiles; a millisecond or more is in bold. Both axes of a histogram are "
              "logarithmic, so that a few slow stalls show beside many fast ones.",
     .needs_stalls = true,
+    .follows_range = true,
     .worker = WORKER_FAULTS,
     .write = write_latency,
 };

@@ -12,7 +12,7 @@ enum {
 
 /* Of the query "places", after those of `enum place_column`. */
 enum column {
-    WAITER = PLACE_VTHREAD + 1,
+    WAITER = PLACE_BY_COLUMN + 1,
     OWNER,
     TS,
 };
@@ -43,7 +43,7 @@ static int write_locks(struct page *page)
         page, db_query(page->db, SQL, "classes"),
         (struct sums_table){"div.card.outcomes",
                             {"Class of the object", "Waits", "Total", "Longest", "Threads"},
-                            4});
+                            .count_column = 4});
     if (!found)
         markup_element(page->markup, "p.absent", "No thread was seen to wait for a monitor.");
     return found <= 0 ? found
@@ -58,6 +58,7 @@ const struct section locks_section = {
     .intro = "Threads that had to block because another was in a synchronized block, however "
              "briefly. Open a row for the thread that held the monitor.",
     .only_if = "has_locks",
+    .follows_range = true,
     .worker = WORKER_THREADS,
     .write = write_locks,
 };

@@ -49,6 +49,8 @@ static int write_delay(struct page *page, struct query *delay)
                 format_duration(query_int(delay, DELAY_DUR)).text);
     if (strcmp(cause, "loop") == 0)
         markup_text(markup, "code that does not check for safepoints");
+    else if (strcmp(cause, "jvm") == 0)
+        markup_text(markup, "work inside the JVM");
     else
         page_write_cause(markup, cause);
     if (method) {
@@ -107,8 +109,10 @@ static int write_safepoints(struct page *page)
 {
     static const char *const queries[] = {"counted", "operations", "collections"};
     static const struct sums_table tables[] = {
-        {"div.card.outcomes", .titles = {"Only the JVM's own totals (hsperfdata) are known",
-                                         "Times", "Paused", "To reach"}},
+        {"div.card.outcomes",
+         .titles = {"Only the JVM's own totals (hsperfdata) are known", "Times", "Paused",
+                    "To reach"},
+         .is_timeless = true},
         {"div.card.outcomes", .titles = {"Safepoint: operation, reason", "Times", "Paused",
                                          "Longest", "Total to reach", "Longest to reach"}},
         {"div.card.outcomes", .titles = {"Collection, with any concurrent part: kind, reason",
@@ -131,6 +135,7 @@ const struct section safepoints_section = {
     .intro = "At a safepoint the JVM stops every Java thread. It first waits for the last of them: "
              "that time to reach it is part of the pause, but not of the collection.",
     .only_if = "has_safepoints",
+    .follows_range = true,
     .worker = WORKER_THREADS,
     .write = write_safepoints,
 };

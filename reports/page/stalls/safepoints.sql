@@ -9,14 +9,14 @@ WHERE s.cause = 'safepoint' AND s.tid IS NULL
   AND s.ts >= :from AND s.ts < :to AND s.pid = ifnull(:pid, s.pid);
 
 -- name: operations
-SELECT detail || ON_HOST(recording_id), count(*), total(dur), max(dur), total(sync_dur), max(sync_dur)
+SELECT detail || ON_HOST(recording_id), count(*), total(dur), max(dur), total(sync_dur), max(sync_dur), by_column(ts, dur, 1)
 FROM shown_pauses
 GROUP BY 1
 ORDER BY 3 DESC, 1;
 
 -- name: collections
 SELECT ifnull(name, 'Collection') || ifnull(', ' || reason, '') || ON_HOST(recording_id),
-       count(*), total(dur), max(dur)
+       count(*), total(dur), max(dur), by_column(ts, dur, 1)
 FROM collections
 WHERE ts >= :from AND ts < :to AND pid = ifnull(:pid, pid)
 GROUP BY 1

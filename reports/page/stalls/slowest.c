@@ -1,4 +1,6 @@
 /* The longest single stalls, each with its stack. */
+#include "reports/page/stalls/slowest.h"
+
 #include <inttypes.h>
 
 #include "reports/page/frame/lists.h"
@@ -75,9 +77,55 @@ static int write_stall(struct page *page, struct query *stall, struct query *nes
     return error;
 }
 
+static void keep_longest(struct column_stalls *longest, struct listed_stall stall)
+{
+    size_t at = longest->count;
+    for (; at && (longest->each[at - 1].dur < stall.dur ||
+                  (longest->each[at - 1].dur == stall.dur && longest->each[at - 1].id > stall.id));
+         at--)
+        if (at < SLOWEST_STALLS)
+            longest->each[at] = longest->each[at - 1];
+    if (at < SLOWEST_STALLS)
+        longest->each[at] = stall;
+    longest->count = MIN_OF(longest->count + 1, SLOWEST_STALLS);
+}
+
+static int gather(struct page *page)
+{
+    struct column_stalls whole = {0};
+    struct query *row = db_query(page->db, PAGE_QUERIES, "listed_stalls");
+    while (query_next(row)) {
+        struct listed_stall stall = {query_int(row, 2), query_int(row, 1)};
+        keep_longest(&page->stalls[time_axis_column(&page->axis, query_int(row, 0))], stall);
+        keep_longest(&whole, stall);
+    }
+    TRY(query_end(row));
+    TRY(db_run(page->db, PAGE_QUERIES, "begin_slowest"));
+    row = db_query(page->db, PAGE_QUERIES, "add_slowest");
+    for (size_t i = 0; i < whole.count; i++)
+        query_look_up(row, whole.each[i].id);
+    TRY(query_end(row));
+    return db_run(page->db, PAGE_QUERIES, "gather_slowest");
+}
+
+int slowest_data_write(struct script_data *data)
+{
+    struct page *page = data->page;
+    struct query *row = db_query(page->db, PAGE_QUERIES, "one_stall");
+    query_bind_int(row, ":origin", page->axis.origin);
+    page_open_data(page->markup, "stalls");
+    for (size_t rank = 0; rank < SLOWEST_STALLS; rank++)
+        for (int column = 0; column < page->axis.columns; column++)
+            if (rank < page->stalls[column].count &&
+                query_look_up(row, page->stalls[column].each[rank].id))
+                script_data_write_row(data, column, row, "ncsttn");
+    markup_close(page->markup);
+    return query_end(row);
+}
+
 static int write_slowest(struct page *page)
 {
-    TRY(db_run(page->db, PAGE_QUERIES, "gather_slowest"));
+    TRY(gather(page));
     int error = 0, count = 0;
     struct query *stalls = db_query(page->db, PAGE_QUERIES, "slowest");
     struct query *nested = db_query(page->db, PAGE_QUERIES, "nested");
@@ -97,6 +145,7 @@ const struct section slowest_section = {
     .title = "The slowest stalls",
     .intro = "Open one for its stack, and for a time to look up in your own logs.",
     .needs_stalls = true,
+    .follows_range = true,
     .worker = WORKER_THREADS,
     .write = write_slowest,
 };

@@ -158,5 +158,6 @@ const struct section carriers_section = {
              "process, and lacks the mounts of the time that is hatched.",
     .only_if = "has_virtual_threads",
     .worker = WORKER_THREADS,
+    .follows_range = true,
     .write = write_carriers,
 };

@@ -29,8 +29,8 @@ SELECT ts, dur FROM starvations CROSS JOIN stalls ON id = stall_id
 WHERE NOT harmless AND recording_id = :recording AND pid = :process;
 
 -- name: pinning
--- Like "holders": method, line, how, times, total, longest, and its stack and virtual thread.
-SELECT place, place_line, detail, count(*), total(dur), max(dur), stack_id, vthread
+-- Like "holders": as `enum place_column`.
+SELECT place, place_line, detail, count(*), total(dur), max(dur), stack_id, vthread, by_column(ts, dur, 1)
 FROM stalls AS s
 LEFT JOIN stack_rows ON stack_rows.id = stack_id
 WHERE cause = 'pinned' AND IN_FILTER(s)
@@ -38,7 +38,7 @@ GROUP BY place, detail
 ORDER BY 5 DESC, 1, 3;
 
 -- name: holders
-SELECT place, place_line, how, count(*), total(h.dur), max(h.dur), h.stack_id, h.vthread
+SELECT place, place_line, how, count(*), total(h.dur), max(h.dur), h.stack_id, h.vthread, by_column(s.ts, h.dur, 1)
 FROM starvations
 CROSS JOIN stalls AS s ON s.id = starvations.stall_id
 CROSS JOIN starvation_holders AS h ON h.stall_id = s.id

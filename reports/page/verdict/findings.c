@@ -1,6 +1,6 @@
 /* Each finding, worst first, and what to do about it. Without slow requests, the first screen. */
 
-#include "reports/page/frame/section.h"
+#include "reports/page/frame/lists.h"
 #include "reports/words/counters.h"
 #include "reports/words/jvm.h"
 #include "reports/words/roots.h"
@@ -35,45 +35,12 @@ static void write_place(struct markup *markup, const struct finding *finding)
     buffer_free(&process);
 }
 
-static void write_verdict(struct markup *markup, const struct findings *findings)
-{
-    markup_open(markup, "p.verdict");
-    if (findings->list.count) {
-        const struct finding *worst = &findings->list.items[0];
-        markup_text(markup, "%s", markup_clip(cause_title(worst->topic.cause_name)).text);
-        write_place(markup, worst);
-        markup_text(markup,
-                    cause_has(worst->topic.cause, IS_RUNNING)       ? " took %s of CPU"
-                    : cause_has(worst->topic.cause, IS_OF_REQUESTS) ? " added %s to requests"
-                    : finding_is_placeless(worst)                   ? " for %s"
-                                                                    : " stopped threads for %s",
-                    format_duration(worst->stalls.total_ns).text);
-        if (worst->stalls.count > 1 && worst->stalls.max_ns)
-            markup_text(markup, ", up to %s at a time", format_duration(worst->stalls.max_ns).text);
-        markup_text(markup, ".");
-    } else {
-        markup_text(markup, findings->total_ns ? "No stall was large enough to be a finding."
-                                               : "No stalls were seen in what was recorded.");
-    }
-    markup_close(markup);
-}
-
-static void write_basis(struct page *page)
-{
-    if (page->analysis.verdict.basis == BASIS_NO_REQUESTS)
-        return;
-    struct buffer text = {0};
-    verdict_append_outcome(&page->analysis.verdict, &text);
-    markup_words(page->markup, "p.intro", &text);
-    page_write_request_context(page);
-}
-
 static int write_totals(struct page *page, const struct findings *findings)
 {
     struct markup *markup = page->markup;
     struct query *query = db_query(page->db, PAGE_QUERIES, "totals");
     if (query_next(query) && !query_is_null(query, 0)) {
-        markup_open(markup, "dl.totals");
+        markup_open(markup, "dl.totals.fixed");
         page_write_term(markup, "Stalled in total", format_duration(findings->total_ns).text);
         page_write_term(markup, "Longest stall", format_duration(query_int(query, 0)).text);
         page_write_term(markup, "Threads that stalled", format_count(query_int(query, 1)).text);
@@ -111,7 +78,7 @@ static void write_summary(struct markup *markup, const struct finding *finding)
         markup_close(markup);
         return;
     }
-    markup_duration(markup, "span.amount", finding->stalls.total_ns);
+    page_write_sum(markup, "span.amount", "total", format_duration(finding->stalls.total_ns).text);
     page_write_share(markup, finding->stalls.share);
     if (!finding->stalls.self_ns)
         markup_element(markup, "span.percent", "–");
@@ -223,6 +190,13 @@ static int write_finding(struct page *page, const struct finding *finding, size_
         markup_attribute(markup, "id", "finding-%zu", rank);
     if (open)
         markup_attribute(markup, "open", "open");
+    if (finding->kind == FINDING_OF_STALLS && !page_has_verdict(page)) {
+        struct query *sums =
+            topic_bind(db_query(page->db, PAGE_QUERIES, "finding_sums"), &finding->topic);
+        if (query_next(sums) && !query_is_null(sums, 0))
+            page_set_sums(markup, query_text(sums, 0));
+        TRY(query_end(sums));
+    }
     write_summary(markup, finding);
 
     markup_open(markup, "div.body");
@@ -281,8 +255,12 @@ static int write_findings(struct page *page)
         page_write_not_recorded(page->markup);
         error = 0;
     } else if (!error) {
-        write_verdict(page->markup, findings);
-        write_basis(page);
+        page_write_answer(page);
+        if (!findings->list.count)
+            markup_element(page->markup, "p.verdict",
+                           findings->total_ns ? "No stall was large enough to be a finding."
+                                              : "No stalls were seen in what was recorded.");
+        page_write_request_context(page);
         page_write_warnings(page);
         error = write_totals(page, findings);
     }
@@ -299,6 +277,7 @@ const struct section findings_section = {
     .link = "Findings",
     .title = "Findings",
     .applies = is_of_stalls,
+    .follows_range = true,
     .write = write_findings,
 };
 
@@ -310,6 +289,8 @@ static bool follows_verdict(const struct page *page)
 
 static int write_changes(struct page *page)
 {
+    markup_element(page->markup, "p.intro.unchanged",
+                   "In the order of the chosen range. The evidence is of the whole recording.");
     return write_list(page, &page->analysis.verdict.findings);
 }
 
@@ -318,5 +299,6 @@ const struct section changes_section = {
     .link = "What to change",
     .title = "What to change",
     .applies = follows_verdict,
+    .follows_range = true,
     .write = write_changes,
 };

@@ -2,16 +2,10 @@
 #include <inttypes.h>
 
 #include "reports/page/frame/lists.h"
+#include "reports/words/answer.h"
 #include "reports/words/roots.h"
 #include "reports/words/verdict.h"
 #include "schema/causes.h"
-
-enum {
-    MAX_INNOCENT = 2 /* of those that run, and of those that wait */
-};
-
-/* An estimate under this share of the p99 is picked out. */
-#define REAL_GAIN 0.9
 
 static void write_figures(struct page *page)
 {
@@ -86,6 +80,8 @@ static void write_where(struct markup *markup, const struct finding *finding)
         markup_element(markup, "code", "pool %s", markup_clip(finding->pool.name).text);
     else if (!finding_is_placeless(finding))
         markup_element(markup, "span.dim", finding->is_spread ? "many methods" : "no one method");
+    else if (finding_is_of_heap(finding))
+        markup_element(markup, "span.dim", "the heap");
     page_write_caller(markup, finding);
     struct buffer evidence = {0};
     finding_append_process(finding, &evidence);
@@ -119,6 +115,9 @@ static void write_row(struct markup *markup, const struct finding *finding, size
     const struct cause *cause = cause_find(finding->topic.cause_name);
     page_open_cause(markup, "tr", finding->topic.cause_name);
     markup_attribute(markup, "data-finding", "%zu", index);
+    SCOPED(buffer) name = {0};
+    finding_append_name(finding, &name);
+    markup_attribute(markup, "data-name", "%s", markup_clip(buffer_text(&name)).text);
     markup_open(markup, "th");
     markup_open_with(markup, "a", "href", "#finding-%zu", index + 1);
     page_write_cause(markup, finding->topic.cause_name);
@@ -197,27 +196,19 @@ static void write_table(struct page *page)
 
 static void write_innocent(struct markup *markup, const struct verdict *verdict)
 {
-    if (!verdict->innocent.count)
-        return;
-    markup_element(markup, "dt", "Busy but innocent");
-    markup_open(markup, "dd.innocent");
-    size_t seen[2] = {0}, omitted = 0;
     for (size_t i = 0; i < verdict->innocent.count; i++) {
         const struct innocent *innocent = &verdict->innocent.items[i];
-        if (seen[innocent->topic.cause == CAUSE_ON_CPU]++ >= MAX_INNOCENT) {
-            omitted++;
+        if (!innocent->misleads)
             continue;
-        }
-        markup_open(markup, "span");
+        markup_element(markup, "dt", "Busy but innocent");
+        markup_open(markup, "dd.innocent");
         page_write_method(markup, innocent->topic.subject, 0);
-        markup_element(markup, "span.dim", " %s, %s: %s. ",
+        markup_element(markup, "span.dim", " %s, %s%s: %s.",
                        markup_clip(cause_title(innocent->topic.cause_name)).text,
+                       cause_has(innocent->topic.cause, IS_RUNNING) ? "about " : "",
                        format_duration(innocent->total_ns).text, innocence_words[innocent->reason]);
         markup_close(markup);
     }
-    if (omitted)
-        markup_element(markup, "span.dim", "And %zu more.", omitted);
-    markup_close(markup);
 }
 
 static void write_quality(struct page *page)
@@ -308,8 +299,39 @@ void page_write_request_context(const struct page *page)
         markup_words(page->markup, "p.dim.fixed.remark", &text);
 }
 
+static void write_answer_term(struct markup *markup, const char *element, const char *term,
+                              const char *text)
+{
+    markup_open(markup, element);
+    markup_element(markup, "dt", "%s", term);
+    markup_element(markup, "dd", "%s", text);
+    markup_close(markup);
+}
+
+void page_write_answer(const struct page *page)
+{
+    struct markup *markup = page->markup;
+    const struct finding *first = findings_at(&page->analysis.verdict.findings, 0);
+    SCOPED(buffer) sentence = {0}, shown = {0}, gain = {0};
+    answer_append(&page->analysis, &sentence);
+    if (!sentence.size)
+        return;
+    text_append_start(buffer_text(&sentence), 2 * MARKUP_NAME_LIMIT, &shown);
+    markup_open(markup, "div.answer");
+    markup_element(markup, "p.headline", "%s", buffer_text(&shown));
+    markup_open(markup, "dl");
+    if (first && first->advice.count)
+        write_answer_term(markup, "div.fix", "Fix", first->advice.items[0].change);
+    if (first)
+        answer_append_gain(&page->analysis.requests, first, &gain);
+    if (gain.size)
+        write_answer_term(markup, "div.whole-only", "Gain", buffer_text(&gain));
+    markup_close_many(markup, 2);
+}
+
 static int write_verdict(struct page *page)
 {
+    page_write_answer(page);
     struct markup *markup = page->markup;
     struct buffer outcome = {0};
     verdict_append_outcome(&page->analysis.verdict, &outcome);
@@ -319,9 +341,9 @@ static int write_verdict(struct page *page)
     markup_open(markup, "p.dim.fixed");
     SCOPED(buffer) threshold = {0};
     requests_append_threshold(&page->analysis.requests, &threshold);
-    if (page->analysis.requests.routes.differ)
+    if (page->analysis.requests.routes.differ || !page->analysis.verdict.normal_ns)
         markup_text(markup, "%s.", buffer_text(&threshold));
-    else if (page->analysis.requests.count > page->analysis.requests.slow)
+    else
         markup_text(markup, "%s. The others took %s on average.", buffer_text(&threshold),
                     format_duration(page->analysis.verdict.normal_ns).text);
     if (page->analysis.requests.unanswered)

@@ -200,7 +200,7 @@ final class Troubles implements Application {
     }
 
     private void fillCodeCache() throws Exception {
-        for (int i = 0; i < 600; i++) {
+        for (int i = 0; i < 900; i++) {
             IntUnaryOperator rule = (IntUnaryOperator) new RuleLoader().define().getConstructor().newInstance();
             for (int call = 0; call < 600; call++) rule.applyAsInt(call);
             kept.add(rule);
@@ -229,6 +229,7 @@ final class Troubles implements Application {
 
     private void readUpload() {
         sink = new byte[600_000]; // line: readUpload
+        editCarts();
     }
 
     private void countObjects() throws Exception {

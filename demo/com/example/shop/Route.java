@@ -10,6 +10,8 @@ enum Route {
     RELOAD("/reload", 251),
     /** Planted: a contended monitor. Orders come in bursts, and queue for it. */
     ORDER("/order", 467, 3),
+    /** Planted: a sleep on a thread of another pool, for which the request waits. */
+    QUOTE("/quote", 13),
     /** Harmless, though it uses the most CPU. It takes every request that the others leave. */
     SEARCH("/search", 1);
 

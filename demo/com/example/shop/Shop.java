@@ -26,6 +26,7 @@ public final class Shop {
                 Route.EXPORT, new OrderExports()::buildExport,
                 Route.RELOAD, new PriceCache()::reload,
                 Route.ORDER, new Ledger()::postOrder,
+                Route.QUOTE, new Quotes(Executors.newFixedThreadPool(2, named("pricing-")))::getQuote,
                 Route.SEARCH, new Catalog()::search);
 
         // Otherwise every reply waits 40 ms for a delayed ACK.
