@@ -57,6 +57,7 @@ test    iproute2             has_command ip
 test    nftables             has_admin_command nft
 test    libcap2-bin          has_admin_command setcap
 full    mmdebstrap           has_command mmdebstrap
+full    firefox-esr          has_command firefox-esr
 full    git                  has_command git
 fuzz    libclang-rt-dev      has_libfuzzer
 fuzz    llvm                 has_command llvm-symbolizer

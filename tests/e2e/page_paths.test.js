@@ -234,6 +234,7 @@ test('selecting text neither folds nor closes', async () => {
     assert.equal(await isOpen(page, 'dialog'), true);
     await select('dialog h2', 5);
     assert.equal(await isOpen(page, 'dialog'), true);
+    await page.waitForTimeout(600); // Past a double click.
     await page.mouse.click(5, 400);
     assert.equal(await isOpen(page, 'dialog'), false);
   });

@@ -101,9 +101,12 @@ int jvm_details_add(struct db *db, struct finding *finding, struct intern *texts
     enum cause_id cause = finding->topic.cause;
     if (cause == CAUSE_PINNED || cause == CAUSE_STARVED)
         return load_monitor(db, finding, texts);
-    /* Any code can meet these, and a few waits for a lock do not show that one method takes it most. */
+    /* Any code can meet these, and a few waits for a lock do not show that one method takes it
+     * most. */
     if (cause == CAUSE_MEMORY_HIGH ||
-        (finding->topic.basis == TOPIC_BY_OPERATION && (cause_has(cause, IS_FAULT) || (cause == CAUSE_NATIVE_LOCK && finding->stalls.count < LEAST_SAMPLES))))
+        (finding->topic.basis == TOPIC_BY_OPERATION &&
+         (cause_has(cause, IS_FAULT) ||
+          (cause == CAUSE_NATIVE_LOCK && finding->stalls.count < LEAST_SAMPLES))))
         finding->place = (struct code_place){0};
     if (cause != CAUSE_SAFEPOINT && cause != CAUSE_ALLOC_STALL)
         return 0;

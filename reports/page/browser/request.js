@@ -8,6 +8,7 @@
   const { addCause, addPlace, addStack, causes, nameOf, place, stackAt, texts } = records;
   const MAX_ROWS = 15;
   const REACH = 12; // pixels from a click to its dot
+  const DOUBLE_CLICK = 500; // milliseconds. Firefox counts anew when the second click hits another element.
 
   const parts = report.rows('parts').map(([request, cause, dur, from, to, inferred, behind, times, stack, detail]) => ({
     request, cause: causes[cause - 1], dur, from, to, inferred, behind, times,
@@ -25,7 +26,6 @@
 
   /** @typedef {typeof requests[0]} Served */
   /** @typedef {typeof parts[0]} Part */
-
 
   /** @param {Served} request */
   const outsideOf = (request) => (request.onServer && request.clientDur >= 0 ? Math.max(0, request.clientDur - request.dur) : 0);
@@ -172,8 +172,9 @@
   dialog.addEventListener('close', () => !dialog.open && shown && open(null));
   // A drag that selects text can end outside, and so does the second click of a double one.
   let pressedOutside = false;
-  dialog.addEventListener('pointerdown', (event) => (pressedOutside = event.target === dialog));
-  dialog.addEventListener('click', (event) => event.target === dialog && pressedOutside && event.detail < 2 && open(null));
+  let openedAt = 0;
+  dialog.addEventListener('pointerdown', (event) => (pressedOutside = event.target === dialog && event.timeStamp - openedAt > DOUBLE_CLICK));
+  dialog.addEventListener('click', (event) => event.target === dialog && pressedOutside && open(null));
 
   /** @param {Served} request */
   function markdownOf(request) {
@@ -203,7 +204,9 @@
     waterfall.draw(content, request);
     addTimeline(content, request);
     for (const { button, step } of steps) button.setAttribute('aria-disabled', `${!neighbour(step)}`);
-    if (!dialog.open) dialog.showModal();
+    if (dialog.open) return;
+    dialog.showModal();
+    openedAt = performance.now();
   }
 
   /** As slowest_requests.c writes one. @param {Element} list @param {Served} request */

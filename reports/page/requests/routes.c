@@ -25,6 +25,8 @@ static int most_slow_first(const void *left, const void *right)
 /* The finding that added most to its slow requests, or NULL. */
 static const struct finding *main_finding(const struct verdict *verdict, int64_t route_id)
 {
+    if (!verdict->findings.list.count)
+        return NULL;
     FREED struct durations sums = {0};
     const struct finding *best = NULL;
     for (size_t i = 0; i < verdict->findings.list.count; i++)

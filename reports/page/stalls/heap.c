@@ -93,7 +93,7 @@ static void write_lanes(struct page *page, const struct heap_chart *chart, struc
                    query_int(process, 1));
     markup_element(markup, "span", "height: %s", format_size(top).text);
     if (max > 0)
-        markup_element(markup, "span", "its limit: %s", format_size(max).text);
+        markup_element(markup, "span", "max %s", format_size(max).text);
     chart_open_plot(markup, &page->axis, HEAP_HEIGHT);
     write_bars(page, "rect.committed", chart->values[COMMITTED], top, HEAP_HEIGHT);
     write_bars(page, "rect.kept", chart->values[KEPT], MAX_OF(top, chart->most[KEPT]), HEAP_HEIGHT);

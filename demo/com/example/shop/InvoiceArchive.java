@@ -4,6 +4,8 @@ import java.io.IOException;
 import java.nio.MappedByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
+import java.util.Timer;
+import java.util.TimerTask;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Old invoices in a mapped file. A read looks like a memory access, and waits for the disk. */
@@ -13,6 +15,7 @@ final class InvoiceArchive {
     private static final int LINE_SPACING = 64 * 1024;
     /** A prime: the lines are scattered, and none is read twice before all have been. */
     private static final int STEP = 1543;
+    private static final long RELOAD_MILLIS = 1000;
 
     private final MappedByteBuffer archive;
     private final AtomicLong nextLine = new AtomicLong();
@@ -23,6 +26,13 @@ final class InvoiceArchive {
         }
         if (Boolean.getBoolean("shop.loadArchive")) {
             archive.load();
+            // Some hosts take idle pages back within seconds.
+            new Timer("archive-loader", true).schedule(new TimerTask() {
+                @Override
+                public void run() {
+                    archive.load();
+                }
+            }, RELOAD_MILLIS, RELOAD_MILLIS);
         }
     }
 
