@@ -52,6 +52,13 @@ int BPF_KPROBE(on_contention, __u64 monitor)
     return contend(ctx, monitor, false);
 }
 
+/* From JDK 27 the same function serves a thread that returns from Object.wait. */
+SEC("uprobe")
+int BPF_KPROBE(on_first_contention, __u64 monitor, void *thread, void *node, __u8 has_waited)
+{
+    return has_waited ? 0 : contend(ctx, monitor, false);
+}
+
 SEC("uprobe")
 int BPF_KPROBE(on_vthread_contention, __u64 monitor, void *thread, __u64 node)
 {

@@ -1,12 +1,12 @@
 #!/bin/sh
-# Adds the JDK releases that the tests use and this machine lacks, from conda-forge.
-# Without micromamba it only names them, and their tests are skipped.
+# Adds the JDK releases that the tests use and this machine lacks, from conda-forge, and those
+# after 25 from Debian. What cannot be had is named, and its tests are skipped.
 set -eu
 cd "$(dirname "$0")/.."
 
 cache=${JDK_CACHE:-/var/cache/stallrec-tests}
 for release in $(node tests/lib/jdks.js --missing); do
-    if ! command -v micromamba >/dev/null; then
+    if [ "$release" -le 25 ] && ! command -v micromamba >/dev/null; then
         echo "JDK $release is missing, and there is no micromamba to install it with."
         continue
     fi
@@ -14,6 +14,9 @@ for release in $(node tests/lib/jdks.js --missing); do
     if ! mkdir -p "$cache" 2>/dev/null || [ ! -w "$cache" ]; then
         scripts/as-root.sh install -d -o "$(id -u)" "$cache"
     fi
-    micromamba create -q -y -p "$cache/jdk$release" --override-channels -c conda-forge \
-        "openjdk=$release" || echo "JDK $release could not be installed."
+    if [ "$release" -gt 25 ]; then
+        scripts/unpack-jdk.sh "$release" "$cache/jdk$release"
+    else
+        micromamba create -q -y -p "$cache/jdk$release" --override-channels -c conda-forge "openjdk=$release"
+    fi || echo "JDK $release could not be installed."
 done

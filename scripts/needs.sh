@@ -48,16 +48,20 @@ test    libcmocka-dev        has_library cmocka
 test    libssl-dev           has_library openssl
 test    zstd                 has_command zstd
 test    sqlite3              has_command sqlite3
+test    hey                  has_command hey
 test    wrk                  has_command wrk
 test    libxml2-utils        has_command xmllint
 test    qemu-system-x86      has_command qemu-system-x86_64
 test    qemu-system-arm      has_command qemu-system-aarch64
+test    musl-tools           has_command musl-gcc
 test    cpio                 has_command cpio
 test    iproute2             has_command ip
 test    nftables             has_admin_command nft
 test    libcap2-bin          has_admin_command setcap
 full    mmdebstrap           has_command mmdebstrap
 full    firefox-esr          has_command firefox-esr
+full    patchelf             has_command patchelf
+full    gcc-aarch64-linux-gnu has_command aarch64-linux-gnu-gcc
 full    git                  has_command git
 fuzz    libclang-rt-dev      has_libfuzzer
 fuzz    llvm                 has_command llvm-symbolizer

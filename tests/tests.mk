@@ -91,7 +91,7 @@ test-full: TEST_FULL = 1
 test test-full:
 	@scripts/needs.sh --install view record static java node lint test browser install \
 	    $(if $(TEST_FULL),deb full)
-	@scripts/install-jdks.sh
+	@TEST_FULL=$(TEST_FULL) scripts/install-jdks.sh
 	@scripts/install-tool.sh k6 k6
 	@$(if $(TEST_FULL),scripts/install-tool.sh go go-nocgo)
 	@$(MAKE) $(SUBMAKE_FLAGS) $(if $(ONLY),$(NODE_MODULES),linters)
@@ -100,7 +100,7 @@ test test-full:
 	@$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(STRICT_BUILD) WERROR=-Werror SANITIZE= static
 	@$(call as_root,$(TEST_SETTINGS)) BUILD=$(SANITIZED_BUILD) STATIC_BUILD=$(STRICT_BUILD) \
 	    node tests/main.js $(ONLY)
-TEST_SETTINGS := TEST_FULL CI JAVA_HOME JDK_CACHE CHROMIUM TEST_TMPDIR KEEP_SCRATCH
+TEST_SETTINGS := TEST_FULL TEST_JDKS CI JAVA_HOME JDK_CACHE CHROMIUM TEST_TMPDIR KEEP_SCRATCH
 
 demo:
 	@scripts/needs.sh --install view record java

@@ -247,6 +247,12 @@ int on_compaction_end(__u64 *arguments)
     return end_span(arguments, EVENT_COMPACTION, (__u32)arguments[4], false);
 }
 
+SEC("tp_btf/mm_compaction_end")
+int on_older_compaction_end(__u64 *arguments)
+{
+    return end_span(arguments, EVENT_COMPACTION, (__u32)arguments[5], false);
+}
+
 SEC("tp_btf/mm_vmscan_direct_reclaim_begin")
 int on_host_reclaim_begin(__u64 *arguments)
 {

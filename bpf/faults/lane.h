@@ -8,12 +8,11 @@
 
 static __always_inline void store_after_all_before(__u64 *to, __u64 value)
 {
-#ifdef __TARGET_ARCH_x86
     barrier();
-    *(volatile __u64 *)to = value;
-#else
-    __sync_lock_test_and_set(to, value);
-#endif
+    if (STORES_KEEP_ORDER)
+        *(volatile __u64 *)to = value;
+    else
+        __sync_lock_test_and_set(to, value);
 }
 
 /* Only for programs on perf events, of which a CPU runs one at a time. False if it is full. */

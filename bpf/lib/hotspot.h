@@ -3,6 +3,7 @@
 
 #include "bpf/lib/probe.h"
 #include "bpf/shared/references.h"
+#include "bpf/shared/thread_slot.h"
 
 /* Global, so that the verifier walks the loop once and not at each call. */
 __noinline int find_jvm_slot(__u32 pid)
@@ -33,12 +34,17 @@ static __always_inline bool refresh_vm_thread(const struct probe *probe,
 {
     struct thread_state *thread = probe->thread;
     memory_of from = MEMORY_OF(probe->task);
-    __u64 found = read_u64(from, thread_local_base(probe->task) + jvm->thread_slot);
+    struct thread_slot *slot = (struct thread_slot *)&jvm->thread_slot;
+    __u64 base = thread_local_base(probe->task);
+    __u32 gap = thread_slot_gap(slot, base);
+    __u64 found = thread_slot_read(from, slot, base - gap);
     if (found == thread->vm_thread)
         return false;
     if (read_u32(from, read_u64(from, found + jvm->os_thread) + jvm->os_thread_id) !=
         thread->ns_tid)
         found = 0;
+    if (!BASE_IS_PTHREAD && found)
+        slot->proven_gap = gap;
     thread->vm_thread = found;
     thread->is_java_thread = found && read_u64(from, found) == jvm->thread_vtable;
     thread->carrier = (struct carrier_state){0};

@@ -45,13 +45,10 @@ struct signal_struct {
 };
 
 struct thread_struct {
-#ifdef __TARGET_ARCH_arm64
     struct {
         unsigned long tp_value;
     } uw;
-#else
     unsigned long fsbase;
-#endif
 };
 
 struct rq {
@@ -140,78 +137,45 @@ struct bpf_iter__task_file {
 
 #pragma clang attribute pop
 
+static __always_inline __u64 thread_local_base(struct task_struct *task)
+{
+    return task->thread.THREAD_LOCAL_BASE;
+}
+
 /* The registers that the thread had in user mode. */
-#ifdef __TARGET_ARCH_arm64
-typedef struct user_pt_regs user_registers;
-
-static __always_inline __u64 thread_local_base(struct task_struct *task)
-{
-    return task->thread.uw.tp_value;
-}
-
-static __always_inline void copy_registers(struct ring_stack *stack,
-                                           const user_registers *registers)
-{
-    stack->pc = registers->pc;
-    stack->sp = registers->sp;
-    stack->fp = registers->regs[29];
-    stack->spare[0] = registers->regs[30];
-}
-
-static __always_inline int system_call_in(const user_registers *registers)
-{
-    /* In the kernel's pt_regs, orig_x0 and then syscallno follow the user's registers. */
-    int number = -1;
-    bpf_probe_read_kernel(&number, sizeof number, (const __u64 *)(registers + 1) + 1);
-    return number;
-}
-#else
-typedef struct pt_regs user_registers;
-
-static __always_inline __u64 thread_local_base(struct task_struct *task)
-{
-    return task->thread.fsbase;
-}
-
-static __always_inline void copy_registers(struct ring_stack *stack,
-                                           const user_registers *registers)
-{
-    stack->pc = registers->rip;
-    stack->sp = registers->rsp;
-    stack->fp = registers->rbp;
-    stack->spare[0] = registers->rax;
-    stack->spare[1] = registers->rbx;
-    stack->spare[2] = registers->r13;
-}
-
-static __always_inline int system_call_in(const user_registers *registers)
-{
-    return (int)registers->orig_rax;
-}
-#endif
-
 static __always_inline const user_registers *registers_of(struct task_struct *task)
 {
     return (const user_registers *)bpf_task_pt_regs(task);
 }
 
+static __always_inline void copy_registers(struct ring_stack *stack,
+                                           const user_registers *registers)
+{
+    stack->pc = PT_REGS_IP(registers);
+    stack->sp = PT_REGS_SP(registers);
+    stack->fp = PT_REGS_FP(registers);
+    stack->link = LINK_REGISTER(registers);
+    stack->spare = (struct spare_registers){{SPARE_REGISTERS(registers)}};
+}
+
+#define FIRST_OF(first, ...) first
+#define FOURTH_OF(first, second, third, fourth, ...) fourth
+#define PICK(which, ...) which(__VA_ARGS__)
+
 /* The first argument of the system call that the thread is in. */
 static __always_inline __u64 first_argument_of(const user_registers *registers)
 {
-#ifdef __TARGET_ARCH_arm64
-    return registers->regs[0];
-#else
-    return registers->rdi;
-#endif
+    return PICK(FIRST_OF, CALL_ARGUMENTS(registers));
 }
 
 static __always_inline __u64 fourth_argument_of(const user_registers *registers)
 {
-#ifdef __TARGET_ARCH_arm64
-    return registers->regs[3];
-#else
-    return registers->r10;
-#endif
+    return PICK(FOURTH_OF, CALL_ARGUMENTS(registers));
+}
+
+static __always_inline int system_call_in(const user_registers *registers)
+{
+    return SYSTEM_CALL_NUMBER(registers);
 }
 
 /* An iterator's output is a number for each thing that it sent, so it can be run a few at a time.

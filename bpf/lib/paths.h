@@ -1,6 +1,7 @@
 /* The current thread's open files, and their paths as its process sees them. */
 #pragma once
 
+#include "bpf/lib/loops.h"
 #include <linux/magic.h>
 #include <linux/stat.h>
 
@@ -98,8 +99,10 @@ struct path_loop {
     struct ring_text *text;
 };
 
-static long step_to_root(__u64 index, struct path_loop *loop)
+static long step_to_root(LOOP_STEP(struct path_loop *loop))
 {
+    if (*index >= MAX_PATH_STEPS)
+        return 1;
     struct place *at = &loop->walk->at;
     struct ring_event *event = &loop->text->event;
     struct dentry *dentry = at->dentry;
@@ -137,5 +140,5 @@ static __noinline void append_path(struct ring_text *text, struct path_walk *wal
     text->event.trace.value |= PATH_IS_WALKED | PATH_LACKS_START;
     if (!BPF_CORE_READ(dentry, d_hash.pprev) && BPF_CORE_READ(dentry, d_parent) != dentry)
         text->event.trace.value |= PATH_IS_DELETED;
-    bpf_loop(MAX_PATH_STEPS, step_to_root, &(struct path_loop){walk, text}, 0);
+    LOOP(step_to_root, &(struct path_loop){walk, text});
 }

@@ -160,14 +160,6 @@ static __always_inline __u64 transferred_pieces(struct task_struct *task)
                                                      : read_u64(0, argument + 2 * sizeof(__u64));
 }
 
-/* For fexit, which stands in for sock_recv_length and sock_send_length before Linux 6.3. */
-static __always_inline int result_of(void *context)
-{
-    __u64 result = 0;
-    bpf_get_func_ret(context, &result);
-    return (int)result;
-}
-
 /* Up to 8 characters, as read_u64() gives them. */
 #define WORD_OF(text) \
     (LETTER_OF(text, 0) | LETTER_OF(text, 1) | LETTER_OF(text, 2) | LETTER_OF(text, 3) | \

@@ -8,13 +8,13 @@
  */
 #pragma once
 
+#include "bpf/lib/loops.h"
 #include "bpf/lib/text.h"
 #include "bpf/requests/open_requests.h"
 
 enum {
     HTTP2_PREFACE_SIZE = 24,
     TEXT_PART = MAX_RING_TEXT / 2, /* a header block is sent in parts of about this size */
-    MAX_FRAME_STEPS = 1 << 20,
 };
 
 enum step {
@@ -207,10 +207,10 @@ static __always_inline void send_frame(const struct frame_loop *loop)
     event->frame.text_size = 0;
 }
 
-static long step_frames(__u64 index, struct frame_loop *loop)
+static long step_frames(LOOP_STEP(struct frame_loop *loop))
 {
     struct frames *frames = loop->frames;
-    int step = take_step(frames, loop->text);
+    int step = *index < MAX_LOOP_STEPS - 1 ? take_step(frames, loop->text) : STEP_LOST;
     if (step == STEP_LOST) {
         if (frames->is_in_step)
             probe_count_loss(loop->probe, LOSS_OUT_OF_STEP);
@@ -275,5 +275,5 @@ static __always_inline void frames_follow(const struct probe *probe, struct conn
         frames->marks = 0;
         frames->is_in_step = true;
     }
-    bpf_loop(MAX_FRAME_STEPS, step_frames, &(struct frame_loop){probe, frames, text}, 0);
+    LOOP(step_frames, &(struct frame_loop){probe, frames, text});
 }

@@ -7,10 +7,10 @@
  */
 #pragma once
 
+#include "bpf/lib/loops.h"
 #include "bpf/requests/connections.h"
 
 enum {
-    MAX_UNACCEPTED = 1 << 16,
     READ_REQUEST_BITS = 15,
 };
 
@@ -175,7 +175,7 @@ struct accept_queue {
     struct request_sock *next;
 };
 
-static long send_unaccepted(__u32 index, struct accept_queue *queue)
+static long send_unaccepted(LOOP_STEP(struct accept_queue *queue))
 {
     struct request_sock *entry = queue->next;
     if (!entry)
@@ -223,7 +223,7 @@ int send_open_requests(struct bpf_iter__task_file *context)
         struct inet_connection_sock *listener = (void *)socket;
         struct accept_queue queue = {&probe,
                                      BPF_CORE_READ(listener, icsk_accept_queue.rskq_accept_head)};
-        bpf_loop(MAX_UNACCEPTED, send_unaccepted, &queue, 0);
+        LOOP(send_unaccepted, &queue);
     } else if (state == BPF_TCP_ESTABLISHED || state == BPF_TCP_CLOSE_WAIT) {
         send_open_request(&probe, (__u64)socket, 0);
     }

@@ -140,34 +140,46 @@ int BPF_PROG(on_write, struct sock *socket, int count)
     return after_write(socket, count);
 }
 
+/* fexit stands in for those two before Linux 6.3. */
 SEC("fexit/tcp_recvmsg")
-int BPF_PROG(on_read_return, struct sock *socket, void *message, __u64 size, int flags)
+int BPF_PROG(on_read_return, struct sock *socket, void *message, __u64 size, int flags,
+             void *length, int count)
 {
-    return flags & MSG_PEEK ? 0 : after_read(socket, result_of(ctx));
+    return flags & MSG_PEEK ? 0 : after_read(socket, count);
+}
+
+SEC("fexit/tcp_recvmsg")
+int BPF_PROG(on_older_read_return, struct sock *socket, void *message, __u64 size, int nonblock,
+             int flags, void *length, int count)
+{
+    return flags & MSG_PEEK ? 0 : after_read(socket, count);
 }
 
 SEC("fexit/tcp_sendmsg")
-int BPF_PROG(on_write_return, struct sock *socket)
+int BPF_PROG(on_write_return, struct sock *socket, void *message, __u64 size, int count)
 {
-    return after_write(socket, result_of(ctx));
+    return after_write(socket, count);
 }
 
+/* Linux 6.3 and 6.4 still have this function, but its caller fires sock_send_length. */
 SEC("fexit/tcp_sendpage")
-int BPF_PROG(on_sendfile_return, struct sock *socket)
+int BPF_PROG(on_sendfile_return, struct sock *socket, void *page, int offset, __u64 size, int flags,
+             int count)
 {
-    return after_write(socket, result_of(ctx));
+    return after_write(socket, count);
 }
 
 SEC("fexit/unix_stream_recvmsg")
-int BPF_PROG(on_unix_read_return, struct socket *holder, void *message, __u64 size, int flags)
+int BPF_PROG(on_unix_read_return, struct socket *holder, void *message, __u64 size, int flags,
+             int count)
 {
-    return flags & MSG_PEEK ? 0 : after_read(holder->sk, result_of(ctx));
+    return flags & MSG_PEEK ? 0 : after_read(holder->sk, count);
 }
 
 SEC("fexit/unix_stream_sendmsg")
-int BPF_PROG(on_unix_write_return, struct socket *holder)
+int BPF_PROG(on_unix_write_return, struct socket *holder, void *message, __u64 size, int count)
 {
-    return after_write(holder->sk, result_of(ctx));
+    return after_write(holder->sk, count);
 }
 
 SEC("tp_btf/inet_sock_set_state")

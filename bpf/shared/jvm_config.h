@@ -38,11 +38,19 @@ frozen_chunk_of(const struct vthread_config *at, __u64 chunk, __s64 sp, __s64 bo
                                  words < MAX_CHUNK_WORDS ? (__u64)words : MAX_CHUNK_WORDS};
 }
 
+/* See thread_slot.h. */
+struct thread_slot {
+    __u32 table; /* where its struct pthread points to a table; 0 if the value is in the struct */
+    __u32 at;
+    __u32 some_pthread;
+    __u32 proven_gap; /* written by the kernel programs */
+};
+
 /* How to read one JVM. `pid` is written last. */
 struct jvm_config {
     __u32 pid;
-    __u32 has_scheduler;  /* of virtual threads */
-    __s32 thread_slot;    /* of the Thread pointer, from the thread-local base */
+    __u32 has_scheduler; /* of virtual threads */
+    struct thread_slot thread_slot;
     __u64 thread_vtable;  /* of a plain JavaThread */
     __u64 epoch_address;  /* of a counter that moves whenever classes may have been unloaded */
     __u32 os_thread;      /* Thread::_osthread */

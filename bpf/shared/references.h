@@ -35,13 +35,9 @@ REFERENCE_INLINE __u64 remap_colour(__u64 reference)
 /* Where the reference says that its object is. Generational ZGC has that above the remap bit. */
 REFERENCE_INLINE __u64 object_of(const struct heap_config *heap, __u64 reference)
 {
-    if (!heap->colours_low_bits)
-        return reference;
-#if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)
-    return reference >> 16;
-#else
-    return reference >> (Z_REMAP_BITS_AT + 1 + remap_colour(reference));
-#endif
+    return heap->colours_low_bits
+               ? reference >> Z_ADDRESS_SHIFT(Z_REMAP_BITS_AT + remap_colour(reference))
+               : reference;
 }
 
 /* The forwarding table of the object's page, if that has been emptied since the reference was set.

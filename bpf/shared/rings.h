@@ -6,6 +6,8 @@
 
 #include <linux/types.h>
 
+#include "bpf/shared/processor.h"
+
 enum event_kind {
     EVENT_THREAD, /* first seen, renamed, or now known to the JVM */
     EVENT_THREAD_EXIT,
@@ -280,7 +282,6 @@ enum {
     STACK_PAGE_SIZE = 4096,
     MAX_STACK_PAGES = 80,
     MAX_KERNEL_FRAMES = 96,
-    SPARE_REGISTERS = 3,
     MAX_CHUNKS = 6,
     MAX_STACK_WORDS = 768, /* by which a counted stack is known again */
 };
@@ -323,12 +324,18 @@ struct frozen_chunks {
     __u64 copied; /* only for the kernel program */
 };
 
+/* Those that HotSpot's interpreter needs to find its frame, as SPARE_REGISTERS lists them. */
+struct spare_registers {
+    __u64 each[5];
+};
+
 /* A record of a stack ring. Its pages hold the thread's stack, and then the chunks. */
 struct ring_stack {
     struct ring_event event;
     __u64 ts; /* when it was taken */
     __u64 pc, sp, fp;
-    __u64 spare[SPARE_REGISTERS];          /* x86-64: rax, rbx, r13; arm64: the link register */
+    __u64 link; /* the register for the return address, or 0 if the processor has none */
+    struct spare_registers spare;
     __u64 anchor_sp, anchor_pc, anchor_fp; /* the last Java frame, if the thread has left Java */
     __u32 epoch;                           /* see `epoch_address` */
     __u32 flags;

@@ -272,16 +272,25 @@ int BPF_PROG(on_write, struct sock *socket, int count)
     return after_write(ctx, socket, count);
 }
 
+/* fexit stands in for those two before Linux 6.3. */
 SEC("fexit/tcp_recvmsg")
-int BPF_PROG(on_read_return, struct sock *socket, void *message, __u64 size, int flags)
+int BPF_PROG(on_read_return, struct sock *socket, void *message, __u64 size, int flags,
+             void *length, int count)
 {
-    return flags & MSG_PEEK ? 0 : after_read(ctx, socket, result_of(ctx));
+    return flags & MSG_PEEK ? 0 : after_read(ctx, socket, count);
+}
+
+SEC("fexit/tcp_recvmsg")
+int BPF_PROG(on_older_read_return, struct sock *socket, void *message, __u64 size, int nonblock,
+             int flags, void *length, int count)
+{
+    return flags & MSG_PEEK ? 0 : after_read(ctx, socket, count);
 }
 
 SEC("fexit/tcp_sendmsg")
-int BPF_PROG(on_write_return, struct sock *socket)
+int BPF_PROG(on_write_return, struct sock *socket, void *message, __u64 size, int count)
 {
-    return after_write(ctx, socket, result_of(ctx));
+    return after_write(ctx, socket, count);
 }
 
 /* A client that gives up on a query closes the connection. These two states follow close(). */

@@ -116,15 +116,13 @@ __noinline int count_stack(struct hit *hit, __u32 index, __u32 is_virtual)
         read_memory(0, anchor, sizeof anchor, probe.thread->vm_thread + jvm->anchor);
     struct site_start start = {.sp = PT_REGS_SP(registers),
                                .pc = PT_REGS_IP(registers),
+                               .link = LINK_REGISTER(registers),
                                .anchor_sp = anchor[0],
                                .anchor_pc = anchor[1],
                                .serial = probe.thread->serial,
                                .probe = index,
                                .epoch = jvm ? read_u32(0, jvm->epoch_address) : 0,
                                .is_virtual = is_virtual};
-#ifdef __TARGET_ARCH_arm64
-    start.link = registers->regs[30];
-#endif
     struct site_search search = {site_key(&start), bpf_ktime_get_ns(), start.sp,
                                  PT_REGS_FP(registers), anchor[2]};
     for (__u32 i = 0; i < SITE_TRIES; i++) {

@@ -129,16 +129,6 @@ static __always_inline void handle_each(struct hit *hit, __u32 probes)
             handle_hit(hit, index);
 }
 
-#ifdef __TARGET_ARCH_arm64
-#define CALL_ARGUMENTS(r) r->regs[0], r->regs[1], r->regs[2], r->regs[3], r->regs[4], r->regs[5]
-#define FUNCTION_ARGUMENTS CALL_ARGUMENTS
-#define IS_32_BIT(r) (r->pstate & 0x10)
-#else
-#define CALL_ARGUMENTS(r) r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9
-#define FUNCTION_ARGUMENTS(r) r->rdi, r->rsi, r->rdx, r->rcx, r->r8, r->r9
-#define IS_32_BIT(r) ((__u16)r->cs == 0x23)
-#endif
-
 static __always_inline void set_arguments(struct hit *hit, __u64 first, __u64 second, __u64 third,
                                           __u64 fourth, __u64 fifth, __u64 sixth)
 {

@@ -8,8 +8,7 @@
 #define MAX_OFFSET (SECOND * 86400 * 366 * 60)
 
 const struct command_option log_option_list[] = {
-    [LOG_REQUESTS] = {"requests", "FILE", "a log of JMeter, k6, vegeta or Gatling; repeatable",
-                      NULL},
+    [LOG_REQUESTS] = {"requests", "FILE", "a load-test or access log; repeatable", NULL},
     [LOG_OFFSET] = {"log-offset", "TIME", "add this to a log's times: -7.3s; else it is found",
                     NULL},
     [LOG_ZONE] = {"log-zone", "+HH:MM", "the time zone of a log's times; else it is found", NULL},

@@ -7,6 +7,7 @@
 #include "record/base/files.h"
 #include "record/base/privileges.h"
 #include "record/commands/commands.h"
+#include "record/target/container.h"
 #include "record/target/process.h"
 
 enum {
@@ -39,8 +40,11 @@ static void print_jvm(struct listing *listing, struct process *process)
                                                                    : jvm_version(process->jvm));
     read_file(&text, "%s/status", folder);
     pid_t inner = innermost_pid(buffer_text(&text), process->pid);
-    if (inner != process->pid)
-        buffer_printf(&line, "[container, pid %d] ", inner);
+    struct container container = container_of(process->pid);
+    if (*container.id || inner != process->pid)
+        buffer_printf(&line, "[container%s%.*s%s%s, pid %d] ", *container.id ? " " : "",
+                      SHORT_CONTAINER_ID, container.id, *container.pod ? ", pod " : "",
+                      container.pod, inner);
 
     /* The end of a long command line has the main class or the jar. */
     process_command(process->pid, listing->keeps_values, &text);

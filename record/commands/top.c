@@ -24,6 +24,8 @@ static void name_target(const struct options *options, struct buffer *out)
 {
     if (options->cgroup)
         buffer_printf(out, "cgroup %s", options->cgroup);
+    else if (options->container)
+        buffer_printf(out, "container %s", options->container);
     else
         buffer_append_text(out, options->pids.count > 1 ? "processes " : "process ");
     for (size_t i = 0; i < options->pids.count; i++)

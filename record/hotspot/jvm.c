@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/units.h"
-#include "record/hotspot/code/frame_pointers.h"
 #include "record/hotspot/code/processor.h"
 #include "record/hotspot/code/snapshots.h"
 #include "record/hotspot/metadata/classes.h"
@@ -35,9 +34,7 @@ struct jvm {
     struct snapshots *snapshots;
     struct jvm_config config;
     char version[64], vm_name[192];
-    const char *shortcoming;
-    char vthread_trouble[128];
-    bool keeps_frame_pointers;
+    struct buffer shortcomings;
 
     char reasons[64][48]; /* by GCCause; empty where unknown */
     uint64_t safepoint_counters[3], safepoint_bases[3];
@@ -72,8 +69,8 @@ static void read_reasons(struct jvm *jvm, struct symbol_finder symbols)
 {
     SCOPED(cached_memory) cache = cached_memory(jvm->vm.memory);
     uint64_t function = symbols.find(symbols.context, "_ZN7GCCause9to_stringENS_5CauseE");
-    for (uint32_t i = 0; function && processor_is_supported() && i < COUNT_OF(jvm->reasons); i++)
-        memory_text(&cache.memory, processor_text_of_case(&cache.memory, function, i),
+    for (uint32_t i = 0; function && i < COUNT_OF(jvm->reasons); i++)
+        memory_text(&cache.memory, processor->text_of_case(&cache.memory, function, i),
                     jvm->reasons[i], sizeof jvm->reasons[i]);
     /* The first is the same in every JDK, which checks the reading. */
     if (strcmp(jvm->reasons[0], "System.gc()") != 0)
@@ -132,6 +129,12 @@ static void describe_allocations(const struct layout *at, struct jvm_config *con
     config->tlab_top = (uint32_t)(at->thread_tlab + at->tlab_top);
 }
 
+static void add_shortcoming(struct jvm *jvm, const char *text, const char *names)
+{
+    buffer_printf(&jvm->shortcomings, "%s%s%s", jvm->shortcomings.size ? "; " : "", text, names);
+    buffer_text(&jvm->shortcomings);
+}
+
 int jvm_open(pid_t pid, struct symbol_finder symbols, struct output *output, struct jvm **result)
 {
     struct jvm *jvm = xcalloc(1, sizeof *jvm);
@@ -152,18 +155,18 @@ int jvm_open(pid_t pid, struct symbol_finder symbols, struct output *output, str
     java_heap_open(&jvm->heap, vm, &jvm->flags);
     metaspace_open(&jvm->metaspace, vm.memory, symbols, class_space(jvm));
     if (!java_threads_open(&jvm->threads, &jvm->heap, &jvm->config))
-        jvm->shortcoming = "cannot find where this C library keeps the current thread, so new "
-                           "threads may lack their Java names";
+        add_shortcoming(jvm,
+                        "cannot find where this C library keeps the current thread, so new "
+                        "threads may lack their Java names",
+                        "");
     jvm->config.heap = heap_kernel_config(&jvm->heap);
     describe_allocations(vm.at, &jvm->config);
-    if (vthreads_open(&jvm->vthreads, &jvm->heap, symbols, &jvm->config.vthreads)) {
-        snprintf(jvm->vthread_trouble, sizeof jvm->vthread_trouble, "%s", error_message());
-        jvm->shortcoming = jvm->vthread_trouble;
-    }
-    jvm->keeps_frame_pointers = jvm_flag_is_on(&jvm->flags, "PreserveFramePointer");
-    if (!processor_is_supported() && !jvm->keeps_frame_pointers)
-        jvm->shortcoming = "on this processor Java stacks need frame pointers; start the JVM with "
-                           "-XX:+PreserveFramePointer";
+    if (vthreads_open(&jvm->vthreads, &jvm->heap, symbols, &jvm->config.vthreads))
+        add_shortcoming(jvm, error_message(), "");
+    SCOPED(buffer) missing = {0};
+    layout_append_missing(vm.at, jvm_flag_is_on(&jvm->flags, "UseZGC"), &missing);
+    if (missing.size)
+        add_shortcoming(jvm, "this JVM's structure tables lack ", buffer_text(&missing));
     if (output)
         open_unwinder(jvm, pid, output);
     *result = jvm;
@@ -181,6 +184,7 @@ void jvm_free(struct jvm *jvm)
     metaspace_free(&jvm->metaspace);
     monitor_owners_free(&jvm->owners);
     jvm_flags_free(&jvm->flags);
+    buffer_free(&jvm->shortcomings);
     free(jvm);
 }
 
@@ -191,7 +195,7 @@ const struct jvm_config *jvm_kernel_config(const struct jvm *jvm)
 
 const char *jvm_shortcoming(const struct jvm *jvm)
 {
-    return jvm->shortcoming;
+    return jvm->shortcomings.size ? (const char *)jvm->shortcomings.bytes : NULL;
 }
 
 const char *jvm_version(const struct jvm *jvm)
@@ -371,9 +375,7 @@ enum stack_state jvm_unwind(struct jvm *jvm, struct walk *walk, struct native_wa
     struct java_unwinder unwinder = {&jvm->code, jvm->methods, jvm->sites, native};
     struct moment when = {(int64_t)stack->ts,
                           stack->flags & STACK_HAS_EPOCH ? stack->epoch : jvm->first_epoch};
-    return processor_is_supported()
-               ? java_unwind(&unwinder, walk, when)
-               : frame_pointers_unwind(&unwinder, walk, when, jvm->keeps_frame_pointers);
+    return java_unwind(&unwinder, walk, when);
 }
 
 enum stack_state jvm_unwind_frozen(struct jvm *jvm, struct walk *walk)
@@ -381,7 +383,7 @@ enum stack_state jvm_unwind_frozen(struct jvm *jvm, struct walk *walk)
     struct java_unwinder unwinder = {&jvm->code, jvm->methods, jvm->sites, {0}};
     struct moment now = {jvm->recent.memory.read_after_ts,
                          memory_u32(jvm->vm.memory, jvm->epochs.address)};
-    return processor_is_supported() ? java_unwind_frozen(&unwinder, walk, now) : STACK_BROKEN;
+    return java_unwind_frozen(&unwinder, walk, now);
 }
 
 struct thread_dump *jvm_dump_threads(struct jvm *jvm)

@@ -12,6 +12,7 @@
 #include "common/text.h"
 #include "record/base/capabilities.h"
 #include "record/base/files.h"
+#include "record/kernel/features.h"
 
 struct attachment {
     struct bpf_link *link;
@@ -27,6 +28,7 @@ struct mapped {
 struct probe_set {
     struct probes *probes;
     const char *name;
+    const struct asset *file;
     struct bpf_object *object;
     ARRAY(struct attachment) attachments;
     ARRAY(struct mapped) mapped;
@@ -45,17 +47,14 @@ static int share_maps(struct probe_set *set, const struct probe_set *owner)
 }
 
 /* The Makefile embeds NAME.bpf.o from any folder under bpf/. */
-static struct bpf_object *open_object(const char *name)
+static const struct asset *find_object(const char *name)
 {
     char ending[64];
     snprintf(ending, sizeof ending, "/%s.bpf.o", name);
-    LIBBPF_OPTS(bpf_object_open_opts, how, .object_name = name,
-                .btf_custom_path = secure_getenv("STALLREC_BTF"));
-    for (const struct asset *each = all_assets; each->name; each++)
-        if (text_ends_with(each->name, ending))
-            return bpf_object__open_mem(each->bytes, each->size, &how);
-    errno = ENOENT;
-    return NULL;
+    const struct asset *each = all_assets;
+    while (each->name && !text_ends_with(each->name, ending))
+        each++;
+    return each;
 }
 
 int probe_set_open(struct probes *probes, const char *name, struct probe_set **result)
@@ -63,7 +62,10 @@ int probe_set_open(struct probes *probes, const char *name, struct probe_set **r
     struct probe_set *set = *result = xcalloc(1, sizeof *set);
     set->probes = probes;
     set->name = name;
-    set->object = open_object(name);
+    set->file = find_object(name);
+    LIBBPF_OPTS(bpf_object_open_opts, how, .object_name = name,
+                .btf_custom_path = secure_getenv("STALLREC_BTF"));
+    set->object = bpf_object__open_mem(set->file->bytes, set->file->size, &how);
     if (!set->object)
         return fail_errno("cannot read the BPF programs of %s", name);
 
@@ -140,6 +142,14 @@ static int attach_tracing_programs(struct probe_set *set)
 static int load_programs(struct probe_set *set)
 {
     int err = bpf_object__load(set->object);
+    SCOPED(buffer) missing = {0};
+    if (err)
+        features_append_missing(set->file->bytes, set->file->size, &missing);
+    if (missing.size)
+        return fail(-ENOTSUP,
+                    "the BPF programs of %s need what this kernel lacks: %s; Linux 6.1 or later is "
+                    "known to work",
+                    set->name, buffer_text(&missing));
     if (err)
         return fail(err,
                     "the kernel refused the BPF programs of %s (%s); Linux 6.1 or later is known "

@@ -33,7 +33,7 @@ struct probes {
     size_t ring_sizes[2]; /* of events, and of stacks */
 };
 
-static const char *btf_path(void)
+const char *probes_btf_path(void)
 {
     const char *path = secure_getenv("STALLREC_BTF");
     return path && *path ? path : "/sys/kernel/btf/vmlinux";
@@ -56,6 +56,15 @@ bool probes_have_tracepoint(const struct probes *probes, const char *name)
 bool probes_have_function(const struct probes *probes, const char *name)
 {
     return btf__find_by_name_kind(probes->btf, name, BTF_KIND_FUNC) > 0;
+}
+
+int probes_argument_count(const struct probes *probes, const char *name)
+{
+    int id = btf__find_by_name(probes->btf, name);
+    const struct btf_type *type = id > 0 ? btf__type_by_id(probes->btf, (__u32)id) : NULL;
+    while (type && (btf_is_func(type) || btf_is_typedef(type) || btf_is_ptr(type)))
+        type = btf__type_by_id(probes->btf, type->type);
+    return type && btf_is_func_proto(type) ? btf_vlen(type) : -1;
 }
 
 const char *probes_enum_name(const struct probes *probes, const char *type, __u64 value)
@@ -166,7 +175,7 @@ static int load_shared_parts(struct probes *probes, size_t ring_size)
 static void *read_types(void *context)
 {
     struct probes *probes = context;
-    probes->btf = btf__parse(btf_path(), NULL);
+    probes->btf = btf__parse(probes_btf_path(), NULL);
     probes->btf_error = errno;
     return NULL;
 }
@@ -185,7 +194,7 @@ int probes_open(size_t ring_size, struct probes **result)
         return fail(-ENOTSUP,
                     "cannot read the kernel's BTF from %s (%s); boot a kernel built with "
                     "CONFIG_DEBUG_INFO_BTF=y",
-                    btf_path(), strerror(probes->btf_error));
+                    probes_btf_path(), strerror(probes->btf_error));
     return err;
 }
 

@@ -47,8 +47,15 @@ bool probes_is_followed(const struct probes *probes, pid_t pid);
 bool probes_have_tracepoint(const struct probes *probes, const char *name);
 bool probes_have_function(const struct probes *probes, const char *name);
 
+/* Of a function, or of btf_trace_NAME, which has one more than its tracepoint. -1 if there is none.
+ */
+int probes_argument_count(const struct probes *probes, const char *name);
+
 /* The name of a value of a kernel enum, or NULL. */
 const char *probes_enum_name(const struct probes *probes, const char *type, __u64 value);
 
-/* Frees the kernel's types. After it, none of those three may be asked, nor a tracepoint opened. */
+/* Where the kernel's types are read from. */
+const char *probes_btf_path(void);
+
+/* Frees the kernel's types. After it, none of those may be asked, nor a tracepoint opened. */
 void probes_forget_types(struct probes *probes);

@@ -1,32 +1,7 @@
 #include "record/native/cfi.h"
 
 #include <dwarf.h>
-#include <signal.h>
-#include <stddef.h>
 #include <stdlib.h>
-#include <sys/ucontext.h>
-
-#ifdef __aarch64__
-enum {
-    DWARF_FP = 29,
-    DWARF_SP = 31
-};
-#define SAVED_AT(field) (sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.field))
-#define SAVED_PC SAVED_AT(pc)
-#define SAVED_SP SAVED_AT(sp)
-#define SAVED_FP SAVED_AT(regs[29])
-#define ADDRESS_BITS ((UINT64_C(1) << 48) - 1) /* above them, pointer authentication */
-#else
-enum {
-    DWARF_FP = 6,
-    DWARF_SP = 7
-};
-#define SAVED_AT(index) offsetof(ucontext_t, uc_mcontext.gregs[index])
-#define SAVED_PC SAVED_AT(REG_RIP)
-#define SAVED_SP SAVED_AT(REG_RSP)
-#define SAVED_FP SAVED_AT(REG_RBP)
-#define ADDRESS_BITS UINT64_MAX
-#endif
 
 enum saved_kind {
     SAVED_NOWHERE,
@@ -95,9 +70,9 @@ bool cfi_step(struct walk *walk, struct unwind_rule rule, struct position *at)
 {
     struct position caller = {.fp = at->fp, .interrupted = rule.kind == RULE_SIGNAL};
     if (rule.kind == RULE_SIGNAL) {
-        if (!walk_word(walk, at->sp + SAVED_PC, &caller.pc) ||
-            !walk_word(walk, at->sp + SAVED_SP, &caller.sp) ||
-            !walk_word(walk, at->sp + SAVED_FP, &caller.fp))
+        if (!walk_word(walk, at->sp + SIGNAL_PC_AT, &caller.pc) ||
+            !walk_word(walk, at->sp + SIGNAL_SP_AT, &caller.sp) ||
+            !walk_word(walk, at->sp + SIGNAL_FP_AT, &caller.fp))
             return false;
         *at = caller;
         return true;
@@ -106,7 +81,7 @@ bool cfi_step(struct walk *walk, struct unwind_rule rule, struct position *at)
         rule = (struct unwind_rule){RULE_FROM_FP, .frame_size = 16, .pc_at = -8, .fp_at = -16};
     caller.sp = (rule.kind == RULE_FROM_SP ? at->sp : at->fp) + (uint64_t)rule.frame_size;
     if (!rule.pc_at && at->pc == walk->stack->pc)
-        caller.pc = walk->stack->spare[0];
+        caller.pc = walk->stack->link;
     else if (!rule.pc_at || caller.sp <= at->sp ||
              !walk_word(walk, caller.sp + (uint64_t)rule.pc_at, &caller.pc))
         return false;

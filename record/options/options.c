@@ -205,6 +205,7 @@ static int take_trigger(struct options *options, const char *text)
 static const struct flag flags[] = {
     {"pid", 'p', take_list, FIELD(pids), .take_item = take_pid},
     {"cgroup", 0, take_text, FIELD(cgroup)},
+    {"container", 0, take_text, FIELD(container)},
     {"output", 'o', take_text, FIELD(output)},
     {"duration", 'd', take_time, FIELD(duration), .min = MILLISECOND},
     {"sources", 'e', take_list, FIELD(sources), .take_item = take_source},
@@ -288,23 +289,25 @@ static int take_flags(struct options *options, int argc, char **argv)
 
 static int check_target(const struct options *options)
 {
-    int targets =
-        (options->pids.count > 0) + (options->command != NULL) + (options->cgroup != NULL);
+    int targets = (options->pids.count > 0) + (options->command != NULL) +
+                  (options->cgroup != NULL) + (options->container != NULL);
     if (options->action == ACTION_LIST && targets)
         return fail(-EINVAL, "list takes no target");
-    if (options->action == ACTION_CHECK && (options->command || options->cgroup))
+    if (options->action == ACTION_CHECK &&
+        (options->command || options->cgroup || options->container))
         return fail(-EINVAL, "check takes only -p PID as a target");
     if (options->action == ACTION_PROBES && (options->pids.count != 1 || targets != 1))
         return fail(-EINVAL, "probes takes one process, as -p PID; 'stallrec list' shows the JVMs");
     if (options->action == ACTION_TOP && (options->command || targets != 1))
-        return fail(-EINVAL, "top takes one of -p PID and --cgroup PATH");
+        return fail(-EINVAL, "top takes one of -p PID, --cgroup PATH and --container ID");
     if (options->action == ACTION_TOP && options->output)
         return fail(-EINVAL, "top writes no file; leave out -o, or leave out top to record");
     if (options->action == ACTION_TOP && (options->traces.count || options->pmu_events.count))
         return fail(-EINVAL, "top cannot show --trace or --pmu; leave out top to record them");
     if (options->action == ACTION_RECORD && targets != 1)
         return fail(-EINVAL,
-                    "give %s of -p PID, --cgroup PATH and -- COMMAND; see 'stallrec --help'",
+                    "give %s of -p PID, --cgroup PATH, --container ID and -- COMMAND; see "
+                    "'stallrec --help'",
                     targets ? "only one" : "one");
     return 0;
 }

@@ -40,7 +40,7 @@ struct options {
     enum action action;
     ARRAY(pid_t) pids;
     char **command;
-    const char *cgroup;
+    const char *cgroup, *container;
     const char *pattern; /* of `probes` */
     const char *output;
     enum source_choice sources[SOURCE_COUNT];

@@ -90,8 +90,8 @@ int recorder_start(const struct options *options, const char *path, const struct
     TRY(drain_start(recorder->probes, &recorder->drain));
     TRY(target_follow(target, recorder->probes, recorder->processes));
     begin(recorder);
-    TRY(sources_watch(recorder->sources, recorder->processes, !options->cgroup,
-                      recorder->start_ts));
+    TRY(sources_watch(recorder->sources, recorder->processes,
+                      !options->cgroup && !options->container, recorder->start_ts));
     if (target->launch.pid)
         TRY(launch_release(&target->launch));
 

@@ -6,6 +6,7 @@
 #include "common/units.h"
 #include "record/base/files.h"
 #include "record/target/cgroup.h"
+#include "record/target/container.h"
 
 /* Only a process that is moved in from outside waits for a scan. Each calm batch brings one. */
 #define SCAN_PERIOD (60 * MILLISECOND)
@@ -34,12 +35,19 @@ static int find_cgroup(struct target *target)
     return err;
 }
 
+static void add_contained(void *target, pid_t pid)
+{
+    *ARRAY_PUSH(((struct target *)target)->contained) = pid;
+}
+
 int target_prepare(struct target *target, const struct options *options)
 {
     *target = (struct target){.options = options};
     int err = 0;
     for (size_t i = 0; i < options->pids.count && !err; i++)
         err = target_check_pid(options->pids.items[i]);
+    if (options->container)
+        err = container_each_process(options->container, add_contained, target);
     if (options->cgroup)
         err = find_cgroup(target);
     /* systemd makes a service's cgroup only when it starts the service. */
@@ -54,6 +62,7 @@ void target_free(struct target *target)
 {
     launch_cancel(&target->launch);
     buffer_free(&target->cgroup);
+    free(target->contained.items);
 }
 
 static void follow_member(void *processes, pid_t pid)
@@ -76,6 +85,8 @@ int target_follow(struct target *target, struct probes *probes, struct processes
     int err = target->launch.pid ? processes_follow(processes, target->launch.pid) : 0;
     for (size_t i = 0; i < options->pids.count && !err; i++)
         err = processes_follow(processes, options->pids.items[i]);
+    for (size_t i = 0; i < target->contained.count; i++)
+        follow_member(processes, target->contained.items[i]);
     if (options->cgroup)
         follow_members(target, processes);
     return err;

@@ -1,4 +1,4 @@
-/* What the user asked to record: given processes, a launched command, or a cgroup. */
+/* What the user asked to record: given processes, a launched command, a cgroup or a container. */
 #pragma once
 
 #include "record/options/options.h"
@@ -8,7 +8,8 @@
 struct target {
     const struct options *options;
     struct launch launch;
-    struct buffer cgroup; /* its folder, or nothing until there is one */
+    struct buffer cgroup;   /* its folder, or nothing until there is one */
+    ARRAY(pid_t) contained; /* those of the container, at the start */
     int64_t scanned_ts, command_end_ts;
 };
 

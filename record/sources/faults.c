@@ -58,6 +58,11 @@ static int start(struct source_context *context)
     if (has_tracepoints)
         probe_set_leave_out(context->programs, "on_fault_entry");
 
+    /* Before Linux 5.18 it has one more argument before the result. */
+    bool is_older = probes_argument_count(context->probes, "btf_trace_mm_compaction_end") == 7;
+    probe_set_leave_out(context->programs,
+                        is_older ? "on_compaction_end" : "on_older_compaction_end");
+
     TRY(probe_set_load(context->programs));
     TRY(attach(context, "on_fault_exit", PERF_COUNT_SW_PAGE_FAULTS_MIN, fields));
     TRY(attach(context, "on_fault_exit", PERF_COUNT_SW_PAGE_FAULTS_MAJ, fields));

@@ -7,12 +7,6 @@
 
 #include "record/base/files.h"
 
-#ifdef __aarch64__
-#define PROCESSOR "aarch64"
-#else
-#define PROCESSOR "amd64"
-#endif
-
 /* `file` is in a folder such as bin/ or server/, and `relative` starts from the one above. */
 static int open_near(pid_t pid, const char *file, const char *relative)
 {
@@ -61,8 +55,8 @@ static bool find_command(const char *command, char program[PATH_MAX])
 
 int libnet_open_by_launcher(pid_t pid, const char *command)
 {
-    static const char *const places[] = {"lib/libnet.so", "lib/" PROCESSOR "/libnet.so",
-                                         "jre/lib/" PROCESSOR "/libnet.so"};
+    static const char *const places[] = {"lib/libnet.so", "lib/" PROCESSOR_JDK_FOLDER "/libnet.so",
+                                         "jre/lib/" PROCESSOR_JDK_FOLDER "/libnet.so"};
     char link[32], program[PATH_MAX] = "", own[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/%d/exe", pid);
     if (readlink(link, program, sizeof program - 1) < 0 ||

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "bpf/shared/processor.h"
 #include "common/text.h"
 
 /* The file that execvp() would run, without links; or NULL. */
@@ -52,8 +53,8 @@ static struct content *code_of(const char *path)
 
 struct content *command_main_code(char *const *command)
 {
-    static const char *const folders[] = {"lib", "lib/amd64", "jre/lib/amd64", "lib/aarch64",
-                                          "jre/lib/aarch64"};
+    static const char *const folders[] = {"lib", "lib/" PROCESSOR_JDK_FOLDER,
+                                          "jre/lib/" PROCESSOR_JDK_FOLDER};
     static const char launcher[] = "/bin/java";
     char *program = find_program(*command);
     bool is_java = program && text_ends_with(program, launcher) && !mentions(command, "-XXaltjvm");

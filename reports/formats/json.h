@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 enum {
-    JSON_MAX_DEPTH = 8,
+    JSON_MAX_DEPTH = 10,
     SAME_LINE = -1,
 };
 

@@ -19,7 +19,7 @@ async function recordAndReport(t, bin) {
   const command = java(anyJdk(), 'Ledger', { args: [evictedFile('ledger.dat', 8)] });
   const { recording } = await recordSteps(t, command, ['read reader'], [], path.join(bin, 'stallrec'));
   const view = (...args) => output(path.join(bin, 'stallview'), args, { cwd: path.dirname(recording) });
-  for (const text of [view('summary', 'run'), view('report', 'run')]) {
+  for (const text of [view('summary', 'run', '--all'), view('report', 'run')]) {
     assert.match(text, /workloads\.Ledger\.sumEntries/);
     assert.match(text, /ledger\.dat/);
   }

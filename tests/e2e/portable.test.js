@@ -9,7 +9,7 @@ import {
 import { output, root, scratch, stallview } from '../lib/run.js';
 
 const COMMANDS = [
-  ['summary'],
+  ['summary', '--all'],
   ['summary', '--format', 'json'],
   ['latency', '--by', 'method'],
   ['flame', '--kind', 'fault'],

@@ -1,12 +1,13 @@
 // JVMs that are hard to find or to read: in containers, started later, or with an odd libjvm.
 import assert from 'node:assert/strict';
+import { randomBytes, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { anyJdk } from '../lib/jdks.js';
 import {
   assertAtLeast, attach, java, jvmTest, newRecording, recordSteps, startWorkload,
 } from '../lib/record.js';
-import { output, run, scratch, sql, stallrec, stallview, start, until, view } from '../lib/run.js';
+import { assertRefused, output, run, scratch, sql, stallrec, stallrecStatic, stallview, start, until, view } from '../lib/run.js';
 import { FAST, THREAD, assertWholeStacks } from '../lib/tenant.js';
 
 const WORK = `work ${THREAD}`;
@@ -108,11 +109,11 @@ namespaceTest('the recorder in one PID namespace, and the JVM in another below i
 });
 
 /** A new cgroup below our own, or undefined. It is removed at the end. */
-function newCgroup() {
+function newCgroup(prefix = '') {
   const own = fs.readFileSync('/proc/self/cgroup', 'utf8');
   const v1 = own.match(/^\d+:memory:(.*)$/m);
   const parent = v1 ? `/sys/fs/cgroup/memory${v1[1]}` : `/sys/fs/cgroup${own.match(/^0::(.*)$/m)?.[1]}`;
-  const group = path.join(parent, `stallrec-test-${process.pid}-${Date.now()}`);
+  const group = path.join(parent, `${prefix}stallrec-test-${process.pid}-${Date.now()}`);
   if (run('mkdir', [group]).status !== 0) return undefined;
   process.on('exit', () => run('rmdir', [group]));
   return group;
@@ -140,6 +141,30 @@ jvmTest('--cgroup records its JVMs, also one that starts or is moved there later
   for (const workload of [...inside, outsider]) await workload.finish();
   inside.forEach(({ pid }, at) => assert.equal(assertWholeStacks(recording, truths[at], `${THREAD}-${pid}`).pid, pid));
   assert.deepEqual(sql(recording, `SELECT name FROM threads WHERE pid = ${outsider.pid}`), []);
+});
+
+namespaceTest('a container is listed with its pod, and recorded from a debug container that shares only its processes', async (t, jdk) => {
+  const [id, pod] = [randomBytes(32).toString('hex'), randomUUID()];
+  const [group, own] = [`kubepods-pod${pod.replaceAll('-', '_')}.slice:cri-containerd:${id}.`, 'debug-'].map(newCgroup);
+  if (!group) return t.skip('no privilege to make a cgroup here');
+  const within = (folder, command) => afterScript('echo $$ >"$1/cgroup.procs"', [folder], command);
+  const workload = await startWorkload(t, within(group, [...UNSHARE, '--net', ...tenant(jdk)]));
+  const pid = childOf(workload.pid);
+  assert.match(output(stallrec, ['list']), RegExp(`^ *${pid} .* \\[container ${id.slice(0, 12)}, pod ${pod}, pid 1\\] `, 'm'));
+  assertRefused(run(stallrec, ['--container', randomBytes(8).toString('hex')]), /no process here is in a container with the id/);
+
+  // Its image holds nothing but the recorder.
+  const image = scratch();
+  fs.copyFileSync(stallrecStatic, path.join(image, 'stallrec'));
+  const mounts = 'cd "$1"; mkdir proc sys; mount -t proc proc proc; mount -t sysfs -o ro sysfs sys';
+  const [program, ...args] = within(own, ['nsenter', '-t', pid, '--pid', '--net', 'unshare', '--mount', '--cgroup',
+    ...afterScript(mounts, [image], ['chroot', image, '/stallrec', '--container', `containerd://${id}`, '-o', '/run', ...FAST])]);
+  const recorder = start(t, program, args);
+  await recorder.waitFor('stderr', /^stallrec: recording/m);
+  const truth = await workload.step(WORK);
+  await workload.finish();
+  assert.equal((await recorder.wait()).status, 0, recorder.stderr);
+  assert.equal(assertWholeStacks(path.join(image, 'run'), truth).pid, 1);
 });
 
 jvmTest('several JVMs at once, each with its own perf map', async (t, jdk) => {
@@ -232,6 +257,14 @@ jvmTest('an unknown layout is named, and frame pointers and the perf map take ov
   assertAtLeast(samples.count, 50, 'samples');
   assertAtLeast(samples.named, samples.count * 0.8, 'whole samples in the hot method');
 });
+
+jvmTest('a field that only some stacks need is named too', async (t, jdk) => {
+  const field = { 8: '_deoptimize_offset', 25: '_deopt_handler_offset' }[jdk.release] ?? (jdk.release > 25 ? '_deopt_handler_entry_offset' : '_deopt_handler_begin');
+  const { recording, truths: [truth] } = await recordSteps(t, tenant(jdkWithout(jdk, field)), [WORK], FAST);
+  assert.deepEqual(sql(recording, "SELECT state, reason FROM sources WHERE source = 'java'"),
+    [{ state: 'partial', reason: "this JVM's structure tables lack nmethod::_deopt_handler_offset" }]);
+  assertAtLeast(sql(recording, `SELECT 1 FROM samples JOIN stacks ON stacks.id = stack_id WHERE complete AND tid = ${truth.tid}`).length, 50, 'whole stacks');
+}, 25);
 
 jvmTest('an unknown layout without frame pointers gives no stack that passes for whole', async (t, jdk) => {
   const { recording, truths: [{ tid }] } =

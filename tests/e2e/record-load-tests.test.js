@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { anyJdk } from '../lib/jdks.js';
-import { USERS, runJMeter, runK6, whyNoJMeter, whyNoK6 } from '../lib/load-tools.js';
+import { USERS, runHey, runJMeter, runK6, whyNoJMeter, whyNoK6 } from '../lib/load-tools.js';
 import { assertAtLeast, attach, recorderTest } from '../lib/record.js';
 import { full, onlyFull, scratch, view } from '../lib/run.js';
 import { startClient, startService, whyNoServer, writeLog } from '../lib/service.js';
@@ -85,6 +85,13 @@ loadTest("JMeter's XML matches the spans", [
 ], () => onlyFull || whyNoJMeter(), async (t, setup) => {
   const { recording, log } = await recordLoad(t, setup, (options) => runJMeter(t, { ...options, format: 'xml' }));
   assertMatched(t, recording, log);
+});
+
+loadTest("hey's CSV, whose times count from its start, matches the spans", [{ server: 'virtual threads' }], () => false, async (t, setup) => {
+  const { recording, log } = await recordLoad(t, setup, (address) => runHey(address, '/delay/5', ROWS));
+  const [found] = query(recording, log, "SELECT total(source = 'both') AS matched, count(*) AS count, avg(client_dur >= dur - 1e5) AS longer FROM requests");
+  assertAtLeast(found.matched, 0.99 * ROWS, 'rows with a span');
+  assertAtLeast(found.longer, 0.95, "clients' times that hold the server's");
 });
 
 const HOUR_MS = 3_600_000;

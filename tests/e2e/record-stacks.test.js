@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { assertAtLeast, attach, java, jvmTest, recordSteps, startWorkload } from '../lib/record.js';
 import { full, root, sql } from '../lib/run.js';
+import { LADDER_FLAGS, assertLadder, assertShare, stacksOf } from '../lib/stacks.js';
 
 const FAST = ['-F', 499, '-e', 'cpu,faults'];
 
@@ -11,32 +12,6 @@ const FAST = ['-F', 499, '-e', 'cpu,faults'];
 function markedLine(step) {
   const lines = fs.readFileSync(path.join(root, 'tests/workloads/Chains.java'), 'utf8').split('\n');
   return lines.findIndex((line) => line.endsWith(`the line of \`${step}\``)) + 1;
-}
-
-/** A thread's distinct stacks, each with its count and its frames, root first. */
-function stacksOf(recording, thread, table = 'samples') {
-  const rows = sql(recording, `
-    SELECT count(*) AS count, state,
-           (SELECT json_group_array(json_object('name', name, 'kind', kind, 'file', file, 'line', line))
-            FROM (SELECT * FROM stack_frames WHERE stack_id = stacks.id ORDER BY depth DESC)) AS frames
-    FROM ${table} AS event JOIN threads ON threads.id = thread_id JOIN stacks ON stacks.id = stack_id
-    WHERE threads.name = '${thread}' GROUP BY stacks.id`);
-  return rows.map((row) => {
-    const frames = JSON.parse(row.frames);
-    const inJava = frames.filter(({ kind }) => kind !== 'native' && kind !== 'kernel');
-    return { ...row, frames, inJava, names: inJava.map(({ name }) => name.replace('workloads.', '')) };
-  });
-}
-
-const total = (stacks) => stacks.reduce((sum, { count }) => sum + count, 0);
-
-function assertShare(stacks, holds, least, what) {
-  assertAtLeast(total(stacks), 30, `samples for ${what}`);
-  const others = stacks.filter((stack) => !holds(stack)).sort((a, b) => b.count - a.count);
-  const share = 1 - total(others) / total(stacks);
-  const example = others[0] && `${others[0].state} ${others[0].frames.slice(-12).map(({ name }) => name)}`;
-  assert.ok(share >= least, `${what}: ${share} of ${total(stacks)}; the commonest other is ${example}`);
-  return `${what}: ${(share * 100).toFixed(2)}% of ${total(stacks)}`;
 }
 
 const spinning = (stacks) => stacks.filter(({ names }) => names.includes('Chains.leaf'));
@@ -67,6 +42,11 @@ jvmTest('samples of a known chain are that chain, and a fault has its line', asy
     );
   }
   assert.ok(once.some(({ frames }) => frames.some(({ name }) => /^Unsafe_SetMemory|^StubRoutines/.test(name))), 'native frames above Java');
+});
+
+jvmTest('no sample in a prologue, an adapter or a stub skips or repeats a caller', async (t, jdk) => {
+  const { recording } = await recordSteps(t, java(jdk, 'Ladder', { flags: LADDER_FLAGS }), ['climb climber'], ['-e', 'cpu', '-F', 1999]);
+  assertLadder(t, recording, 'climber', 0.97);
 });
 
 jvmTest('deep stacks are whole, and those past the limit are marked cut', async (t, jdk) => {

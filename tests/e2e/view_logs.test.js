@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
+import { gatlingLog } from '../lib/gatling.js';
 import { assertRefused, full, output, root, run, scratch, tool } from '../lib/run.js';
 
 const folder = scratch();
@@ -86,7 +87,39 @@ test('every row of expected.tsv holds, and files without durations are refused',
     const percentiles = [50, 95, 99, 100].map((p) => sorted[Math.ceil((p * rows.length) / 100) - 1]);
     assert.deepEqual([rows.length, rows.filter((row) => row[3] === 0).length, ...percentiles], figures.map(Number), name);
   }
-  assertRefused(run(tool('read_log'), [path.join(data, 'taurus/gatling-3.14-binary.log')]), /binary Gatling log/);
+});
+
+test("a real binary log of Gatling's is read to its last byte", needsData, () => {
+  const { rows, note } = readFile(path.join(data, 'taurus/gatling-3.14-binary.log'));
+  assert.deepEqual([rows[0], rows[3][2], note], [[ns(0x198dff0abd4 + 0x249), (0x36b - 0x249) * 1e6, 'request_0', 1, 0], 'request_0 Redirect 1', null]);
+});
+
+test("Gatling's binary log: any script, appended runs, and a cut or a damaged record", () => {
+  const log = gatlingLog(T, [...REQUESTS, [T + 3000, null, 'unasked', true]]);
+  assert.deepEqual(read(log).rows, ROWS);
+  assert.deepEqual(read(gzipSync(Buffer.concat([log, log]))).rows, [...ROWS, ...ROWS]);
+  assert.equal(read(gatlingLog(T, [[T, 1, '支払い 🛒', true]])).rows[0][2], '支払い 🛒');
+  assert.equal(read(gatlingLog(T, Array(5000).fill(REQUESTS).flat())).rows.length, 15000);
+  const cut = read(gatlingLog(T, REQUESTS).subarray(0, -3));
+  assert.deepEqual(cut.rows, ROWS.slice(0, 2));
+  assert.match(cut.note, /cut short, so its last record, at byte \d+, was left out/);
+  const empty = gatlingLog(T, []);
+  refuses(Buffer.concat([empty, Buffer.of(9)]), RegExp(`test.log: the record at byte ${empty.length}: there is no kind of record 9`));
+  refuses(Buffer.concat([empty, Buffer.of(4, 255, 255, 0, 0)]), /refers to text -65536, which it lacks/);
+  refuses(empty, /holds no requests/);
+});
+
+test('hey and oha write seconds since their start, and leave out what got no reply', () => {
+  const logs = {
+    'hey CSV': lines('response-time,DNS+dialup,DNS,Request-write,Response-delay,Response-read,status-code,offset',
+      '0.0120,0.0020,0.0000,0.0001,0.0090,0.0001,200,0.0005', '1.2500,0.0000,0.0000,0.0001,1.2490,0.0001,503,1.2500'),
+    'oha CSV': lines('request-start,DNS,DNS+dialup,Response-delay,request-duration,bytes,status', '0.0005,0.0001,0.002,0.011,0.012,5,200', '1.25,0,0,1.249,1.25,5,503'),
+  };
+  for (const [name, text] of Object.entries(logs)) {
+    const { format, rows, note } = read(text);
+    assert.deepEqual([format, BigInt(rows[1][0]) - BigInt(rows[0][0]), ...rows.map((row) => row.slice(1))], [name, 1_249_500_000n, [12e6, null, 1, 2e6], [1250e6, null, 0, 0]]);
+    assert.match(note, /no rows for requests that timed out/);
+  }
 });
 
 test('rows of JMeter that add up other rows are no requests, unless those are missing', () => {

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { gatlingLog } from '../lib/gatling.js';
 import { output, scratch } from '../lib/run.js';
 import { Recording, SECOND } from '../lib/synthetic.js';
 import { everyRow } from './every_row.js';
@@ -15,6 +16,8 @@ const LOGS = [
   gzipSync(JTL),
   Buffer.from(`\ufeffsep=;\r\n${JTL.replaceAll(',', ';')}`, 'utf16le'),
   JTL.slice(JTL.indexOf('\n') + 1),
+  gatlingLog(T, [[T, 12, 'a', true], [T + 9, 3, '🛒', false], [T + 20, null, 'a', true]]),
+  'request-start,DNS+dialup,request-duration,status\n0.0005,0.002,0.012,200\n',
   `<?xml version="1.0" encoding="UTF-8"?>\n<testResults version="1.2">
 <httpSample t="12" ct="1" ts="${T}" s="true" lb="a &amp; b"><sample t="1" ts="${T}"/><responseData>&#x1b;</responseData></httpSample>\n</testResults>\n`,
   `metric_name,timestamp,metric_value,expected_response,name,status\nhttp_req_duration,${T},1.5,true,a,200\nhttp_req_failed,${T},0,true,a,200\n`,

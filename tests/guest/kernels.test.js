@@ -29,6 +29,10 @@ const command = (words) => words.map((word) => `'${word.startsWith('/') ? inGues
 const hasFrame = (name) => `stack_id IN (SELECT stack_id FROM stack_frames WHERE name = '${name}')`;
 const lostFaults = (recording) => sqlValue(recording, "SELECT total(count) FROM losses WHERE source = 'faults' AND reason NOT GLOB '*stack*'");
 
+guestTest('where nothing can load, check names what the kernel lacks', '5.10', (t, boot) => {
+  assert.match(boot('stallrec check >check 2>&1 || true', { hostRoot: false }).text('check'), /need what this kernel lacks: .*bpf_task_storage_get/);
+}, onlyFull);
+
 for (const kernel of KERNELS) {
   guestTest('every default source works', kernel, (t, boot) => {
     const guest = boot(`

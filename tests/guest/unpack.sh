@@ -2,14 +2,22 @@
 # Usage: unpack.sh ARCH FOLDER PACKAGE...
 # Downloads Debian packages of any architecture and unpacks them as FOLDER, whole or not at all.
 # apt keeps its state beside FOLDER, so nothing is installed and the host's lists are untouched.
+# With SUITE, they come from that release of Debian, by this machine's mirror.
 # A linux-image-* metapackage stands for its kernel, of which only what a guest needs is kept.
 set -eu
 arch=$1 folder=$2
 shift 2
 
-state=$(dirname "$folder")/apt-$arch
+state=$(dirname "$folder")/apt-$arch${SUITE:+-$SUITE}
 mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
 : >"$state/status"
+if [ -n "${SUITE:-}" ]; then
+    # shellcheck disable=SC2016 # apt's own variable.
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $SUITE main" >"$state/sources.list"
+    printf 'Dir::Etc::SourceList "%s";\nDir::Etc::SourceParts "-";\n' "$state/sources.list" >"$state/apt.conf"
+    export APT_CONFIG="$state/apt.conf"
+fi
 work=$(mktemp -d "$folder-XXXXXX")
 trap 'rm -rf "$work"' EXIT
 cd "$work"

@@ -15,8 +15,10 @@ const MACHINES = {
   },
 };
 
-/** Debian 12's metapackage of each kernel, without the architecture. */
-const KERNELS = { 6.1: 'linux-image', 6.12: 'linux-image-6.12' };
+/** Debian's metapackage of each kernel, without the architecture. 5.10 is Debian 11's. */
+const KERNELS = { 6.1: 'linux-image', 6.12: 'linux-image-6.12', '5.10': 'linux-image' };
+
+export const JDK_LIBRARIES = ['libc6', 'libstdc++6', 'libgcc-s1', 'zlib1g'];
 
 const DOWNLOAD_MS = 600_000;
 const hasCommand = (name) => run('sh', ['-c', `command -v ${name}`]).status === 0;
@@ -24,16 +26,17 @@ const hasCommand = (name) => run('sh', ['-c', `command -v ${name}`]).status === 
 /**
  * The folder in the test cache where these packages are unpacked, or undefined if they cannot be
  * had. `name` stands for this list of packages: nothing is downloaded if its folder exists.
+ * `suite` is another release of Debian than this machine's.
  */
-export function unpacked(arch, name, packages) {
+export function unpacked(arch, name, packages, suite = '') {
   const folder = path.join(cache, 'guests', `${name}-${arch}`);
   if (!fs.existsSync(folder)) {
-    run(path.join(root, 'tests/guest/unpack.sh'), [arch, folder, ...packages], { timeout: DOWNLOAD_MS });
+    run(path.join(root, 'tests/guest/unpack.sh'), [arch, folder, ...packages], { timeout: DOWNLOAD_MS, env: { ...process.env, SUITE: suite } });
   }
   return fs.existsSync(folder) ? folder : undefined;
 }
 
-const kernelFolder = (arch, kernel) => unpacked(arch, `linux-${kernel}`, [`${KERNELS[kernel]}-${arch}`]);
+const kernelFolder = (arch, kernel) => unpacked(arch, `linux-${kernel}`, [`${KERNELS[kernel]}-${arch}`], kernel === '5.10' ? 'bullseye' : '');
 const busyboxFolder = (arch) => unpacked(arch, 'busybox', ['busybox-static']);
 
 function isDebian12() {

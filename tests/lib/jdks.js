@@ -5,7 +5,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-export const RELEASES = [8, 11, 17, 21, 25];
+/** TEST_JDKS="26 27" picks others for the matrices of make test-full. */
+export const RELEASES = process.env.TEST_JDKS?.split(' ').map(Number) ?? [8, 11, 17, 21, 25, ...(process.env.TEST_FULL ? [27] : [])];
 
 export const cache = process.env.JDK_CACHE ?? '/var/cache/stallrec-tests';
 

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { cache, findJdk } from './jdks.js';
 import { unpacked, whyNotUnpacked } from './packages.js';
-import { root, scratch, start } from './run.js';
+import { output, root, scratch, start } from './run.js';
 import { compile } from './service.js';
 
 export const USERS = 4;
@@ -45,5 +45,12 @@ export async function runJMeter(t, { port, tls, keepAlive = true, routes, loops,
   const flags = ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-Djava.awt.headless=true', '-cp', classPath.join(':')];
   const args = [home, log, format, tls ? 'https' : 'http', port, keepAlive, loops, ...Object.entries(routes).map((pair) => pair.join('='))];
   await succeed(t, jmeterJdk.java, [...flags, 'workloads.JMeterRun', ...args], { cwd: folder });
+  return log;
+}
+
+/** Gives the path of its log. It asks for one route only. */
+export function runHey({ port }, route, count) {
+  const log = path.join(scratch(), 'hey.csv');
+  fs.writeFileSync(log, output('nice', ['-n', -10, 'hey', '-n', count, '-c', USERS, '-o', 'csv', `http://127.0.0.1:${port}${route}`]));
   return log;
 }

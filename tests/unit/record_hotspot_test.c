@@ -52,7 +52,7 @@ static struct methods *open_methods(void)
 static enum stack_state unwind(bool describes_all)
 {
     struct code_cache cache;
-    if (!processor_is_supported())
+    if (processor != &x86_64_code /* whose frames the fake JVM has */)
         skip();
     walk.count = 0;
     walk.ran_out = false;
@@ -213,9 +213,14 @@ static void damaged_memory_is_survived(void **unused)
             damage(&seed, stack->pages[0].bytes, stack->pages[0].size);
         if (round % 2)
             stack->pc = IMAGE_BASE + random_below(&seed, sizeof jvm.image.blocks);
-        __u64 *registers[] = {&stack->sp,        &stack->fp,       &stack->spare[0],
-                              &stack->spare[1],  &stack->spare[2], &stack->anchor_sp,
-                              &stack->anchor_pc, &stack->anchor_fp};
+        __u64 *registers[] = {&stack->sp,
+                              &stack->fp,
+                              &stack->spare.each[0],
+                              &stack->spare.each[1],
+                              &stack->spare.each[2],
+                              &stack->anchor_sp,
+                              &stack->anchor_pc,
+                              &stack->anchor_fp};
         for (uint64_t count = random_below(&seed, 4); count--;)
             damage(&seed, registers[random_below(&seed, COUNT_OF(registers))], 8);
 

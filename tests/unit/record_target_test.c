@@ -11,6 +11,7 @@
 
 #include "record/base/ranges.h"
 #include "record/native/perf_map.h"
+#include "record/target/container.h"
 #include "schema/spellings.h"
 #include "tests/unit/seeded.h"
 
@@ -158,11 +159,39 @@ static void secrets_are_masked_and_nothing_else(void **unused)
     }
 }
 
+#define ID "3f2a1b9c8d7e6f5a4b3c2d1e0f9a8b7c6d5e4f3a2b1c0d9e8f7a6b5c4d3e2f1a"
+#define OTHER_ID "0000000000000000000000000000000000000000000000000000000000000000"
+#define POD "0b6f3a52-7c1d-4e8a-9f20-5d4c3b2a1f0e"
+#define SLICE "kubepods-besteffort-pod0b6f3a52_7c1d_4e8a_9f20_5d4c3b2a1f0e.slice"
+
+static void cgroups_name_their_container_and_pod(void **unused)
+{
+    (void)unused;
+    static const char *const cases[][3] = {
+        {"0::/system.slice/docker-" ID ".scope\n", ID, ""},
+        {"5:memory:/docker/" ID "\n0::/\n", ID, ""},
+        {"0::/kubepods/burstable/pod" POD "/" ID "\n", ID, POD},
+        {"0::/kubepods.slice/" SLICE "/cri-containerd-" ID ".scope\n", ID, POD},
+        {"0::/../../" SLICE "/crio-" ID ".scope/container\n", ID, POD},
+        {"0::/" SLICE "/crio-conmon-" ID ".scope\n", "", POD},
+        {"0::/machine.slice/libpod-" ID ".scope\n", ID, ""},
+        {"0::/docker/" OTHER_ID "/kubepods/pod" POD "/" ID "\n", ID, POD},
+        {"0::/system.slice/podman.service\n", "", ""},
+        {"0::/a" ID "\n", "", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct container found = container_in_text(cases[i][0]);
+        assert_string_equal(found.id, cases[i][1]);
+        assert_string_equal(found.pod, cases[i][2]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranges_answer_as_a_table_of_every_address_and_time),
         cmocka_unit_test(perf_map_lines_are_parsed_or_refused),
+        cmocka_unit_test(cgroups_name_their_container_and_pod),
         cmocka_unit_test(secrets_are_masked_and_nothing_else),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -54,6 +54,8 @@ static const struct log_format *const FORMATS[] = {
     &ACCESS_LOG_WITHOUT_PATTERN,
     &K6_CSV,
     &JMETER_CSV,
+    &HEY_CSV,
+    &OHA_CSV,
     &PLAIN_CSV,
     &PLAIN_PARTIAL_CSV,
     &VEGETA_CSV,
@@ -101,8 +103,9 @@ static int find_format(struct reader *reader, int fd)
     }
     if (strspn(head, " \t\r\n") == size)
         return fail(-ENODATA, "it is empty");
-    return fail(-ENOTSUP, "it is not a log of JMeter, k6, vegeta or Gatling, nor a CSV with "
-                          "columns named start and duration; an access log needs --log-format");
+    return fail(-ENOTSUP,
+                "it is not a log of JMeter, k6, Gatling, vegeta, hey or oha, nor a CSV with "
+                "columns named start and duration; an access log needs --log-format");
 }
 
 static int start(struct log *log)
@@ -215,6 +218,8 @@ static int finish(struct log *log)
     if (!log->rows)
         return fail(-ENODATA, "%s: this %s log holds no requests%s%s", log->name, format->name,
                     format->if_empty ? ": " : "", format->if_empty ? format->if_empty : "");
+    if (format->omission)
+        reader_note(reader, "%s", format->omission);
     if (reader->undated_rows)
         reader_note(reader, "rows with such a date have a duration but no time (%s of them)",
                     format_count(reader->undated_rows).text);

@@ -163,6 +163,20 @@ int stream_line(struct stream *stream, struct line *line)
     return 1;
 }
 
+int stream_bytes(struct stream *stream, size_t size, struct buffer *out)
+{
+    for (;;) {
+        size_t part = MIN_OF(size, stream->text.size - stream->taken);
+        buffer_append(out, stream->text.bytes + stream->taken, part);
+        stream->taken += part;
+        size -= part;
+        if (!size || stream->ended)
+            return !size;
+        stream->text.size = stream->taken = 0;
+        TRY(fill_text(stream));
+    }
+}
+
 bool stream_was_cut(const struct stream *stream)
 {
     int status;

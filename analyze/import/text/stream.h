@@ -30,5 +30,8 @@ const char *stream_head(const struct stream *stream, size_t *size);
 /* 1 with a line, 0 at the end, or a failure. */
 int stream_line(struct stream *stream, struct line *line);
 
+/* For a binary file: appends the next `size` bytes. 1, 0 if it ends before that, or a failure. */
+int stream_bytes(struct stream *stream, size_t size, struct buffer *out);
+
 /* Whether the gzip data has ended in the middle. */
 bool stream_was_cut(const struct stream *stream);

@@ -14,6 +14,8 @@ enum {
     MAX_FRAME_WORDS = 1 << 17,
 };
 
+#define ADAPTERS "I2C/C2I adapters"
+
 static bool add_heap(struct code_cache *cache, uint64_t address)
 {
     struct vm vm = cache->vm;
@@ -69,6 +71,7 @@ int code_cache_open(struct code_cache *cache, struct vm vm)
         for (uint64_t i = 0; i < MIN_OF(count, MAX_CODE_HEAPS); i++)
             add_heap(cache, memory_u64(vm.memory, items + 8 * i));
     }
+    cache->thaw_stub = memory_u64(vm.memory, vm.at->thaw_stub);
     find_interpreter(cache);
     if (!code_cache_holds(cache, cache->call_stub_return) ||
         !code_cache_holds(cache, cache->interpreter))
@@ -131,7 +134,7 @@ static bool find_kind(struct code_cache *cache, struct blob *blob)
         {"native nmethod", BLOB_NATIVE_METHOD},
         {"Interpreter", BLOB_INTERPRETER},
         {"vtable chunks", BLOB_DISPATCH},
-        {"I2C/C2I adapters", BLOB_DISPATCH},
+        {ADAPTERS, BLOB_DISPATCH},
         {"MethodHandles adapters", BLOB_DISPATCH},
         {"InlineCacheBuffer", BLOB_DISPATCH},
         {"upcall_stub", BLOB_UPCALL},
@@ -141,6 +144,10 @@ static bool find_kind(struct code_cache *cache, struct blob *blob)
     for (blob->kind = BLOB_METHOD; blob->kind <= BLOB_NATIVE_METHOD; blob->kind++)
         if (blob->name && blob->name == cache->method_names[blob->kind])
             return true;
+    /* Code from an ahead-of-time cache has other names. */
+    blob->kind = blob->is_adapter ? BLOB_DISPATCH : BLOB_THAW;
+    if (blob->is_adapter || cache->thaw_stub - blob->code < blob->code_end - blob->code)
+        return true;
     char name[32];
     if (!memory_text(cache->vm.memory, blob->name, name, sizeof name) || !name[0])
         return false;
@@ -187,8 +194,9 @@ static void read_method_part(const struct layout *at, const struct header *heade
     blob->entry = at->nmethod_entry != ABSENT
                       ? field(header, at->nmethod_entry, 8)
                       : blob->code + field(header, at->nmethod_entry_offset, 2);
-    blob->deopt_handlers[0] =
-        pointer_or_offset(header, at->nmethod_deopt, header->address, at->nmethod_deopt_offset);
+    blob->deopt_handlers[0] = pointer_or_offset(
+        header, at->nmethod_deopt, header->address,
+        at->nmethod_deopt_entry == ABSENT ? at->nmethod_deopt_offset : at->nmethod_deopt_entry);
     blob->deopt_handlers[1] = pointer_or_offset(header, at->nmethod_deopt_mh, header->address,
                                                 at->nmethod_deopt_mh_offset);
     blob->original_pc_at = (int32_t)field(header, at->nmethod_original_pc, 4);
@@ -219,6 +227,7 @@ bool code_cache_read_blob(struct code_cache *cache, uint64_t block, struct blob 
              frame_words = field(&header, at->blob_frame_size, 4);
     *blob = (struct blob){
         .block = block,
+        .is_adapter = field(&header, at->blob_kind, 1) == at->kind_adapter,
         .name = field(&header, at->blob_name, 8),
         .code =
             pointer_or_offset(&header, at->blob_code_begin, header.address, at->blob_code_offset),
@@ -241,10 +250,10 @@ bool blobs_are_same(const struct blob *a, const struct blob *b)
 
 bool blob_name_append(struct vm vm, const struct blob *blob, struct buffer *out)
 {
-    char name[96];
+    char name[96] = ADAPTERS;
     if (blob->method || blob->kind <= BLOB_NATIVE_METHOD)
         return method_name_append(vm, blob->method, out);
-    if (!memory_text(vm.memory, blob->name, name, sizeof name))
+    if (!blob->is_adapter && !memory_text(vm.memory, blob->name, name, sizeof name))
         return false;
     buffer_append_text(out, name);
     return true;

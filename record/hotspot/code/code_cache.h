@@ -26,6 +26,7 @@ struct blob {
     uint64_t block;      /* where its header starts */
     uint64_t code, code_end;
     uint64_t name; /* the address of a C string */
+    bool is_adapter;
 
     /* Of a method. */
     uint64_t method;
@@ -52,7 +53,7 @@ struct code_cache {
     struct code_heap heaps[MAX_CODE_HEAPS];
     size_t heap_count;
     uint64_t start, end;
-    uint64_t call_stub_return;
+    uint64_t call_stub_return, thaw_stub;
     uint64_t interpreter, interpreter_end;
     uint64_t method_entries, method_entries_end; /* the interpreter's code that builds a frame */
     uint64_t method_names[2]; /* the addresses of "nmethod" and its native twin */

@@ -10,7 +10,7 @@
 
 enum {
     CODE_BEFORE = 8,
-    CODE_AFTER = 24
+    CODE_AFTER = 32
 };
 
 struct site {

@@ -5,10 +5,9 @@
 #include "record/hotspot/code/processor.h"
 
 enum {
-    MAX_ATTEMPTS = 48,      /* guessed callers for one stack */
-    MAX_STUB_DEPTH = 3,     /* guessed frames on top of each other */
-    SEARCH_BYTES = 1536,    /* of saved registers above a frame */
-    MAX_CALL_PADDING = 320, /* that an adapter puts between an interpreted caller and its callee */
+    MAX_ATTEMPTS = 48,   /* guessed callers for one stack */
+    MAX_STUB_DEPTH = 3,  /* guessed frames on top of each other */
+    SEARCH_BYTES = 1536, /* of saved registers above a frame */
     MAX_OPERAND_BYTES = 1024,
     MAX_ENTRY_FRAMES = 4,
 };
@@ -57,15 +56,23 @@ static bool push_interpreted(struct unwinding *u, uint64_t address, uint64_t byt
 static bool read_interpreted(struct unwinding *u, struct position at,
                              struct interpreted_frame *frame)
 {
-    return at.fp >= at.sp && processor_interpreted_frame(u->walk, layout_of(u), at.fp, frame);
+    return at.fp >= at.sp && frame_read_interpreted(u->walk, layout_of(u), at.fp, frame);
+}
+
+static bool is_deoptimised(const struct blob *blob, uint64_t pc)
+{
+    for (size_t i = 0; blob->kind == BLOB_METHOD && i < COUNT_OF(blob->deopt_handlers); i++)
+        if (pc == blob->deopt_handlers[i] ||
+            pc == blob->deopt_handlers[i] + processor->graal_handler_size)
+            return true;
+    return false;
 }
 
 /* The site that a frame's call returns to. Deoptimisation moves that address into the frame. */
 static const struct site *find_call_site(struct unwinding *u, struct position at)
 {
     const struct site *site = sites_find(u->with->sites, at.pc, false, u->when);
-    if (!site || site->blob->kind != BLOB_METHOD ||
-        (at.pc != site->blob->deopt_handlers[0] && at.pc != site->blob->deopt_handlers[1]))
+    if (!site || site->is_described || !is_deoptimised(site->blob, at.pc))
         return site;
     const struct site *original =
         walk_word(u->walk, at.sp + (uint64_t)site->blob->original_pc_at, &at.pc)
@@ -89,22 +96,21 @@ enum step {
 static enum step step_over_entry(struct unwinding *u, struct position *at)
 {
     uint64_t wrapper, anchor[3];
-    if (!processor_call_wrapper(u->walk, layout_of(u), at->fp, &wrapper) || wrapper <= at->fp ||
+    if (!frame_call_wrapper(u->walk, at->fp, &wrapper) || wrapper <= at->fp ||
         !walk_read(u->walk, wrapper + layout_of(u)->call_wrapper_anchor, anchor, sizeof anchor))
         return STEP_FAILED;
     if (!anchor[0])
         return STEP_ROOT;
     struct position native;
-    if (processor_caller_by_link(u->walk, at->fp, &native))
+    if (frame_caller_by_link(u->walk, at->fp, &native))
         u->with->native.walk(u->with->native.context, u->walk, &native);
-    return processor_anchored_frame(u->walk, anchor[0], anchor[1], anchor[2], at) ? STEP_TAKEN
-                                                                                  : STEP_FAILED;
+    return frame_anchored(u->walk, anchor[0], anchor[1], anchor[2], at) ? STEP_TAKEN : STEP_FAILED;
 }
 
 static enum step step_over_upcall(struct unwinding *u, struct position *at)
 {
     size_t count = u->walk->count;
-    if (!processor_caller_by_link(u->walk, at->fp, at))
+    if (!frame_caller_by_link(u->walk, at->fp, at))
         return STEP_FAILED;
     enum native_end end = u->with->native.walk(u->with->native.context, u->walk, at);
     if (end == NATIVE_ROOT)
@@ -117,13 +123,13 @@ static bool walk_chunk(struct unwinding *u, uint64_t sp, uint64_t bottom)
 {
     struct position at = {.sp = sp}, below;
     while (sp + 16 < bottom) {
-        if (!processor_caller_below(u->walk, sp, &below))
+        if (!frame_caller_below(u->walk, sp, &below))
             return false;
         at.pc = below.pc;
         uint64_t next_sp, end = 0;
         if (is_interpreter(u, at.pc)) {
             struct interpreted_frame frame;
-            if (!processor_frozen_frame(u->walk, layout_of(u), sp, &frame, &next_sp, &end) ||
+            if (!frame_read_frozen(u->walk, layout_of(u), sp, &frame, &next_sp, &end) ||
                 !push_interpreted(u, frame.method, frame.bytecode, 0))
                 return false;
             at.sp = frame.caller.sp;
@@ -147,7 +153,8 @@ static bool is_named(const struct walk *walk, size_t index, const char *name)
     return strcmp(encoder_frame_view(walk->encoder, walk->frames[index]).name, name) == 0;
 }
 
-bool java_end_vthread(struct walk *walk)
+/* A virtual thread's stack ends where it was entered, and like getStackTrace() leaves that out. */
+static bool end_vthread(struct walk *walk)
 {
     size_t count = walk->count;
     if (!count || !is_named(walk, count - 1, "jdk.internal.vm.Continuation.enter"))
@@ -169,7 +176,7 @@ static enum step step_into_heap(struct unwinding *u)
     bool walked = true;
     for (; walked && i < MAX_CHUNKS && chunks->each[i].sp; i++)
         walked = walk_chunk(u, chunk_sp(chunks->each[i]), chunk_bottom(chunks->each[i]));
-    if (walked && u->walk->count > count && java_end_vthread(u->walk))
+    if (walked && u->walk->count > count && end_vthread(u->walk))
         return STEP_ROOT;
     u->walk->ran_out |= (walked && i == MAX_CHUNKS) || u->walk->stack->flags & STACK_IS_CUT;
     u->reached_heap = true;
@@ -184,7 +191,7 @@ static enum step step_over_call(struct unwinding *u, struct position *at)
         struct interpreted_frame frame;
         if (!read_interpreted(u, *at, &frame) ||
             !push_interpreted(u, frame.method, frame.bytecode,
-                              processor_holds_monitor(u->walk, &frame) ? NOTE_HOLDS_MONITOR : 0))
+                              frame_holds_monitor(u->walk, &frame) ? NOTE_HOLDS_MONITOR : 0))
             return STEP_FAILED;
         walk_mark(u->walk, frame.bytecode_slot);
         if (!is_interpreter(u, frame.caller.pc)) /* which has no such slot to tell its call */
@@ -200,10 +207,10 @@ static enum step step_over_call(struct unwinding *u, struct position *at)
         return step_over_upcall(u, at);
     if (site->blob->kind == BLOB_THAW)
         return step_into_heap(u);
-    if (site->enters_vthread && java_end_vthread(u->walk))
+    if (site->enters_vthread && end_vthread(u->walk))
         return STEP_ROOT;
     return is_complete_frame(site) && push_site(u, site) &&
-                   processor_caller_below(u->walk, at->sp + site->blob->frame_size, at)
+                   frame_caller_below(u->walk, at->sp + site->blob->frame_size, at)
                ? STEP_TAKEN
                : STEP_FAILED;
 }
@@ -230,7 +237,7 @@ static bool is_next_interpreted_frame(struct unwinding *u, struct position at)
     struct interpreted_frame frame;
     if (!read_interpreted(u, at, &frame))
         return false;
-    return frame.call_sp ? frame.call_sp - at.sp + 16 <= MAX_CALL_PADDING
+    return frame.call_sp ? frame.call_sp - at.sp + 16 <= processor->max_call_padding
                          : at.fp - at.sp <= MAX_OPERAND_BYTES;
 }
 
@@ -245,7 +252,7 @@ static bool could_have_called(struct unwinding *u, struct position at, const str
     uint64_t target = 0;
     if (site && site->blob->kind == BLOB_THAW && (!callee || callee->kind <= BLOB_NATIVE_METHOD))
         return true;
-    if (!site || (!processor_follows_call(site, at.pc, &target) && !site->is_described))
+    if (!site || (!processor->follows_call(site, at.pc, &target) && !site->is_described))
         return false;
     if (callee && callee->kind <= BLOB_NATIVE_METHOD && !site->is_described &&
         site->blob->kind != BLOB_UPCALL)
@@ -259,8 +266,9 @@ static bool could_have_called(struct unwinding *u, struct position at, const str
         !code_cache_holds(u->with->cache, target))
         return true;
     const struct blob *called = sites_blob(u->with->sites, target, u->when);
+    bool is_trampoline = called == site->blob && target > at.pc;
     return !called || called->kind > BLOB_NATIVE_METHOD || called->method == callee->method ||
-           callee->kind == BLOB_DISPATCH;
+           callee->kind == BLOB_DISPATCH || is_trampoline;
 }
 
 /* Walks on from a guess. If that fails, takes its frames back and returns STACK_BROKEN. */
@@ -302,7 +310,7 @@ static enum stack_state search_callers(struct unwinding *u, uint64_t from, struc
     enum stack_state state = STACK_BROKEN;
     struct position caller;
     for (uint64_t end = from + 8; state == STACK_BROKEN && end <= from + SEARCH_BYTES &&
-                                  processor_caller_below(u->walk, end, &caller);
+                                  frame_caller_below(u->walk, end, &caller);
          end += 8) {
         if (!code_cache_holds(u->with->cache, caller.pc))
             continue;
@@ -316,6 +324,7 @@ static enum stack_state search_callers(struct unwinding *u, uint64_t from, struc
 static enum stack_state walk_from_interpreter(struct unwinding *u, struct position at)
 {
     const struct code_cache *cache = u->with->cache;
+    const __u64 *spare = u->walk->stack->spare.each;
     struct interpreted_frame frame;
     bool is_leaf =
         at.interrupted && at.pc == u->walk->stack->pc; /* else its registers are not at hand */
@@ -323,10 +332,10 @@ static enum stack_state walk_from_interpreter(struct unwinding *u, struct positi
         is_leaf && cache->method_entries <= at.pc && at.pc < cache->method_entries_end;
     size_t count = u->walk->count;
 
-    struct guesses guesses =
-        is_entering ? processor_guess_entry_callers(u->walk, at) : (struct guesses){0};
+    struct guesses guesses = is_entering ? processor->guess_entry_callers(u->walk, layout_of(u), at)
+                                         : (struct guesses){0};
     if (guesses.count) {
-        push_interpreted(u, processor_entered_method(u->walk), 0, 0);
+        push_interpreted(u, spare[processor->method_register], 0, 0);
         enum stack_state state = try_guesses(u, &guesses, NULL, 0);
         if (state != STACK_BROKEN || u->reached_heap)
             return state;
@@ -336,14 +345,15 @@ static enum stack_state walk_from_interpreter(struct unwinding *u, struct positi
     if (has_frame && (!frame.call_sp || frame.call_sp <= at.sp + 16)) {
         /* The method is the last of the frame's words to be needed, and may not be pushed yet. */
         uint64_t method =
-            is_entering && at.fp - at.sp < 24 ? processor_entered_method(u->walk) : frame.method;
+            is_entering && at.fp - at.sp < 24 ? spare[processor->method_register] : frame.method;
         uint64_t bytecode = frame.call_sp ? frame.bytecode
-                            : is_leaf     ? processor_running_bytecode(u->walk)
+                            : is_leaf     ? spare[processor->bytecode_register]
                                           : 0;
         if (push_interpreted(u, method, bytecode, 0))
             return walk_calls(u, frame.caller);
     }
-    guesses = is_leaf ? processor_guess_exit_callers(u->walk, at) : (struct guesses){0};
+    const struct site *site = is_leaf ? sites_find(u->with->sites, at.pc, true, u->when) : NULL;
+    guesses = site ? processor->guess_exit_callers(u->walk, site, at) : (struct guesses){0};
     enum stack_state state = try_guesses(u, &guesses, NULL, 0);
     /* A callee has returned, and its arguments are still on the stack. */
     if (state == STACK_BROKEN && !u->reached_heap && has_frame && is_next_interpreted_frame(u, at))
@@ -364,7 +374,7 @@ static enum stack_state walk_from_native_caller(struct unwinding *u, struct posi
 {
     struct position caller;
     size_t count = u->walk->count;
-    if (!processor_caller_by_link(u->walk, at.fp, &caller) ||
+    if (!frame_caller_by_link(u->walk, at.fp, &caller) ||
         code_cache_holds(u->with->cache, caller.pc))
         return STACK_BROKEN;
     enum native_end end = u->with->native.walk(u->with->native.context, u->walk, &caller);
@@ -384,9 +394,8 @@ static enum stack_state walk_from_thaw(struct unwinding *u, struct position at)
 {
     struct position carrier;
     size_t count = u->walk->count;
-    if (processor_caller_by_link(u->walk, at.fp, &carrier) &&
-        walk_calls(u, carrier) == STACK_WHOLE && u->walk->count > count &&
-        is_named(u->walk, count, "jdk.internal.vm.Continuation.run"))
+    if (frame_caller_by_link(u->walk, at.fp, &carrier) && walk_calls(u, carrier) == STACK_WHOLE &&
+        u->walk->count > count && is_named(u->walk, count, "jdk.internal.vm.Continuation.run"))
         return STACK_WHOLE;
     u->walk->count = count;
     return STACK_BROKEN;
@@ -409,7 +418,9 @@ static enum stack_state walk_unsure(struct unwinding *u, struct position at, int
     if (site->blob->kind == BLOB_THAW)
         return walk_from_thaw(u, at);
     bool is_linked = site->blob->kind > BLOB_NATIVE_METHOD && !points_to_interpreted_frame(u, at);
-    struct guesses guesses = processor_guess_callers(u->walk, site, at, is_linked);
+    struct guesses guesses = site->blob->kind <= BLOB_NATIVE_METHOD
+                                 ? processor->guess_method_callers(u->walk, site, at)
+                                 : processor->guess_stub_callers(u->walk, site, at, is_linked);
     enum stack_state state = try_guesses(u, &guesses, site->blob, depth);
     if (state == STACK_BROKEN && !u->reached_heap && is_linked && site->blob->kind >= BLOB_UPCALL)
         state = walk_from_native_caller(u, at, depth);
@@ -423,7 +434,7 @@ static void push_stub_called_natively(struct unwinding *u, struct position at)
     const struct site *site = sites_find(u->with->sites, at.pc, true, u->when);
     struct position caller;
     if (site && site->blob->kind == BLOB_STUB && !site->blob->frame_size && push_site(u, site) &&
-        processor_caller_by_link(u->walk, at.fp, &caller))
+        frame_caller_by_link(u->walk, at.fp, &caller))
         u->with->native.walk(u->with->native.context, u->walk, &caller);
 }
 
@@ -441,8 +452,8 @@ enum stack_state java_unwind(const struct java_unwinder *unwinder, struct walk *
     enum stack_state state =
         end == NATIVE_ROOT && !stack->anchor_sp ? STACK_WHOLE : walk_failure(walk);
     /* A thread that has left Java code says where, so its Java frames need no native unwinding. */
-    if (stack->anchor_sp && processor_anchored_frame(walk, stack->anchor_sp, stack->anchor_pc,
-                                                     stack->anchor_fp, &anchored)) {
+    if (stack->anchor_sp &&
+        frame_anchored(walk, stack->anchor_sp, stack->anchor_pc, stack->anchor_fp, &anchored)) {
         if (end == NATIVE_REACHED_JAVA && at.interrupted)
             push_stub_called_natively(&u, at);
         walk->ran_out = false;

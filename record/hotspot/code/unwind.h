@@ -37,9 +37,3 @@ enum stack_state java_unwind(const struct java_unwinder *unwinder, struct walk *
 /* Pushes the frames of an unmounted virtual thread, which are all in the stack's chunks. */
 enum stack_state java_unwind_frozen(const struct java_unwinder *unwinder, struct walk *walk,
                                     struct moment when);
-
-/*
- * A virtual thread's stack ends where it was entered, and like getStackTrace() leaves that out.
- * False if the walk has not come to that place.
- */
-bool java_end_vthread(struct walk *walk);

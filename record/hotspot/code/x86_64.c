@@ -3,131 +3,14 @@
 
 #include "record/hotspot/code/processor.h"
 
-#define WORD UINT64_C(8)
-
-/* Words below the frame pointer of an interpreted frame. JDK 8 has no mirror before the bytecode.
- */
-enum {
-    SENDER_SP = 1,
-    LAST_SP = 2,
-    METHOD = 3,
-    LOCALS = 7,
-    BYTECODE = 8,
-    BYTECODE_JDK8 = 7,
-    CALL_WRAPPER = 6
-};
-
-/* The order of ring_stack.spare. */
+/* The order of SPARE_REGISTERS. */
 enum {
     RAX,
     RBX,
     R13
 };
 
-/* No stub's frame, and no method's arguments and locals, are larger than this in practice. */
-enum {
-    MAX_SMALL_FRAME = 4096
-};
-
-bool processor_is_supported(void)
-{
-#ifdef __x86_64__
-    return true;
-#else
-    return false;
-#endif
-}
-
-bool processor_caller_below(struct walk *walk, uint64_t end, struct position *caller)
-{
-    *caller = (struct position){.sp = end};
-    return walk_word(walk, end - WORD, &caller->pc) &&
-           walk_saved_fp(walk, end - 2 * WORD, &caller->fp);
-}
-
-bool processor_caller_by_link(struct walk *walk, uint64_t fp, struct position *caller)
-{
-    return processor_caller_below(walk, fp + 2 * WORD, caller);
-}
-
-/* Newer JDKs keep some pointers into the frame as a count of words from the frame pointer. */
-static uint64_t absolute(uint64_t fp, uint64_t value)
-{
-    return value && value + (1 << 20) < 1 << 21 ? fp + value * WORD : value;
-}
-
-bool processor_interpreted_frame(struct walk *walk, const struct layout *layout, uint64_t fp,
-                                 struct interpreted_frame *frame)
-{
-    uint64_t bytecode_slot = layout->code_heaps == ABSENT ? BYTECODE_JDK8 : BYTECODE;
-    if (fp % WORD || !processor_caller_by_link(walk, fp, &frame->caller) ||
-        !walk_word(walk, fp - SENDER_SP * WORD, &frame->caller.sp) ||
-        !walk_word(walk, fp - LAST_SP * WORD, &frame->call_sp) ||
-        !walk_word(walk, fp - METHOD * WORD, &frame->method))
-        return false;
-    frame->bytecode_slot = fp - bytecode_slot * WORD;
-    frame->return_slot = fp + WORD;
-    if (!walk_word(walk, frame->bytecode_slot, &frame->bytecode))
-        frame->bytecode = 0;
-    frame->call_sp = absolute(fp, frame->call_sp);
-    frame->caller.sp = absolute(fp, frame->caller.sp);
-    return frame->caller.sp > fp;
-}
-
-/* The word under the bytecode's points to the last of its slots, each a lock and an object. */
-bool processor_holds_monitor(struct walk *walk, const struct interpreted_frame *frame)
-{
-    uint64_t end = frame->bytecode_slot - WORD;
-    uint64_t slot = absolute(frame->return_slot - WORD, walk_peek(walk, end));
-    for (; slot < end && end - slot < MAX_SMALL_FRAME; slot += 2 * WORD)
-        if (walk_peek(walk, slot + WORD))
-            return true;
-    return false;
-}
-
-bool processor_frozen_frame(struct walk *walk, const struct layout *layout, uint64_t sp,
-                            struct interpreted_frame *frame, uint64_t *next_sp, uint64_t *end)
-{
-    uint64_t fp, locals;
-    if (!walk_word(walk, sp - 2 * WORD, &fp))
-        return false;
-    fp = absolute(sp - 2 * WORD, fp);
-    if (fp < sp || !walk_word(walk, fp - LOCALS * WORD, &locals))
-        return false;
-    *next_sp = fp + 2 * WORD;
-    *end = absolute(fp, locals) + WORD;
-    /* The last frame of a chunk has no caller there to point to. */
-    *frame = (struct interpreted_frame){0};
-    processor_interpreted_frame(walk, layout, fp, frame);
-    return frame->method;
-}
-
-uint64_t processor_running_bytecode(const struct walk *walk)
-{
-    return walk->stack->spare[R13];
-}
-
-uint64_t processor_entered_method(const struct walk *walk)
-{
-    return walk->stack->spare[RBX];
-}
-
-bool processor_call_wrapper(struct walk *walk, const struct layout *layout, uint64_t fp,
-                            uint64_t *wrapper)
-{
-    uint64_t slot = layout->call_wrapper_slot == ABSENT ? 0 - (uint64_t)CALL_WRAPPER
-                                                        : layout->call_wrapper_slot;
-    return walk_word(walk, fp + slot * WORD, wrapper);
-}
-
-bool processor_anchored_frame(struct walk *walk, uint64_t sp, uint64_t pc, uint64_t fp,
-                              struct position *frame)
-{
-    *frame = (struct position){.pc = pc, .sp = sp, .fp = fp};
-    return pc || walk_word(walk, sp - WORD, &frame->pc);
-}
-
-bool processor_follows_call(const struct site *site, uint64_t pc, uint64_t *target)
+static bool follows_call(const struct site *site, uint64_t pc, uint64_t *target)
 {
     const uint8_t *end = site->code + CODE_BEFORE;
     int32_t distance;
@@ -152,7 +35,7 @@ static uint64_t first_address_loaded(struct memory *memory, uint64_t from, size_
 }
 
 /* The function jumps through a table of offsets, each to an instruction that loads one text. */
-uint64_t processor_text_of_case(struct memory *memory, uint64_t function, uint32_t index)
+static uint64_t text_of_case(struct memory *memory, uint64_t function, uint32_t index)
 {
     uint64_t table = first_address_loaded(memory, function, 24);
     uint64_t target = table + (uint64_t)(int32_t)memory_u32(memory, table + 4 * (uint64_t)index);
@@ -233,37 +116,30 @@ static uint64_t built_size(const struct site *site, uint64_t pc)
     return amount <= whole ? whole - amount : whole;
 }
 
-static void add(struct guesses *guesses, struct position caller)
-{
-    if (guesses->count < MAX_GUESSES)
-        guesses->callers[guesses->count++] = caller;
-}
-
 /* A return address `size` bytes above sp, with the caller's frame pointer below it or still in rbp.
  */
 static void add_at_depth(struct guesses *guesses, struct walk *walk, struct position at,
                          uint64_t size)
 {
     struct position caller = {.sp = at.sp + size + WORD, .fp = at.fp};
-    if (size ? processor_caller_below(walk, caller.sp, &caller)
-             : walk_word(walk, at.sp, &caller.pc))
-        add(guesses, caller);
+    if (size ? frame_caller_below(walk, caller.sp, &caller) : walk_word(walk, at.sp, &caller.pc))
+        guesses_add(guesses, caller);
 }
 
 /* The interpreter and its adapters keep the caller's sp in r13, and hold the return address in rax.
  */
 static void add_by_sender_sp(struct guesses *guesses, struct walk *walk, struct position at)
 {
-    const __u64 *spare = walk->stack->spare;
+    const __u64 *spare = walk->stack->spare.each;
     struct position caller = {.sp = spare[R13], .fp = at.fp};
     if (caller.sp - at.sp > MAX_SMALL_FRAME)
         return;
     if (walk_word(walk, at.sp, &caller.pc))
-        add(guesses, caller);
+        guesses_add(guesses, caller);
     caller.pc = spare[RAX];
-    add(guesses, caller);
+    guesses_add(guesses, caller);
     if (walk_word(walk, at.sp + WORD, &caller.pc))
-        add(guesses, caller);
+        guesses_add(guesses, caller);
 }
 
 static struct guesses guess_method_callers(struct walk *walk, const struct site *site,
@@ -282,12 +158,9 @@ static struct guesses guess_method_callers(struct walk *walk, const struct site 
     return guesses;
 }
 
-struct guesses processor_guess_callers(struct walk *walk, const struct site *site,
-                                       struct position at, bool is_linked)
+static struct guesses guess_stub_callers(struct walk *walk, const struct site *site,
+                                         struct position at, bool is_linked)
 {
-    if (site->blob->kind <= BLOB_NATIVE_METHOD)
-        return guess_method_callers(walk, site, at);
-
     struct guesses guesses = {.search_from = at.sp};
     const uint8_t *code = site->code + CODE_BEFORE;
     struct position caller;
@@ -300,8 +173,8 @@ struct guesses processor_guess_callers(struct walk *walk, const struct site *sit
         add_at_depth(&guesses, walk, at, WORD);
     }
     if (is_linked && at.fp - at.sp < MAX_SMALL_FRAME &&
-        processor_caller_by_link(walk, at.fp, &caller)) {
-        add(&guesses, caller);
+        frame_caller_by_link(walk, at.fp, &caller)) {
+        guesses_add(&guesses, caller);
         /* Below the link lies room for saved registers, where return addresses are stale. */
         guesses.search_from = at.fp + WORD;
     }
@@ -310,31 +183,50 @@ struct guesses processor_guess_callers(struct walk *walk, const struct site *sit
     return guesses;
 }
 
-struct guesses processor_guess_entry_callers(struct walk *walk, struct position at)
+static struct guesses guess_entry_callers(struct walk *walk, const struct layout *layout,
+                                          struct position at)
 {
+    (void)layout;
     struct guesses guesses = {0};
-    uint64_t sender_sp = walk->stack->spare[R13];
+    uint64_t sender_sp = walk->stack->spare.each[R13];
     struct position caller;
     if (sender_sp - at.sp > MAX_SMALL_FRAME)
         return guesses;
-    if (at.sp <= at.fp && at.fp < sender_sp && processor_caller_by_link(walk, at.fp, &caller)) {
+    if (at.sp <= at.fp && at.fp < sender_sp && frame_caller_by_link(walk, at.fp, &caller)) {
         caller.sp = sender_sp;
-        add(&guesses, caller);
+        guesses_add(&guesses, caller);
     }
     add_by_sender_sp(&guesses, walk, at);
     return guesses;
 }
 
 /* A return runs `mov rbx, sender sp; leave; pop r13; mov rsp, rbx; jmp r13`. */
-struct guesses processor_guess_exit_callers(struct walk *walk, struct position at)
+static struct guesses guess_exit_callers(struct walk *walk, const struct site *site,
+                                         struct position at)
 {
+    (void)site;
     struct guesses guesses = {0};
-    const __u64 *spare = walk->stack->spare;
+    const __u64 *spare = walk->stack->spare.each;
     struct position caller = {.pc = spare[R13], .sp = spare[RBX], .fp = at.fp};
     if (caller.sp - at.sp > MAX_SMALL_FRAME)
         return guesses;
-    add(&guesses, caller);
+    guesses_add(&guesses, caller);
     if (walk_word(walk, at.sp, &caller.pc))
-        add(&guesses, caller);
+        guesses_add(&guesses, caller);
     return guesses;
 }
+
+const struct processor x86_64_code = {
+    .bytecode_slot = 8,
+    .call_wrapper_slot = 6,
+    .bytecode_register = R13,
+    .method_register = RBX,
+    .max_call_padding = 320,
+    .graal_handler_size = 5,
+    .text_of_case = text_of_case,
+    .follows_call = follows_call,
+    .guess_method_callers = guess_method_callers,
+    .guess_stub_callers = guess_stub_callers,
+    .guess_entry_callers = guess_entry_callers,
+    .guess_exit_callers = guess_exit_callers,
+};

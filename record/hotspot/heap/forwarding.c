@@ -1,7 +1,6 @@
 #include "record/hotspot/heap/forwarding.h"
 
 #include "common/alloc.h"
-#include "record/hotspot/code/processor.h"
 
 enum {
     MAX_HEAP_SIZE = 1 << 20 /* of the struct ZHeap */
@@ -63,8 +62,7 @@ static void find_generations(struct vm vm, __u64 tables[2])
 static struct forwarding_config find_generational(struct vm vm)
 {
     const struct layout *at = vm.at;
-    if (!processor_is_supported() ||
-        !ARE_PRESENT(at->z_globals, at->z_good_mask, at->z_offset_mask, at->z_heap, at->z_heap_size,
+    if (!ARE_PRESENT(at->z_globals, at->z_good_mask, at->z_offset_mask, at->z_heap, at->z_heap_size,
                      at->z_page_allocator, at->z_page_table, at->z_granules, at->z_page,
                      at->z_page_start, at->z_shift, at->z_entries, at->z_forwarding_size))
         return (struct forwarding_config){0};

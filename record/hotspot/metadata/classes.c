@@ -132,11 +132,8 @@ static bool is_named(struct vm vm, uint64_t pool, uint64_t index, const char *na
 /* From JDK 21: name, signature, offset, access and flags, then a number for each of some flags. */
 static uint32_t offset_in_stream(struct vm vm, uint64_t klass, uint64_t pool, const char *field)
 {
-    enum {
-        HAS_INITIAL_VALUE = 1,
-        IS_GENERIC = 4,
-        IS_CONTENDED = 16
-    };
+    const uint64_t flags[] = {vm.at->field_initialized, vm.at->field_generic,
+                              vm.at->field_contended, vm.at->field_flat, vm.at->field_null_marker};
     uint8_t bytes[MAX_FIELD_BYTES];
     uint64_t array = memory_u64(vm.memory, klass + vm.at->class_field_stream);
     size_t size = MIN_OF(memory_u32(vm.memory, array), sizeof bytes);
@@ -149,10 +146,9 @@ static uint32_t offset_in_stream(struct vm vm, uint64_t klass, uint64_t pool, co
         uint32_t values[5];
         for (size_t i = 0; i < COUNT_OF(values); i++)
             values[i] = packed_number(&stream);
-        for (int extra =
-                 __builtin_popcount(values[4] & (HAS_INITIAL_VALUE | IS_GENERIC | IS_CONTENDED));
-             extra--;)
-            packed_number(&stream);
+        for (size_t i = 0; i < COUNT_OF(flags); i++)
+            if (flags[i] < 32 && values[4] >> flags[i] & 1)
+                packed_number(&stream);
         if (is_named(vm, pool, values[0], field))
             return values[2];
     }

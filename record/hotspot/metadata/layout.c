@@ -88,52 +88,57 @@ static uint64_t look_up(const struct dictionary *dictionary, const char *names)
     return ABSENT;
 }
 
-/* Entries that are optional alone, where one of two ways must be there. */
-static int check_alternatives(const struct layout *at)
+/* A JVM cannot be read without what is NEEDED. One that lacks what is WANTED is read in part. */
+enum need {
+    OPTIONAL,
+    WANTED,
+    NEEDED
+};
+
+/* A release is told by entries that it must have, so that no other can go missing unnoticed. */
+#define HAS(name) (at->name != ABSENT)
+#define SINCE_11 HAS(code_heaps)
+#define SINCE_21 HAS(class_field_stream)
+#define SINCE_24 (HAS(blob_mutable_data) || HAS(thread_owner_id) || HAS(mark_class_shift))
+#define WANTED_IF(condition) ((condition) ? WANTED : OPTIONAL)
+#define NEEDED_IF(condition) ((condition) ? NEEDED : OPTIONAL)
+#define FOR_ZGC WANTED_IF(is_z &&SINCE_21)
+#define FOR_OLD_ZGC WANTED_IF(is_z &&HAS(flag_types_are_numbers) && !SINCE_24)
+#define OLDER OPTIONAL /* what replaced it is asked for in its absence */
+#define NEWER OPTIONAL
+
+static void append_missing(const struct layout *at, bool is_z, enum need level, struct buffer *out)
 {
     const struct {
-        uint64_t one, other;
-        const char *name;
-    } pairs[] = {
-        {at->class_fields, at->class_field_stream, "InstanceKlass::_fieldinfo_stream"},
-        {at->next_thread, at->thread_list_items, "ThreadsList::_threads"},
-        {at->code_heap, at->code_heaps, "CodeCache::_heaps"},
-        {at->blob_code_begin, at->blob_code_offset, "CodeBlob::_code_offset"},
-        {at->nmethod_scopes_begin, at->nmethod_scopes_offset, "nmethod::_scopes_data_offset"},
-        {at->nmethod_pcs_end_offset, at->nmethod_immutable_data, "nmethod::_immutable_data"},
-        {at->nmethod_metadata_offset, at->blob_mutable_data, "CodeBlob::_mutable_data"},
-        {at->nmethod_entry, at->nmethod_entry_offset, "nmethod::_verified_entry_offset"},
-    };
-    for (size_t i = 0; i < COUNT_OF(pairs); i++)
-        if (pairs[i].one == ABSENT && pairs[i].other == ABSENT)
-            return fail(-ENOTSUP, "this JVM's structure tables lack %s", pairs[i].name);
-    if (at->pc_desc_size < 8 || at->pc_desc_size > 64)
-        return fail(-ENOTSUP, "this JVM's structure tables give an unlikely size for PcDesc");
-    return 0;
+        enum need need;
+        uint64_t value;
+        const char *names;
+    } entries[] = {
+#define LIST_ENTRY(need, name, names) {need, at->name, names},
+        LAYOUT_ENTRIES(LIST_ENTRY)};
+
+    for (size_t i = 0, count = 0; i < COUNT_OF(entries); i++)
+        if (entries[i].value == ABSENT && entries[i].need == level)
+            buffer_printf(out, "%s%.*s", count++ ? ", " : "", (int)strcspn(entries[i].names, "|"),
+                          entries[i].names);
+}
+
+void layout_append_missing(const struct layout *at, bool is_z, struct buffer *names)
+{
+    append_missing(at, is_z, WANTED, names);
 }
 
 static int fill(struct layout *layout, const struct dictionary *dictionary)
 {
-    enum {
-        OPTIONAL,
-        NEEDED
-    };
-    static const struct {
-        int need;
-        size_t offset;
-        const char *names;
-    } entries[] = {
-#define LIST_ENTRY(need, name, names) {need, offsetof(struct layout, name), names},
-        LAYOUT_ENTRIES(LIST_ENTRY)};
-
-    for (size_t i = 0; i < COUNT_OF(entries); i++) {
-        uint64_t value = look_up(dictionary, entries[i].names);
-        if (value == ABSENT && entries[i].need == NEEDED)
-            return fail(-ENOTSUP, "this JVM's structure tables lack %.*s",
-                        (int)strcspn(entries[i].names, "|"), entries[i].names);
-        memcpy((char *)layout + entries[i].offset, &value, sizeof value);
-    }
-    return check_alternatives(layout);
+#define LOOK_UP_ENTRY(need, name, names) layout->name = look_up(dictionary, names);
+    LAYOUT_ENTRIES(LOOK_UP_ENTRY)
+    SCOPED(buffer) missing = {0};
+    append_missing(layout, false, NEEDED, &missing);
+    if (missing.size)
+        return fail(-ENOTSUP, "this JVM's structure tables lack %s", buffer_text(&missing));
+    if (layout->pc_desc_size < 8 || layout->pc_desc_size > 64)
+        return fail(-ENOTSUP, "this JVM's structure tables give an unlikely size for PcDesc");
+    return 0;
 }
 
 int layout_read(struct layout *layout, struct memory *memory, struct symbol_finder symbols)

@@ -5,9 +5,12 @@
 #include "common/text.h"
 #include "record/hotspot/metadata/classes.h"
 
+typedef struct memory *memory_of;
+#define read_u64 memory_u64
+#include "bpf/shared/thread_slot.h"
+
 enum {
-    MAX_THREADS = 100000,
-    SLOT_REACH = 4096
+    MAX_THREADS = 100000
 };
 
 typedef ARRAY(uint64_t) address_list;
@@ -65,48 +68,13 @@ static uint64_t pthread_of(struct vm vm, uint64_t vm_thread)
                                      vm.at->os_thread_pthread);
 }
 
-#ifdef __aarch64__
-/*
- * Here glibc puts the thread-local base just past its struct pthread, whose size varies. The word
- * at the base points to a table of 16-byte entries, of which the second points to just above it.
- */
-static bool is_thread_local_base(struct memory *memory, uint64_t address)
-{
-    uint64_t table = memory_u64(memory, address);
-    return table && memory_u64(memory, table + 16) - (address + 16) < SLOT_REACH;
-}
-
-/* Makes `slot` count from the thread-local base, and not from the pthread_t. */
-static bool rebase_slot(struct memory *memory, const uint64_t pthreads[2], int32_t *slot)
-{
-    for (int32_t base = (*slot + 16) & ~15; base < SLOT_REACH; base += 16) {
-        if (is_thread_local_base(memory, pthreads[0] + (uint64_t)base) &&
-            is_thread_local_base(memory, pthreads[1] + (uint64_t)base)) {
-            *slot -= base;
-            return true;
-        }
-    }
-    return false;
-}
-#endif
-
-/*
- * HotSpot keeps the current Thread with pthread_setspecific(), which every thread stores at the
- * same distance from its pthread_t. Below that lies the stack, with stray copies, so look above.
- */
-static bool find_thread_slot(struct vm vm, uint64_t first, uint64_t second, int32_t *slot)
+static bool find_thread_slot(struct vm vm, uint64_t first, uint64_t second,
+                             struct thread_slot *slot)
 {
     SCOPED(cached_memory) cache = cached_memory(vm.memory);
-    uint64_t bases[] = {pthread_of(vm, first), pthread_of(vm, second)};
-    for (*slot = 0; *slot < SLOT_REACH; *slot += 8)
-        if (memory_u64(&cache.memory, bases[0] + (uint64_t)*slot) == first &&
-            memory_u64(&cache.memory, bases[1] + (uint64_t)*slot) == second)
-            break;
-    bool found = *slot < SLOT_REACH;
-#ifdef __aarch64__
-    found = found && rebase_slot(&cache.memory, bases, slot);
-#endif
-    return found;
+    struct known_thread known[] = {{pthread_of(vm, first), first},
+                                   {pthread_of(vm, second), second}};
+    return thread_slot_find(&cache.memory, known, slot);
 }
 
 uint64_t java_thread_object(const struct java_heap *heap, uint64_t vm_thread)

@@ -102,7 +102,8 @@ void vthread_list_read(struct vthread_list *list, struct vthreads *vthreads,
     for (size_t i = 0; i < list->objects.count; i++)
         add_scopes(&listing, list->objects.items[i]);
 
-    uint64_t pollers = class_static_field(objects, vthreads->poller_class, "POLLERS");
+    uint64_t pollers = class_static_field(objects, vthreads->poller_class, "POLLERS")
+                           ?: class_static_field(objects, vthreads->poller_class, "POLLER_GROUP");
     objects_each_element(objects,
                          pollers
                              ? object_field(objects, pollers, "readPollers")

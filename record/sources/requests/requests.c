@@ -7,6 +7,7 @@
 #include "bpf/requests/flags.h"
 #include "common/units.h"
 #include "record/base/capabilities.h"
+#include "record/kernel/socket_probes.h"
 #include "record/sources/requests/span_rows.h"
 #include "record/sources/requests/tcp_delays.h"
 #include "record/target/ports.h"
@@ -50,19 +51,7 @@ static int start(struct source_context *context)
     for (size_t i = 0; i < options->ports.count; i++)
         serve(settings, options->ports.items[i]);
 
-    static const char *const stand_ins[][2] = {{"on_read_return", "tcp_recvmsg"},
-                                               {"on_write_return", "tcp_sendmsg"},
-                                               {"on_sendfile_return", "tcp_sendpage"},
-                                               {"on_unix_read_return", "unix_stream_recvmsg"},
-                                               {"on_unix_write_return", "unix_stream_sendmsg"}};
-    bool has_tracepoints = probes_have_tracepoint(context->probes, "sock_send_length");
-    for (size_t i = 0; i < COUNT_OF(stand_ins); i++)
-        if (has_tracepoints || !probes_have_function(context->probes, stand_ins[i][1]))
-            probe_set_leave_out(context->programs, stand_ins[i][0]);
-    int err = probe_set_load(context->programs);
-    if (err && !has_tracepoints)
-        return fail(err, "before Linux 6.3 it needs fexit, and %s", error_message());
-    return err;
+    return socket_probes_load(context->probes, context->programs);
 }
 
 struct listening {

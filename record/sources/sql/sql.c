@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "bpf/sql/sql.h"
+#include "record/kernel/socket_probes.h"
 #include "record/sources/source.h"
 #include "record/sources/sql/mask.h"
 
@@ -38,16 +39,7 @@ static int start(struct source_context *context)
 {
     struct queries *queries = context->state;
     const struct options *options = context->options;
-    bool has_tracepoints = probes_have_tracepoint(context->probes, "sock_send_length");
-    if (has_tracepoints) {
-        probe_set_leave_out(context->programs, "on_read_return");
-        probe_set_leave_out(context->programs, "on_write_return");
-    }
-    int err = probe_set_load(context->programs);
-    if (err)
-        return has_tracepoints
-                   ? err
-                   : fail(err, "before Linux 6.3 it needs fexit, and %s", error_message());
+    TRY(socket_probes_load(context->probes, context->programs));
     struct sql_settings *settings = probe_set_map_memory(context->programs, "sql_settings");
     if (!settings)
         return -ENOMEM;

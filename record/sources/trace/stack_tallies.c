@@ -73,15 +73,13 @@ static bool describe(struct site_tally *site, const struct event *event)
         return false;
     struct site_start start = {.sp = stack->sp,
                                .pc = stack->pc,
+                               .link = stack->link,
                                .anchor_sp = stack->anchor_sp,
                                .anchor_pc = stack->anchor_pc,
                                .serial = event->raw->serial,
                                .probe = event->raw->trace.probe,
                                .epoch = stack->flags & STACK_HAS_EPOCH ? stack->epoch : 0,
                                .is_virtual = event->raw->vthread != 0};
-#ifdef __aarch64__
-    start.link = stack->spare[0];
-#endif
     site->key = site_key(&start);
     site->fp = walk_holds(walk, stack->fp) ? stack->fp : 0;
     site->anchor_fp = stack->anchor_sp && walk_holds(walk, stack->anchor_fp) ? stack->anchor_fp : 0;

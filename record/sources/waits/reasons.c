@@ -57,6 +57,8 @@ static const struct rule {
     /* The kernel. */
     {"handle_mm_fault", CAUSE_MAJOR_FAULT, OVERRIDING, 0},
     {"get_signal", .traits = IS_STOPPED},
+    {"__refrigerator",
+     .traits = IS_STOPPED}, /* the freezer, which has no state of its own before 6.1 */
     {"mem_cgroup_handle_over_high", .traits = IS_OVER_HIGH},
     {"__mem_cgroup_handle_over_high", .traits = IS_OVER_HIGH},
     {"sock_recvmsg", CAUSE_NET_WAIT, WEAK, 0},

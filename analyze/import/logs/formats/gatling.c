@@ -1,6 +1,6 @@
 /*
- * Gatling's simulation.log. What comes between REQUEST and the name differs by version, so a row
- * is read backwards from its status:
+ * Gatling's simulation.log before 3.13. What comes between REQUEST and the name differs by version,
+ * so a row is read backwards from its status:
  *
  *     REQUEST [scenario] [user] groups name start end OK|KO [message]
  */
@@ -21,13 +21,6 @@ static bool is_text(const char *head, size_t size)
         if (text_starts_with(head, STARTS[i]))
             return strstr(head, "\tOK") || strstr(head, "\tKO") || strstr(head, "RUN\t");
     return false;
-}
-
-/* A zero for the run's record, then the version as a string after its length in four bytes. */
-static bool is_binary(const char *head, size_t size)
-{
-    return size > 8 && !memcmp(head, "\0\0\0\0", 4) && head[4] > 2 && is_digit(head[5]) &&
-           head[6] == '.';
 }
 
 static int read_request(struct reader *reader, const struct cells *cells, struct log_row *row)
@@ -66,10 +59,4 @@ const struct log_format GATLING_TEXT = {
     .recognise = is_text,
     .next = next,
     .state_size = sizeof(struct cells),
-};
-
-const struct log_format GATLING_BINARY = {
-    .recognise = is_binary,
-    .refusal = "it is a binary Gatling log, as newer versions write; only the text log of older "
-               "ones can be read, or a CSV of start and duration",
 };

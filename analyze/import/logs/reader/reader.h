@@ -37,6 +37,7 @@ struct log_format {
     bool nests_parts;        /* so the row after a sum is never one of its parts */
     const char *finer_times; /* how to get better than whole seconds */
     const char *if_empty;    /* why a file may hold no requests */
+    const char *omission;    /* which requests the tool leaves out */
 
     /* One of these tells the format: from the start of the file, or from a table's first row. */
     bool (*recognise)(const char *head, size_t size);

@@ -356,7 +356,8 @@ int sheet_request(struct reader *reader, struct log_row *row)
     TRY(read_row_time(reader, COLUMN_TIME, &row->ts));
     TRY(read_row_duration(reader, row));
     const char *connect = sheet_cell(reader, COLUMN_CONNECT);
-    if (*connect && read_duration(&reader->notation, connect, MILLISECOND, &row->connect_dur))
+    if (*connect && read_duration(&reader->notation, connect, reader->sheet->columns.duration_unit,
+                                  &row->connect_dur))
         row->connect_dur = 0;
     row->ok = read_outcome(reader);
     row->label =
