@@ -23,7 +23,8 @@ struct {
     __type(value, struct waiter);
 } unmounted_waiters SEC(".maps");
 
-static __always_inline int contend(void *context, __u64 monitor, bool unmounts)
+SEC("uprobe")
+int BPF_KPROBE(on_contention, __u64 monitor)
 {
     PROBE(probe);
     if (!probe_begin(&probe, SOURCE_LOCKS))
@@ -37,33 +38,25 @@ static __always_inline int contend(void *context, __u64 monitor, bool unmounts)
     event.lock.tag = read_u64(0, object + jvm->heap.tag_offset) & jvm->heap.tag_mask;
     event.lock.owner = read_u64(0, monitor + jvm->monitor_owner);
     event.lock.is_entry = true;
-    if (unmounts)
-        bpf_map_update_elem(&unmounted_waiters, &(struct vthread_key){event.vthread, event.pid},
-                            &(struct waiter){event.ts, event.tid, event.serial}, BPF_ANY);
-    else
-        probe.thread->lock = (struct lock_state){monitor, event.ts, event.vthread};
-    probe_send_stack(context, &probe, &event, 0);
+    probe.thread->lock = (struct lock_state){monitor, event.ts, event.vthread, false};
+    probe_send_stack(ctx, &probe, &event, 0);
     return 0;
 }
 
-SEC("uprobe")
-int BPF_KPROBE(on_contention, __u64 monitor)
-{
-    return contend(ctx, monitor, false);
-}
-
-/* From JDK 27 the same function serves a thread that returns from Object.wait. */
-SEC("uprobe")
-int BPF_KPROBE(on_first_contention, __u64 monitor, void *thread, void *node, __u8 has_waited)
-{
-    return has_waited ? 0 : contend(ctx, monitor, false);
-}
-
+/* The contention that its carrier has just begun goes on while it is unmounted. */
 SEC("uprobe")
 int BPF_KPROBE(on_vthread_contention, __u64 monitor, void *thread, __u64 node)
 {
+    PROBE(probe);
     /* With a node, it is a thread that returns from Object.wait. */
-    return node ? 0 : contend(ctx, monitor, true);
+    if (node || !probe_begin(&probe, SOURCE_LOCKS) || probe.thread->lock.monitor != monitor)
+        return 0;
+    struct thread_state *carrier = probe.thread;
+    bpf_map_update_elem(
+        &unmounted_waiters, &(struct vthread_key){carrier->lock.vthread, carrier->pid},
+        &(struct waiter){carrier->lock.from_ts, carrier->tid, carrier->serial}, BPF_ANY);
+    carrier->lock = (struct lock_state){0};
+    return 0;
 }
 
 SEC("uprobe")
@@ -105,11 +98,15 @@ int BPF_PROG(on_lock_switch, bool preempted, struct task_struct *previous, struc
         return 0;
     if (probe_focus(&probe, previous) && probe.thread->lock.monitor) {
         const struct jvm_config *jvm = jvm_of(&probe);
-        if (!jvm || read_u64(0, probe.thread->vm_thread + jvm->entering_monitor) !=
-                        probe.thread->lock.monitor)
-            probe.thread->lock.monitor = 0;
+        struct lock_state *lock = &probe.thread->lock;
+        __u64 vm_thread = probe.thread->vm_thread;
+        /* It can lose its CPU before it has said which monitor it is entering. */
+        if (jvm && read_u64(0, vm_thread + jvm->entering_monitor) == lock->monitor)
+            lock->is_blocked = true;
+        else if (!jvm || lock->is_blocked || read_u64(0, vm_thread + jvm->waiting_monitor))
+            *lock = (struct lock_state){0};
     }
-    if (probe_focus(&probe, next) && probe.thread->lock.monitor) {
+    if (probe_focus(&probe, next) && probe.thread->lock.is_blocked) {
         struct ring_event event = probe_bare_event(&probe, EVENT_LOCK, probe.thread->lock.from_ts);
         event.vthread = probe.thread->lock.vthread;
         event.lock.dur = bpf_ktime_get_ns() - event.ts;

@@ -122,7 +122,7 @@ CREATE TABLE frames (
     -- debug points, before and after the address, give a range of lines and the inlined methods that
     -- they share. Each of these three marks is 1 or NULL.
     from_line INTEGER, to_line INTEGER, approximate INTEGER,
-    holds_monitor INTEGER,  -- it is inside synchronized; x86-64 only
+    holds_monitor INTEGER,  -- it is inside synchronized
     too_large     INTEGER   -- it is interpreted, and has over the 8,000 bytes that HotSpot compiles
 );
 

@@ -57,8 +57,8 @@ struct rq {
 
 struct cfs_rq {
     struct rq *rq;
-    __u64 throttled_clock_self, throttled_clock_self_time;      /* from Linux 6.5 */
-    __u64 throttled_clock_pelt_time, throttled_clock_task_time; /* before; the latter until 5.18 */
+    __u64 throttled_clock_self, throttled_clock_self_time;      /* from Linux 6.6 */
+    __u64 throttled_clock_pelt_time, throttled_clock_task_time; /* before, by either name */
 };
 
 struct sched_entity {

@@ -39,6 +39,7 @@ struct mount_state {
 struct lock_state {
     __u64 monitor, from_ts;
     __s64 vthread;
+    bool is_blocked; /* it was entering that monitor as it last left its CPU */
 };
 
 /* All of a thread's waits under the threshold, outside faults. */

@@ -3,12 +3,8 @@
 
 static const struct function_probe until_23 = {"on_contention", "_ZN13ObjectMonitor6EnterIE", true};
 
-static const struct function_probe
-    until_26 = {"on_contention", "_ZN13ObjectMonitor14enter_internalEP10JavaThread", true},
-    from_27 = {"on_first_contention",
-               "_ZN13ObjectMonitor14enter_internalEP10JavaThreadP12ObjectWaiterb", true};
-
 static const struct function_probe from_24[] = {
+    {"on_contention", "_ZN13ObjectMonitor26enter_with_contention_markE", true},
     {"on_vthread_wait", "_ZN13ObjectMonitor12vthread_waitE", false},
     {"on_vthread_retry", "_ZN13ObjectMonitor16resume_operationE", false},
     {"on_vthread_contention", "_ZN13ObjectMonitor21vthread_monitor_enterE", false},
@@ -20,11 +16,9 @@ static int find_probes(const struct source_context *context, const struct proces
     (void)context;
     if (!jvm_kernel_config(process->jvm)->monitor_owner)
         return fail(-ENOTSUP, "this JVM's structure tables lack ObjectMonitor::_owner");
-    if (!source_find_functions(process, &until_23, 1, points))
-        return 0;
-    if (source_find_functions(process, &from_27, 1, points))
-        TRY(source_find_functions(process, &until_26, 1, points));
-    return source_find_functions(process, from_24, COUNT_OF(from_24), points);
+    return source_find_functions(process, &until_23, 1, points)
+               ? source_find_functions(process, from_24, COUNT_OF(from_24), points)
+               : 0;
 }
 
 static void handle(struct source_context *context, const struct event *event)

@@ -11,6 +11,8 @@ const TOLERANCE = 0.15;
 const SMALL_HEAP = ['-Xmx256m', '-Xmn16m'];
 
 const garbage = (jdk, flags = SMALL_HEAP) => java(jdk, 'Garbage', { flags });
+/** For a truth that the workload computes from its objects' sizes. */
+const sizedGarbage = (jdk) => garbage(jdk, [...SMALL_HEAP, ...(jdk.release > 25 ? ['-XX:-UseCompactObjectHeaders'] : [])]);
 
 function lineOf(kind) {
   const lines = fs.readFileSync(path.join(root, 'tests/workloads/Garbage.java'), 'utf8').split('\n');
@@ -55,7 +57,7 @@ for (const collector of full ? ['G1', 'Parallel', 'Serial', 'Z'] : ['G1']) {
 
 jvmTest('allocations of a virtual thread are its own, and those of another JVM are not seen', async (t, jdk) => {
   if (jdk.release < 21) return t.skip('needs virtual threads');
-  const [workload, other] = await Promise.all([startWorkload(t, garbage(jdk)), startWorkload(t, garbage(jdk))]);
+  const [workload, other] = await Promise.all([startWorkload(t, sizedGarbage(jdk)), startWorkload(t, garbage(jdk))]);
   const watch = await attach(t, workload, ['-e', 'allocs']);
   const [truth] = await Promise.all([workload.step('orders,names 5000 20000 virtual'), other.step('tables 100 9000 platform')]);
   const recording = await watch.stop();
@@ -66,7 +68,7 @@ jvmTest('allocations of a virtual thread are its own, and those of another JVM a
 if (full) {
   jvmTest('a strict rhythm does not mislead the samples', async (t, jdk) => {
     if (jdk.release === 8) return t.skip('JDK 8 is partial');
-    const { recording, truths: [{ rhythm }] } = await recordSteps(t, garbage(jdk), ['rhythm 1500 100000 platform'], ['-e', 'allocs', '--stack-budget', '128M']);
+    const { recording, truths: [{ rhythm }] } = await recordSteps(t, sizedGarbage(jdk), ['rhythm 1500 100000 platform'], ['-e', 'allocs', '--stack-budget', '128M']);
     assertAttributed(t, recording, { names: rhythm / 3, orders: rhythm * 2 / 3 });
   });
 

@@ -162,8 +162,9 @@ namespaceTest('a container is listed with its pod, and recorded from a debug con
   const recorder = start(t, program, args);
   await recorder.waitFor('stderr', /^stallrec: recording/m);
   const truth = await workload.step(WORK);
-  await workload.finish();
+  process.kill(childOf(recorder.pid), 'SIGINT');
   assert.equal((await recorder.wait()).status, 0, recorder.stderr);
+  await workload.finish();
   assert.equal(assertWholeStacks(path.join(image, 'run'), truth).pid, 1);
 });
 

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { assertAtLeast, attach, java, jvmTest, recordSteps, startWorkload } from '../lib/record.js';
-import { full, root, sql } from '../lib/run.js';
+import { build, full, output, root, scratch, sql } from '../lib/run.js';
 import { LADDER_FLAGS, assertLadder, assertShare, stacksOf } from '../lib/stacks.js';
 
 const FAST = ['-F', 499, '-e', 'cpu,faults'];
@@ -48,6 +48,18 @@ jvmTest('no sample in a prologue, an adapter or a stub skips or repeats a caller
   const { recording } = await recordSteps(t, java(jdk, 'Ladder', { flags: LADDER_FLAGS }), ['climb climber'], ['-e', 'cpu', '-F', 1999]);
   assertLadder(t, recording, 'climber', 0.97);
 });
+
+if (full) {
+  jvmTest('nor does one with code from an ahead-of-time cache, whose stubs have other names', async (t, jdk) => {
+    if (jdk.release < 25) return t.skip('needs the caches of JDK 25');
+    const [jar, cache] = ['ladder.jar', 'ladder.aot'].map((name) => path.join(scratch(), name));
+    output('jar', ['cf', jar, '-C', path.join(build, 'tests/workloads/classes'), '.']);
+    const args = (flag) => [flag, '-Xlog:disable', ...LADDER_FLAGS, '-cp', jar, 'workloads.Ladder'];
+    output(jdk.java, args(`-XX:AOTCacheOutput=${cache}`), { input: 'climb a\nvirtual b\n' });
+    const { recording } = await recordSteps(t, [jdk.java, '-XX:AOTMode=on', ...args(`-XX:AOTCache=${cache}`)], ['climb climber', 'virtual starter'], ['-e', 'cpu', '-F', 1999]);
+    for (const thread of ['climber', 'ForkJoinPool-*']) assertLadder(t, recording, thread, 0.97);
+  });
+}
 
 jvmTest('deep stacks are whole, and those past the limit are marked cut', async (t, jdk) => {
   const steps = ['deep driver', 'wide driver', 'endless driver'];

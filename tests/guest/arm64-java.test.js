@@ -20,7 +20,8 @@ for (const release of RELEASES) {
     assertLadder(t, recording, 'a-thread-with-a-long-name', 0.95);
     if (release >= 21) assertLadder(t, recording, 'ForkJoinPool-*', 0.95);
     assertRests(recording, printed);
-    assertAtLeast(sqlValue(recording, "SELECT count(*) FROM collections WHERE reason = 'Allocation Failure'"), 1, 'collections with their reason');
+    // Debian's JDK 8 is stripped.
+    if (release > 8) assertAtLeast(sqlValue(recording, "SELECT count(*) FROM collections WHERE reason IN ('Allocation Failure', 'G1 Evacuation Pause')"), 1, 'collections with their reason');
   });
 }
 

@@ -44,7 +44,7 @@ export function assertRests(recording, printed) {
   const rests = sql(recording, `
     SELECT (SELECT json_group_array(name || ':' || line)
             FROM (SELECT * FROM stack_frames WHERE stack_id = stacks.id AND line > 0 ORDER BY depth)) AS frames
-    FROM stalls JOIN stacks ON stacks.id = stack_id WHERE complete AND cause = 'sleep' AND text GLOB '*Ladder.rest;*' ORDER BY ts`);
+    FROM stalls JOIN stacks ON stacks.id = stack_id WHERE complete AND cause = 'sleep' AND dur > 1e8 AND text GLOB '*Ladder.rest;*' ORDER BY ts`);
   const callers = rests.map((row) => JSON.parse(row.frames).filter((frame) => !frame.includes('runWith:')))
     .map((frames) => frames.slice(frames.findIndex((frame) => frame.includes('Ladder.rest')) + 1).join(' '));
   assert.deepEqual(callers, [...printed.matchAll(/^callers: (.*)/gm)].map((match) => match[1]));
