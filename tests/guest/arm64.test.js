@@ -22,7 +22,7 @@ test('arm64: counters, samples and faults of native code', { skip }, async (t) =
   // QEMU counts instructions only with -icount, which makes each of them a nanosecond.
   const recorded = boot(
     `record_step counted 50000000 "-e pmu" loops
-     record_step usual 200000000 "-e default" loops
+     record_step usual 1000000000 "-e default" loops
      record_step sampled 50000000 "-e cpu -F 999 --pmu cycles:500000" loops
      record_step faulted 5000 "-e faults" storm`,
     { qemuArgs: ['-icount', 'shift=0,sleep=off'] },

@@ -181,6 +181,24 @@ static bool has_saved_link(struct walk *walk, uint64_t end)
            !((saved ^ walk->stack->link) & ADDRESS_BITS);
 }
 
+static bool frameless_caller(struct walk *walk, struct position at, struct position *caller)
+{
+    *caller = (struct position){walk->stack->link & ADDRESS_BITS, at.sp, at.fp, false};
+    return has_registers(walk, at);
+}
+
+/* A large frame saves the pair before it takes the rest of its room. */
+static void add_in_prologue(struct guesses *guesses, struct walk *walk, const struct blob *blob,
+                            struct position at)
+{
+    if (at.pc > blob->entry && has_saved_link(walk, at.sp + blob->frame_size))
+        add_below(guesses, walk, at.sp + blob->frame_size);
+    else if (at.pc > blob->entry && has_saved_link(walk, at.sp + PAIR))
+        add_below(guesses, walk, at.sp + PAIR);
+    else
+        add_in_registers(guesses, walk, at, at.sp);
+}
+
 static struct guesses guess_method_callers(struct walk *walk, const struct site *site,
                                            struct position at)
 {
@@ -190,14 +208,11 @@ static struct guesses guess_method_callers(struct walk *walk, const struct site 
     struct outlook outlook = has_registers(walk, at) ? look_ahead(site, at) : (struct outlook){0};
     bool is_prologue = has_registers(walk, at) && at.pc < blob->frame_complete;
     /* An on-stack replacement has a second prologue. Other code may save the pair for a moment. */
-    if (outlook.will == SAVES && !is_prologue && outlook.end > at.sp - PAIR && outlook.end <= end)
-        is_prologue = true;
+    is_prologue |= outlook.will == SAVES && outlook.end >= at.sp && outlook.end <= end;
     if (outlook.will != UNKNOWN && (outlook.will != SAVES || is_prologue) && outlook.end >= at.sp)
         add_outlook(&guesses, walk, at, outlook);
-    else if (is_prologue && (at.pc <= blob->entry || !has_saved_link(walk, end)))
-        has_saved_link(walk, at.sp + PAIR) && at.pc > blob->entry
-            ? add_below(&guesses, walk, at.sp + PAIR)
-            : add_in_registers(&guesses, walk, at, at.sp);
+    else if (is_prologue)
+        add_in_prologue(&guesses, walk, blob, at);
     else if (instruction_at(site, -1) == PUSH_LEAF_PC ||
              (instruction_at(site, -2) == PUSH_LEAF_PC &&
               is_call_by_register(instruction_at(site, -1))))
@@ -292,6 +307,7 @@ const struct processor arm64_code = {
     .graal_handler_size = 4,
     .text_of_case = text_of_case,
     .follows_call = follows_call,
+    .frameless_caller = frameless_caller,
     .guess_method_callers = guess_method_callers,
     .guess_stub_callers = guess_stub_callers,
     .guess_entry_callers = guess_entry_callers,

@@ -47,6 +47,9 @@ struct processor {
     /* Whether a call ends at the site. `target` is where it goes, or 0 if that is in a register. */
     bool (*follows_call)(const struct site *site, uint64_t pc, uint64_t *target);
 
+    /* Where interrupted code would return to, if it had only just been called. */
+    bool (*frameless_caller)(struct walk *walk, struct position at, struct position *caller);
+
     /* For compiled methods. The first guess is the one that the code itself shows. */
     struct guesses (*guess_method_callers)(struct walk *walk, const struct site *site,
                                            struct position at);

@@ -10,6 +10,7 @@ enum {
     SEARCH_BYTES = 1536, /* of saved registers above a frame */
     MAX_OPERAND_BYTES = 1024,
     MAX_ENTRY_FRAMES = 4,
+    MAX_TRAMPOLINE_SIZE = 32,
 };
 
 struct unwinding {
@@ -401,6 +402,20 @@ static enum stack_state walk_from_thaw(struct unwinding *u, struct position at)
     return STACK_BROKEN;
 }
 
+/* A method reaches the interpreter, or far code, by calling a few instructions after its own. */
+static bool is_in_trampoline(struct unwinding *u, const struct site *site, struct position at,
+                             struct position *caller)
+{
+    if (!at.interrupted || site->blob->kind != BLOB_METHOD ||
+        !processor->frameless_caller(u->walk, at, caller) || caller->pc < site->blob->code ||
+        caller->pc > at.pc)
+        return false;
+    const struct site *call = find_call_site(u, *caller);
+    uint64_t target = 0;
+    return call && processor->follows_call(call, caller->pc, &target) && target >= caller->pc &&
+           at.pc - target < MAX_TRAMPOLINE_SIZE;
+}
+
 /* Walks from a frame that was interrupted, or that called something other than a Java method. */
 static enum stack_state walk_unsure(struct unwinding *u, struct position at, int depth)
 {
@@ -412,7 +427,12 @@ static enum stack_state walk_unsure(struct unwinding *u, struct position at, int
         at.interrupted ? sites_find(u->with->sites, at.pc, true, u->when) : find_call_site(u, at);
     if (site && site->is_described && !at.interrupted && site->blob->kind == BLOB_METHOD)
         return walk_calls(u, at);
-    if (!site || depth > MAX_STUB_DEPTH || !push_site(u, site))
+    if (!site || depth > MAX_STUB_DEPTH)
+        return STACK_BROKEN;
+    struct position caller;
+    if (is_in_trampoline(u, site, at, &caller))
+        return walk_calls(u, caller);
+    if (!push_site(u, site))
         return STACK_BROKEN;
 
     if (site->blob->kind == BLOB_THAW)

@@ -142,6 +142,12 @@ static void add_by_sender_sp(struct guesses *guesses, struct walk *walk, struct 
         guesses_add(guesses, caller);
 }
 
+static bool frameless_caller(struct walk *walk, struct position at, struct position *caller)
+{
+    *caller = (struct position){.pc = walk_peek(walk, at.sp), .sp = at.sp + WORD, .fp = at.fp};
+    return caller->pc;
+}
+
 static struct guesses guess_method_callers(struct walk *walk, const struct site *site,
                                            struct position at)
 {
@@ -225,6 +231,7 @@ const struct processor x86_64_code = {
     .graal_handler_size = 5,
     .text_of_case = text_of_case,
     .follows_call = follows_call,
+    .frameless_caller = frameless_caller,
     .guess_method_callers = guess_method_callers,
     .guess_stub_callers = guess_stub_callers,
     .guess_entry_callers = guess_entry_callers,
