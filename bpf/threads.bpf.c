@@ -21,8 +21,10 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
     if (!probe_open(&probe, SOURCE_THREADS) || !probe.settings->follow_children)
         return 0;
     __u32 from = pid_of(probe.settings, parent), pid = pid_of(probe.settings, child);
-    if (pid && pid != from && *followed_word(probe.settings, from) & followed_bit(from))
-        __sync_fetch_and_or(followed_word(probe.settings, pid), followed_bit(pid));
+    if (!pid || pid == from || !is_followed(probe.settings, from))
+        return 0;
+    __sync_fetch_and_or(followed_word(probe.settings, pid), followed_bit(pid));
+    probe.settings->sole_pid = 0;
     return 0;
 }
 
@@ -63,15 +65,18 @@ int BPF_PROG(on_exit, struct task_struct *task)
     if (!probe.settings)
         return 0;
     __u32 pid = pid_of(probe.settings, task);
-    bool is_last = task->signal->live.counter == 0;
+    bool is_last = BPF_CORE_READ(task, signal, live.counter) == 0;
     if (on && probe_focus(&probe, task)) {
         if (mounts_are_watched(&probe))
             close_mount(&probe);
         struct ring_event event = probe_bare_event(&probe, EVENT_THREAD_EXIT, bpf_ktime_get_ns());
         /* This may be the JVM shutting down, and its last stacks need its memory. */
-        probe_try_send(&probe, &event, probe.thread->vm_thread || is_last);
+        probe_try_send(&probe, &event,
+                       is_last || (probe.thread->vm_thread && may_hurry(&probe, event.ts)));
     }
-    if (is_last && *followed_word(probe.settings, pid) & followed_bit(pid))
+    if (is_last && is_followed(probe.settings, pid)) {
         __sync_fetch_and_and(followed_word(probe.settings, pid), ~followed_bit(pid));
+        probe.settings->sole_pid = 0;
+    }
     return 0;
 }

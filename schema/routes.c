@@ -95,10 +95,11 @@ static struct word known_method(const struct request_target *target)
 /* How many of the bytes come before any of `ends`, or a NUL. */
 static size_t size_before(const char *bytes, size_t size, const char *ends)
 {
-    size_t at = 0;
-    while (at < size && !strchr(ends, bytes[at]))
-        at++;
-    return at;
+    for (size_t i = 0; i <= strlen(ends); i++) {
+        const char *end = size ? memchr(bytes, ends[i], size) : NULL;
+        size = end ? (size_t)(end - bytes) : size;
+    }
+    return size;
 }
 
 bool request_target_parse(const char *text, size_t size, struct request_target *target)

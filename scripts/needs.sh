@@ -68,6 +68,7 @@ fuzz    llvm                 has_command llvm-symbolizer
 fuzz    zstd                 has_command zstd
 bench   linux-perf           has_command perf
 bench   time                 has_gnu_time
+bench   nghttp2-client       has_command h2load
 bench   wrk                  has_command wrk
 bench   libssl-dev           has_library openssl
 browser chromium             has_chromium

@@ -152,7 +152,9 @@ struct probe {
 };
 
 enum {
-    MAX_RUN_NS = 100 * 1000 /* a longer one has been interrupted */
+    MAX_RUN_NS = 100 * 1000, /* a longer one has been interrupted */
+    HURRY_PERIOD_NS = 50 * 1000 * 1000,
+    HURRY_BURST = 100,
 };
 
 static __always_inline void probe_start_clock(struct probe *probe, enum source_id source)
@@ -209,6 +211,22 @@ static __always_inline __u64 followed_bit(__u32 pid)
     return 1ULL << pid % 64;
 }
 
+static __always_inline bool is_followed(struct settings *settings, __u32 pid)
+{
+    __u32 sole = settings->sole_pid;
+    return sole ? pid == sole : *followed_word(settings, pid) & followed_bit(pid);
+}
+
+/* Lets something happen once a `period` on this CPU, after a first `burst` of times. */
+static __always_inline bool take_turn(__u64 *used_until, __u64 now, __u64 period, __u64 burst)
+{
+    __u64 until = *used_until > now ? *used_until : now;
+    if (until > now + burst * period)
+        return false;
+    *used_until = until + period;
+    return true;
+}
+
 static __always_inline void probe_count_loss(const struct probe *probe, enum loss_reason reason)
 {
     /* Older verifiers forget a bound once the compiler loads the value again. */
@@ -257,7 +275,7 @@ static __always_inline bool probe_focus_with(struct probe *probe, struct task_st
                                              __u64 flags)
 {
     __u32 pid = pid_of(probe->settings, task);
-    if (!(*followed_word(probe->settings, pid) & followed_bit(pid)))
+    if (!is_followed(probe->settings, pid))
         return false;
     probe->task = task;
     probe->thread = bpf_task_storage_get(&shared_threads, task, 0, flags);
@@ -276,9 +294,19 @@ static __always_inline bool probe_focus(struct probe *probe, struct task_struct 
     return probe_focus_with(probe, task, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
+/* Both. Another process's task is ruled out by one cache line, and that run is not timed. */
+static __always_inline bool probe_begin_with(struct probe *probe, enum source_id source,
+                                             struct task_struct *task)
+{
+    const struct settings *settings = bpf_map_lookup_elem(&shared_settings, &(__u32){0});
+    __u32 sole = settings && !settings->pid_level ? settings->sole_pid : 0;
+    return (!sole || (__u32)task->tgid == sole) && probe_open(probe, source) &&
+           probe_focus(probe, task);
+}
+
 static __always_inline bool probe_begin(struct probe *probe, enum source_id source)
 {
-    return probe_open(probe, source) && probe_focus(probe, bpf_get_current_task_btf());
+    return probe_begin_with(probe, source, bpf_get_current_task_btf());
 }
 
 static __always_inline void *probe_ring(const struct probe *probe, bool for_stacks)
@@ -298,6 +326,15 @@ static __always_inline __u64 wake_flag(const struct probe *probe, void *ring, bo
     *unchecked = 0;
     return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) >= mark ? BPF_RB_FORCE_WAKEUP
                                                               : BPF_RB_NO_WAKEUP;
+}
+
+/*
+ * Whether to wake the recorder for what may soon be gone from the JVM, such as a thread's name.
+ * Each wake-up costs about 100 µs in all. What gets none waits for the next, or for its batch.
+ */
+static __always_inline bool may_hurry(const struct probe *probe, __u64 now)
+{
+    return take_turn(&probe->counters->wakes_used_until, now, HURRY_PERIOD_NS, HURRY_BURST);
 }
 
 /* `record` starts with an event, and has the size that ring_event_size() gives for it. */
@@ -351,5 +388,5 @@ static __noinline void probe_announce(const struct probe *probe, __u64 ts, const
     event.thread.version = ++probe->thread->announcements;
     bpf_probe_read_kernel_str(event.thread.name, sizeof event.thread.name,
                               new_name ? new_name : probe->task->comm);
-    probe->thread->announced = probe_try_send(probe, &event, urgent);
+    probe->thread->announced = probe_try_send(probe, &event, urgent && may_hurry(probe, ts));
 }

@@ -21,6 +21,7 @@ struct sock {
     struct sock_common __sk_common;
     struct sk_buff_head sk_receive_queue;
     struct socket *sk_socket;
+    struct bpf_local_storage *sk_bpf_storage;
     atomic_t sk_drops;
     __u32 sk_max_ack_backlog;
     __u16 sk_type, sk_protocol;
@@ -120,12 +121,6 @@ static __always_inline bool is_accepted_unix(__u64 socket)
     return bpf_core_type_exists(struct unix_sock) &&
            BPF_CORE_READ((struct sock *)socket, sk_type) == TYPE_STREAM &&
            BPF_CORE_READ((struct unix_sock *)socket, addr, refcnt.refs.counter) > 1;
-}
-
-/* It tells a socket from a later one at the same address. */
-static __always_inline __u32 inode_of_socket(__u64 socket)
-{
-    return BPF_CORE_READ((struct sock *)socket, sk_socket, file, f_inode, i_ino);
 }
 
 /* The first piece of what was read or written. `size` is 0 for sendfile(), io_uring and the like.

@@ -23,8 +23,9 @@ enum stack_need {
 static __always_inline __u64 stack_end(struct task_struct *task, __u64 sp)
 {
     __u64 end = thread_local_base(task);
-    if (task->pid == task->tgid && task->mm->start_stack - sp < MAX_THREAD_STACK)
-        end = task->mm->start_stack;
+    __u64 first_threads = task->pid == task->tgid ? BPF_CORE_READ(task, mm, start_stack) : 0;
+    if (first_threads - sp < MAX_THREAD_STACK)
+        end = first_threads;
     return end - sp < MAX_THREAD_STACK ? end : 0;
 }
 
@@ -304,7 +305,9 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
     __u64 wake = wake_flag(probe, ring, true, STACK_RECORD_SIZE(capacity));
     /* The collection that a thread asks for may unload classes and free code. */
     bool asks = event->kind == EVENT_OPERATION_ASKED || event->kind == EVENT_GC_ASKED;
-    bpf_ringbuf_submit(stack, asks || (jvm && jvm->unwind_at_once) ? BPF_RB_FORCE_WAKEUP : wake);
+    bpf_ringbuf_submit(stack, asks || (jvm && jvm->unwind_at_once && may_hurry(probe, now))
+                                  ? BPF_RB_FORCE_WAKEUP
+                                  : wake);
     return true;
 }
 

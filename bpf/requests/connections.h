@@ -56,7 +56,7 @@ struct connection {
     struct ring_request request; /* the latest; its `event.ts` is 0 before the first */
 
     /* Of a Unix socket. */
-    __u32 inode, read, written;
+    __u32 read, written;
 
     struct frames frames[2]; /* read, and written */
 };
@@ -84,13 +84,12 @@ static __always_inline bool is_served(const struct probe *probe, const struct so
     return *port_word(probe, port) & port_bit(port);
 }
 
-/* For a socket that the target has just used. False if the user chose other ports. */
-static __always_inline bool serve(const struct probe *probe, const struct sock *socket)
+/* For a socket that the target has just used, unless the user chose the ports. */
+static __always_inline void serve(const struct probe *probe, const struct sock *socket)
 {
     __u16 port = socket->__sk_common.skc_num;
     if (!is_served(probe, socket) && !probe->settings->ports_are_chosen)
         __sync_fetch_and_or(port_word(probe, port), port_bit(port));
-    return is_served(probe, socket);
 }
 
 static __always_inline struct connection *connection_of(struct sock *socket)

@@ -41,15 +41,12 @@ static __noinline void frames_take_over(const struct probe *probe, struct connec
     connection->frames[0].marks = FRAME_AFTER_GAP;
     connection->frames[0].is_in_step = connection->frames[1].is_in_step = false;
     connection->request.event.ts = 0;
-    update_read_request(connection);
-    note_overlapping(connection);
     probe_send(probe, &event);
 }
 
 static __always_inline void frames_close(const struct probe *probe,
                                          const struct connection *connection)
 {
-    forget_overlapping(connection);
     send_news(probe, connection->pid, connection->id, NEWS_CLOSED, 0);
 }
 

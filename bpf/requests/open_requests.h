@@ -1,81 +1,52 @@
 /*
  * For source `requests`: the requests that have no reply, found in a look (record/looks/looks.h) by
- * going through the process's descriptors. Such an iterator may not use a socket's storage, so a
- * request is also kept in a table from its read to its reply. One that is unread, or was read
- * before the recording, is known only from what TCP itself remembers. Where requests overlap, the
- * recorder knows which are open, and is only told that their connection still is.
+ * going through the process's descriptors. Such an iterator has no helper for a socket's storage,
+ * so it follows the kernel's own pointers there. One that is unread, or was read before the
+ * recording, is known only from what TCP itself remembers. Where requests overlap, the recorder
+ * knows which are open, and is only told that their connection still is.
  */
 #pragma once
 
 #include "bpf/lib/loops.h"
 #include "bpf/requests/connections.h"
 
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct hlist_node {
+    struct hlist_node *next;
+};
+
+struct bpf_local_storage {
+    struct {
+        struct hlist_node *first;
+    } list;
+};
+
+struct bpf_local_storage_elem {
+    struct hlist_node snode;
+    struct {
+        void *smap;
+        __u8 data[];
+    } sdata;
+};
+
+#pragma clang attribute pop
+
 enum {
-    READ_REQUEST_BITS = 15,
+    MAX_STORAGES = 16 /* that programs of any tool keep for one socket */
 };
 
-struct read_request {
-    __u64 socket; /* its address; 0 in a free slot */
-    __u64 bytes;
-    __u64 inode;             /* of a Unix socket, whose closing is not seen */
-    struct ring_event event; /* Its `ts` is 0 once it is answered. */
-    char line[REQUEST_LINE_SIZE];
-};
-
-/* A request keeps its slot until its reply. Another with that slot is not known to be read. */
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, 1 << READ_REQUEST_BITS);
-    __type(key, __u32);
-    __type(value, struct read_request);
-} read_requests SEC(".maps");
-
-struct socket_key {
-    __u64 address, inode;
-};
-
-/* To the number of the connection. */
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 1 << 14);
-    __type(key, struct socket_key);
-    __type(value, __u32);
-} overlapping SEC(".maps");
-
-static __always_inline void note_overlapping(const struct connection *connection)
+/* Where the socket's element of `connections` is, or 0. */
+__noinline __u64 find_connection(__u64 socket)
 {
-    bpf_map_update_elem(&overlapping, &(struct socket_key){connection->address, connection->inode},
-                        &connection->id, BPF_ANY);
-}
-
-static __always_inline void forget_overlapping(const struct connection *connection)
-{
-    bpf_map_delete_elem(&overlapping, &(struct socket_key){connection->address, connection->inode});
-}
-
-static __always_inline struct read_request *slot_of(__u64 socket)
-{
-    __u32 index = socket * 0x9e3779b97f4a7c15ULL >> (64 - READ_REQUEST_BITS);
-    return bpf_map_lookup_elem(&read_requests, &index);
-}
-
-/* Call whenever the connection may have begun or ceased to wait for a reply. */
-__noinline int update_read_request(const struct connection *connection)
-{
-    struct read_request *slot = connection ? slot_of(connection->address) : NULL;
-    if (!slot || (slot->event.ts && slot->socket != connection->address))
-        return 0;
-    if (connection->is_over || !awaits_reply(connection)) {
-        slot->event.ts = 0;
-        if (connection->is_over)
-            slot->socket = 0;
-        return 0;
+    struct hlist_node *node = BPF_CORE_READ((struct sock *)socket, sk_bpf_storage, list.first);
+    for (int i = 0; node && i < MAX_STORAGES; i++, node = BPF_CORE_READ(node, next)) {
+        struct bpf_local_storage_elem *element =
+            (void *)node - bpf_core_field_offset(struct bpf_local_storage_elem, snode);
+        if ((__u64)BPF_CORE_READ(element, sdata.smap) == address_of(&connections))
+            return (__u64)element +
+                   bpf_core_field_offset(struct bpf_local_storage_elem, sdata.data);
     }
-    slot->event = connection->request.event;
-    __builtin_memcpy(slot->line, connection->request.line, sizeof slot->line);
-    slot->bytes = connection->request.request_bytes;
-    slot->socket = connection->address;
-    slot->inode = connection->inode;
     return 0;
 }
 
@@ -136,31 +107,26 @@ struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(max_entries, 1);
     __type(key, __u32);
-    __type(value, struct ring_request);
-} open_request SEC(".maps");
+    __type(value, struct connection);
+} looked_at SEC(".maps");
 
-/* `inode` is 0 for TCP. */
-static __noinline void send_open_request(const struct probe *probe, __u64 socket, __u64 inode)
+static __noinline void send_open_request(const struct probe *probe, __u64 socket, bool is_of_unix)
 {
-    const __u32 *connection =
-        bpf_map_lookup_elem(&overlapping, &(struct socket_key){socket, inode});
-    if (connection)
-        send_news(probe, probe->settings->look_pid, *connection, NEWS_LOOK,
+    struct connection *connection = bpf_map_lookup_elem(&looked_at, &(__u32){0});
+    if (!connection)
+        return;
+    /* Where there is none, it becomes all zeroes. */
+    bpf_probe_read_kernel(connection, sizeof *connection, (void *)find_connection(socket));
+    if (connection->overlaps)
+        send_news(probe, probe->settings->look_pid, connection->id, NEWS_LOOK,
                   probe->settings->look_age);
-    const struct read_request *slot = slot_of(socket);
     __u64 now = bpf_ktime_get_ns();
-    struct ring_request *request = bpf_map_lookup_elem(&open_request, &(__u32){0});
-    if (!request)
-        return;
-    __builtin_memset(request, 0, sizeof *request);
-    bool is_known = slot && slot->socket == socket && slot->inode == inode;
-    if (is_known && slot->event.ts) {
-        request->event = slot->event;
-        request->request_bytes = slot->bytes;
-        __builtin_memcpy(request->line, slot->line, sizeof request->line);
-    } else if (inode ||
-               !describe_unseen(probe, (void *)socket, is_known || connection, now, request)) {
-        return;
+    struct ring_request *request = &connection->request;
+    if (connection->is_over || !awaits_reply(connection)) {
+        bool is_known = request->event.ts || connection->overlaps;
+        __builtin_memset(request, 0, sizeof *request);
+        if (is_of_unix || !describe_unseen(probe, (void *)socket, is_known, now, request))
+            return;
     }
     if (now < request->event.ts + probe->settings->look_age)
         return;
@@ -180,7 +146,7 @@ static long send_unaccepted(LOOP_STEP(struct accept_queue *queue))
     struct request_sock *entry = queue->next;
     if (!entry)
         return 1;
-    send_open_request(queue->probe, (__u64)BPF_CORE_READ(entry, sk), 0);
+    send_open_request(queue->probe, (__u64)BPF_CORE_READ(entry, sk), false);
     queue->next = BPF_CORE_READ(entry, dl_next);
     return 0;
 }
@@ -189,7 +155,7 @@ static __noinline void send_listener(const struct probe *probe, __u64 address)
 {
     struct sock *socket = (void *)address;
     struct ring_event event = connection_event(EVENT_LISTENER, probe->settings->look_pid);
-    event.listener.inode = inode_of_socket(address);
+    event.listener.inode = BPF_CORE_READ(socket, sk_socket, file, f_inode, i_ino);
     event.listener.port = BPF_CORE_READ(socket, __sk_common.skc_num);
     event.listener.drops = BPF_CORE_READ(socket, sk_drops.counter);
     event.listener.backlog = BPF_CORE_READ(socket, sk_max_ack_backlog);
@@ -218,14 +184,14 @@ int send_open_requests(struct bpf_iter__task_file *context)
     if (probe.settings->look_age == BASELINE_AGE)
         return 0;
     if (is_of_unix) {
-        send_open_request(&probe, (__u64)socket, inode_of_socket((__u64)socket));
+        send_open_request(&probe, (__u64)socket, true);
     } else if (state == BPF_TCP_LISTEN) {
         struct inet_connection_sock *listener = (void *)socket;
         struct accept_queue queue = {&probe,
                                      BPF_CORE_READ(listener, icsk_accept_queue.rskq_accept_head)};
         LOOP(send_unaccepted, &queue);
     } else if (state == BPF_TCP_ESTABLISHED || state == BPF_TCP_CLOSE_WAIT) {
-        send_open_request(&probe, (__u64)socket, 0);
+        send_open_request(&probe, (__u64)socket, false);
     }
     put_number(context->meta, context->fd);
     return 0;

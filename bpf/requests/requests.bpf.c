@@ -46,7 +46,7 @@ static __always_inline struct connection *enter(struct probe *probe, struct sock
 {
     if (!probe_begin(probe, SOURCE_REQUESTS) ||
         (is_unix(socket) ? !is_accepted_unix(address_of(socket)) : !bpf_skc_to_tcp_sock(socket)) ||
-        !serve(probe, socket))
+        (probe->settings->ports_are_chosen && !is_served(probe, socket)))
         return NULL;
     struct connection *connection = connection_of(socket);
     if (!connection) {
@@ -54,12 +54,12 @@ static __always_inline struct connection *enter(struct probe *probe, struct sock
         return NULL;
     }
     if (!connection->id) {
+        serve(probe, socket);
         connection->id = new_connection_id(probe);
         connection->address = address_of(socket);
         connection->pid = probe->thread->pid;
         connection->port = socket->__sk_common.skc_num;
         connection->is_unix = is_unix(socket);
-        connection->inode = connection->is_unix ? inode_of_socket(connection->address) : 0;
     }
     if (probe->thread->connection != connection->id) {
         probe->thread->connection = connection->id;

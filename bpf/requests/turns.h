@@ -177,7 +177,6 @@ static __always_inline int turn_read(const struct probe *probe, struct connectio
     connection->request.request_bytes += count;
     connection->has_lengths |= connection->request.request_bytes == connection->declared_size;
     connection->request.sequence = connection->is_unix ? 0 : at->read;
-    update_read_request(connection);
     return 0;
 }
 
@@ -328,8 +327,6 @@ static __always_inline int turn_write(const struct probe *probe, struct connecti
         return 0;
     request->reply_bytes += count;
     extend_reply(probe, connection, reply_was_whole && next.ts < now ? next.ts : now);
-    if (is_first)
-        update_read_request(connection);
     return 0;
 }
 
@@ -354,8 +351,6 @@ static __always_inline void note_closing(const struct probe *probe, struct sock 
         return;
     }
     connection->is_over = true;
-    if (connection->id)
-        update_read_request(connection);
     if (awaits_reply(connection)) {
         bool has_left = connection->left_ts > read_ts + MAX_NS_TO_HALF_CLOSE;
         request->event.request.dur = (has_left ? connection->left_ts : now) - request->event.ts;

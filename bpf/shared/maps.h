@@ -53,7 +53,7 @@ static inline __u32 idle_site_pair(__u32 serial, __u64 sp)
 /* The one element of a memory-mapped array: a map system call would make the kernel skip events. */
 struct settings {
     __u32 on;
-    __u32 follow_children;
+    __u32 sole_pid;      /* unless 0, the only one in `followed`, whose page is then not touched */
     __u32 pid_level;     /* the depth of the recorder's PID namespace */
     __u32 pid_namespace; /* and its inode */
     __u32 cpus_per_ring;
@@ -76,7 +76,9 @@ struct settings {
     __u32 look_pid;
     __u32 has_cpu_quota; /* the recorder knows of one, or a thread has been throttled */
     __u32 sends_heads;   /* of HTTP/1 requests, for source `routes` */
-    __u32 padding[33];   /* keeps what is written off the cache line that every event reads */
+    __u32 follow_children;
+    __u32 thins_cpu_waits; /* see waits.bpf.c */
+    __u32 padding[31];     /* keeps what is written off the cache line that every event reads */
     __u32 last_serial, last_connection;
     struct jvm_config jvms[MAX_JVMS];
     struct jvm_state jvm_states[MAX_JVMS];
@@ -138,6 +140,7 @@ struct cpu_counters {
     __u64 unchecked_bytes[2]; /* sent to each of its rings since it looked how full that is */
     __u64 has_pending_wait;   /* of the thread that it runs */
     __u64 budget_used_until;
+    __u64 wakes_used_until, cpu_waits_used_until; /* see take_turn() */
     __u64 fault_exits; /* of any process, to compare with the perf events' own counts */
     struct lane_ends lane;
     __u64 faults_unseen; /* counted by the target's threads, without an exit event */

@@ -79,6 +79,8 @@ static __noinline void add_wait_signs(const struct probe *probe, struct ring_eve
     if (jvm && probe->thread->is_java_thread)
         event->wait.flags |=
             signs_of_java_thread(MEMORY_OF(probe->task), jvm, probe->thread->vm_thread);
-    event->wait.flags |= signs_of_call(probe->task) |
-                         (probe->task->signal->flags & SIGNAL_GROUP_EXIT ? WAIT_AT_EXIT : 0);
+    struct task_struct *task = probe->task;
+    event->wait.flags |=
+        signs_of_call(task) |
+        (BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT ? WAIT_AT_EXIT : 0);
 }

@@ -13,6 +13,12 @@
 #include "bpf/waits/waits.h"
 #include "bpf/waits/wakers.h"
 
+enum {
+    LONG_CPU_WAIT_NS = 20 * NS_PER_MS,
+    CPU_WAIT_PERIOD_NS = 20 * NS_PER_MS,
+    CPU_WAIT_BURST = 100,
+};
+
 struct bare_wait {
     struct ring_event event;
     struct wait_links links;
@@ -148,17 +154,17 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
         leave_cpu(&probe, now, preempted);
     }
     note_slice(&probe, previous, tid, now);
-    bool is_followed = probe_focus(&probe, next);
-    if (is_followed)
+    bool is_targets = probe_focus(&probe, next);
+    if (is_targets)
         take_cpu(&probe, now ? now : bpf_ktime_get_ns());
-    probe.counters->has_pending_wait = is_followed && probe.thread->wait.is_pending;
+    probe.counters->has_pending_wait = is_targets && probe.thread->wait.is_pending;
     return 0;
 }
 
 static __always_inline int wake(struct task_struct *task, void *arguments, bool is_new)
 {
     PROBE(probe);
-    if (!probe_open(&probe, SOURCE_WAITS) || !probe_focus(&probe, task))
+    if (!probe_begin_with(&probe, SOURCE_WAITS, task))
         return 0;
     if (!is_new && !probe.thread->wait.woken_ts)
         probe.thread->wait.woken_ts = bpf_ktime_get_ns();
@@ -185,7 +191,7 @@ SEC("tp_btf/sched_wakeup")
 int BPF_PROG(on_wakeup, struct task_struct *task)
 {
     PROBE(probe);
-    if (probe_open(&probe, SOURCE_WAITS) && probe_focus(&probe, task) && !probe.thread->wait.queue)
+    if (probe_begin_with(&probe, SOURCE_WAITS, task) && !probe.thread->wait.queue)
         note_runnable(&probe);
     return 0;
 }
@@ -235,6 +241,20 @@ static __always_inline void send_wait(void *context, const struct probe *probe)
         probe_send_text_and_stack(context, probe, text, STACK_FREQUENT);
 }
 
+/*
+ * On a busy host, most long waits are for a CPU, and their stacks were half of the recorder's work.
+ * Such a stack only tells where the thread happened to be, so short ones get theirs in turns.
+ */
+static __always_inline bool is_thinned(const struct probe *probe)
+{
+    const struct wait_state *wait = &probe->thread->wait;
+    __u64 dur = wait->parts[WAIT_RUN_QUEUE];
+    return probe->settings->thins_cpu_waits && !wait->parts[WAIT_BLOCKED] &&
+           !wait->parts[WAIT_THROTTLED] && dur < LONG_CPU_WAIT_NS &&
+           !take_turn(&probe->counters->cpu_waits_used_until, wait->runnable_ts + dur,
+                      CPU_WAIT_PERIOD_NS, CPU_WAIT_BURST);
+}
+
 static __always_inline int resume(void *context)
 {
     PROBE(probe);
@@ -247,6 +267,8 @@ static __always_inline int resume(void *context)
     __u32 site = idle_site_of(&probe);
     if (site)
         send_without_stack(&probe, site);
+    else if (is_thinned(&probe))
+        give_up_on_stack(&probe);
     else
         send_wait(context, &probe);
     return 0;

@@ -29,6 +29,7 @@ struct probes {
     struct cpu_counters *counters;
     const struct ring_event *lanes;
     int cpu_count;
+    bool has_followed;
     ARRAY(int) ring_fds;
     size_t ring_sizes[2]; /* of events, and of stacks */
 };
@@ -258,6 +259,10 @@ struct lane probes_lane(const struct probes *probes, int cpu)
 void probes_follow(struct probes *probes, pid_t pid, bool follow)
 {
     __u64 *word = &probes->settings->followed[pid % MAX_PIDS / 64], bit = 1ULL << pid % 64;
+    __atomic_store_n(&probes->settings->sole_pid,
+                     follow && !probes->has_followed && !probes->settings->on ? (__u32)pid : 0,
+                     __ATOMIC_SEQ_CST);
+    probes->has_followed = true;
     if (follow)
         __atomic_fetch_or(word, bit, __ATOMIC_SEQ_CST);
     else

@@ -358,6 +358,7 @@ int options_parse(struct options *options, int argc, char **argv)
     if (!chosen)
         take_default_sources(options);
     options->pmu_is_exact = options->sources[SOURCE_PMU] == SOURCE_BY_NAME;
+    options->waits_are_named = options->sources[SOURCE_WAITS] == SOURCE_BY_NAME;
     if (options->pmu_events.count)
         options->sources[SOURCE_PMU] = SOURCE_BY_NAME;
     if (options->ports.count || options->sources[SOURCE_ROUTES])

@@ -55,6 +55,7 @@ struct options {
     ARRAY(struct sql_port) sql_ports;
     ARRAY(struct pmu_event) pmu_events;
     bool pmu_is_exact;
+    bool waits_are_named; /* in -e, and not only needed by a trigger */
     ARRAY(struct spec) traces;
     const struct spec *bad_trace; /* the one that could not be read */
     int64_t trace_rate;

@@ -166,6 +166,9 @@ static int record_batch(struct recorder *recorder, const struct batch *batch)
     int err = 0;
     processes_update(recorder->processes, &batch->notices, monotonic_ns());
     while ((event = next_event(batch, event)))
+        if (event->kind == EVENT_THREAD_EXIT)
+            threads_foresee_exit(recorder->threads, event);
+    while ((event = next_event(batch, event)))
         if (event->kind == EVENT_THREAD)
             threads_handle(recorder->threads, event);
 

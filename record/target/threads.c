@@ -38,6 +38,7 @@ struct threads {
     const struct processes *processes;
     struct output *output;
     struct idmap by_tid;
+    struct idmap ending; /* the serials of those whose exit is in this batch */
     struct thread *last_used;
     int64_t last_id, swept_ts, start_ts;
     int rereads; /* in this batch */
@@ -69,6 +70,7 @@ void threads_free(struct threads *threads)
     IDMAP_FOR_EACH (each, &threads->by_tid)
         thread_free(each->pointer);
     idmap_free(&threads->by_tid);
+    idmap_free(&threads->ending);
     buffer_free(&threads->scratch);
     free(threads);
 }
@@ -176,7 +178,8 @@ static bool read_java_name(struct threads *threads, struct thread *thread, int64
 {
     const struct process *process = processes_find(threads->processes, thread->pid);
     thread->named_ts = now;
-    if (!thread->vm_thread || thread->to_ts || !process || !process->jvm ||
+    if (!thread->vm_thread || thread->to_ts || idmap_get(&threads->ending, thread->serial) ||
+        !process || !process->jvm ||
         !jvm_thread_name(process->jvm, thread->vm_thread, thread->ns_tid, thread->kernel_name,
                          &threads->scratch) ||
         (thread->java_name && (strcmp(thread->java_name, buffer_text(&threads->scratch)) == 0 ||
@@ -189,6 +192,11 @@ static bool read_java_name(struct threads *threads, struct thread *thread, int64
     if (thread->common_name)
         keep_common_start(thread, thread->java_name, false);
     return true;
+}
+
+void threads_foresee_exit(struct threads *threads, const struct ring_event *event)
+{
+    idmap_set(&threads->ending, event->serial, 1);
 }
 
 void threads_handle(struct threads *threads, const struct ring_event *event)
@@ -341,6 +349,7 @@ static void sweep(struct threads *threads, int64_t now)
 void threads_refresh(struct threads *threads, int64_t start_ts, int64_t now)
 {
     threads->rereads = 0;
+    idmap_free(&threads->ending);
     threads->start_ts = start_ts;
     processes_each(threads->processes, list_threads,
                    &(struct listing){.threads = threads, .now = now});

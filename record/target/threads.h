@@ -8,6 +8,9 @@ struct threads;
 struct threads *threads_new(const struct processes *processes, struct output *output);
 void threads_free(struct threads *threads);
 
+/* Before a batch's other events, so that no name is sought of a thread that has gone. */
+void threads_foresee_exit(struct threads *threads, const struct ring_event *event);
+
 /* Takes an event of SOURCE_THREADS. */
 void threads_handle(struct threads *threads, const struct ring_event *event);
 

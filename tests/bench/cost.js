@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { attach, startWorkload } from '../lib/record.js';
 import { build } from '../lib/run.js';
-import { cpuOfThreads, rounds, sleep, sum } from './measure.js';
+import { cpuOf, cpuOfThreads, rounds, sleep, sum } from './measure.js';
 
 /** The seconds that each of a process's BPF programs has run, by the kernel's id. */
 function programTimes(pid) {
@@ -27,13 +27,15 @@ function clocks(recorder, target) {
     main: threads.stallrec,
     drain: threads['stallrec-drain'],
     disk: threads['stallrec-disk'],
-    target: cpuOfThreads(target).all,
+    target: cpuOf(target),
+    ever: cpuOf(recorder),
   };
 }
 
 /**
  * Records `workload`, and gives the `recording` and what was used in those `seconds`: `wall`,
- * `target`, `probes` and `recorder`, and the latter's threads `main`, `drain` and `disk`.
+ * `target`, `probes` and `recorder`, and the latter's threads `main`, `drain` and `disk`. `ever` has
+ * its threads that ended too, but coarsely, and `earlier` is what it had used before.
  */
 export async function costOf(bench, workload, args, seconds, settlingSeconds) {
   const clock = await startWorkload(bench, [path.join(build, 'tests/bench/program_clock')]);
@@ -44,7 +46,13 @@ export async function costOf(bench, workload, args, seconds, settlingSeconds) {
   const after = clocks(watch.recorder.pid, workload.pid);
   const recording = await watch.stop();
   await clock.finish();
-  return { recording, ...Object.fromEntries(Object.keys(after).map((name) => [name, after[name] - before[name]])) };
+  return { recording, earlier: before.ever, ...Object.fromEntries(Object.keys(after).map((name) => [name, after[name] - before[name]])) };
+}
+
+/** A row of the probes' and the recorder's CPU time, as a share of the target's. */
+export function costRow(work, costs, target, recorder = (cost) => cost.recorder) {
+  const ours = costs.map((cost) => cost.probes + recorder(cost));
+  return { work, peer: 'the JVM', unit: 'seconds', ratio: 'share', ours, theirs: costs.map((cost) => cost.target), target };
 }
 
 /** Rounds of `measure()`: `ours` while `workload` is recorded, and `theirs` while it is not. */

@@ -5,6 +5,7 @@ import path from 'node:path';
 import { run, scratch } from '../lib/run.js';
 
 const HOUR_MS = 3_600_000;
+const TICKS_PER_SECOND = 100;
 
 export const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 
@@ -43,6 +44,12 @@ export function timed(program, args, options = {}) {
   assert.equal(status, 0, `${program} ${args.join(' ')}\n${stderr}`);
   const [user, system, kibibytes] = fs.readFileSync(file, 'utf8').split(' ').map(Number);
   return { wall, cpu: user + system, memory: kibibytes * 1024, stdout };
+}
+
+/** The CPU seconds of a process, with those of its threads that have ended. */
+export function cpuOf(pid) {
+  const fields = fs.readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ');
+  return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;
 }
 
 /** The CPU seconds of a process's living threads: `all`, and by their names. */

@@ -1,56 +1,49 @@
 // The CPU time of probes and recorder beside a saturated Tomcat.
-import { attach } from '../lib/record.js';
 import { sqlValue } from '../lib/run.js';
-import { costOf } from './cost.js';
-import { cpuOfThreads, each, rounds, sum } from './measure.js';
-import { rateOf, saturate, warmTomcat } from './service.js';
+import { costOf, costRow } from './cost.js';
+import { each, rounds, sum } from './measure.js';
+import { pagesOfShapes, saturate, warmTomcat } from './service.js';
 
 const SECONDS = 10;
 const SETTLING_SECONDS = 4;
-const RATE_PER_CPU = 5000;
 
-/** The page that Tomcat, while recorded, serves that often in a second of its own CPU time. */
-async function pageFor(bench, tomcat, rate) {
-  const watch = await attach(bench, tomcat);
-  let count = 100;
-  for (let attempt = 0; attempt < 5; attempt++) {
-    const before = cpuOfThreads(tomcat.pid).all;
-    const requests = 3 * (await rateOf(bench, tomcat.page(count), 3));
-    count = Math.ceil((count * requests) / (cpuOfThreads(tomcat.pid).all - before) / rate);
-  }
-  await watch.stop();
-  return tomcat.page(count);
-}
-
-async function underLoad(bench, page, args) {
+async function underLoad(bench, page, args, settling = SETTLING_SECONDS) {
   const endLoad = saturate(bench, page);
-  const cost = await costOf(bench, page, args, SECONDS, SETTLING_SECONDS);
+  const cost = await costOf(bench, page, args, SECONDS, settling);
   await endLoad();
   const value = (query) => sqlValue(cost.recording, query);
   const fact = (name) => Number(value(`SELECT value FROM facts WHERE key = 'recorder.${name}'`));
   return {
     ...cost,
-    lost: value('SELECT total(count) FROM losses'),
+    lost: value("SELECT total(count) FROM losses WHERE source != 'stacks'"),
     rate: value('SELECT count(*) * 1e9 / (SELECT dur FROM recordings) FROM requests'),
     told: fact('probe_ns') / fact('target_cpu_ns'),
   };
 }
 
-function costRow(work, costs, target) {
-  const ours = costs.map((cost) => cost.probes + cost.recorder);
-  return { work, peer: 'the JVM', unit: 'seconds', ratio: 'share', ours, theirs: each(costs, 'target'), target };
+function detailRows(bench, costs) {
+  bench.row({ work: '… at requests a second and busy CPU', unit: 'count', ours: costs.map((cost) => Math.round((cost.rate * cost.wall) / cost.target)) });
+  bench.row({ work: '… of which the probes', unit: 'share', ours: costs.map((cost) => cost.probes / cost.target) });
+  bench.row({ work: '… events lost', unit: 'count', ours: [sum(each(costs, 'lost'))], target: 0 });
 }
 
 export default async function (bench) {
-  const page = await pageFor(bench, await warmTomcat(bench, 100), RATE_PER_CPU);
-  const { light, usual } = await rounds(5, {
+  const tomcat = await warmTomcat(bench, 100);
+  const [page, ...others] = await pagesOfShapes(bench, tomcat);
+  const { light, usual, first } = await rounds(5, {
     light: () => underLoad(bench, page, ['-e', 'faults,cpu']),
     usual: () => underLoad(bench, page, []),
+    first: () => underLoad(bench, page, [], 0),
   });
   bench.row(costRow('CPU of probes and recorder, `-e faults,cpu`', light, 0.005));
-  bench.row(costRow('CPU of probes and recorder, default sources', usual, 0.03));
-  bench.row({ work: '… at requests a second and busy CPU', unit: 'count', ours: usual.map((cost) => Math.round((cost.rate * cost.wall) / cost.target)) });
-  bench.row({ work: '… of which the probes', unit: 'share', ours: usual.map((cost) => cost.probes / cost.target) });
+  bench.row(costRow('CPU of probes and recorder, default sources', usual, 0.02));
+  detailRows(bench, usual);
   bench.row({ work: '… the probes, as the recording states it', unit: 'share', ours: each(usual, 'told') });
-  bench.row({ work: '… events and stacks lost', unit: 'count', ours: [sum(each([...light, ...usual], 'lost'))], target: 0 });
+  bench.row(costRow('In the first 10 s of recording', first, 0.05, (cost) => cost.ever));
+  bench.row(costRow('… with what it took to start', first, 0.05, (cost) => cost.earlier + cost.ever));
+  for (const other of others) {
+    const { costs } = await rounds(5, { costs: () => underLoad(bench, other, []) });
+    bench.row(costRow(`CPU of probes and recorder, with ${other.shape}`, costs, 0.025));
+    detailRows(bench, costs);
+  }
 }

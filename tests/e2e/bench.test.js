@@ -17,8 +17,14 @@ test('a result is the median of the ratios of the rounds, and a miss or a missin
   ]);
 });
 
+test('many rounds give an interval of the median, and a target can be a least value', () => {
+  const ours = Array.from({ length: 15 }, (_, at) => 90 + at);
+  assert.deepEqual(cells(tableOf([{ work: 'a', peer: 'b', unit: 'count', ours, theirs: ours.map(() => 100), target: 0.95, atLeast: true }]))[0].slice(3),
+    ['0.97×', '0.93× to 1.01×', '0.95×: met']);
+});
+
 recorderTest('a benchmark prints its measured ratios', () => {
   const table = output(process.execPath, [path.join(root, 'tests/bench/main.js'), 'neighbours'], { env: { BENCH_ROUNDS: '1' } });
-  assert.equal(cells(table).length, 3, table);
+  assert.equal(cells(table).length, 4, table);
   for (const [, ours, theirs, ratio] of cells(table)) assert.match(`${ours} ${theirs} ${ratio}`, /^[\d.]+ [µm]s [\d.]+ [µm]s, not recording [\d.]+×$/);
 });

@@ -7,7 +7,7 @@
 #include "workload.h"
 
 enum {
-    STEP_NS = 1000 * 1000 * 1000,
+    STEP_NS = 300 * 1000 * 1000,
     PAGES = 1000
 };
 
@@ -36,6 +36,19 @@ static void round_trip(int count)
         err(1, "round trip");
 }
 
+static void yield_cpu(int count)
+{
+    sched_yield();
+    (void)count;
+}
+
+static void *yield_until_done(void *is_done)
+{
+    while (!*(volatile int *)is_done)
+        sched_yield();
+    return NULL;
+}
+
 static void *echo(void *unused)
 {
     for (char byte; read(far_end, &byte, 1) == 1 && write(far_end, &byte, 1) == 1;)
@@ -62,7 +75,8 @@ int main(void)
     static const struct {
         const char *name;
         void (*once)(int count);
-    } operations[] = {{"fault\n", fault}, {"map\n", map}, {"round_trip\n", round_trip}};
+    } operations[] = {
+        {"fault\n", fault}, {"map\n", map}, {"round_trip\n", round_trip}, {"switch\n", yield_cpu}};
 
     /* On one CPU, a round trip is two context switches and no wait for a CPU to wake. */
     cpu_set_t one;
@@ -74,13 +88,17 @@ int main(void)
     say_ready();
     for (const char *step; (step = next_step());) {
         long long start = nanoseconds(CLOCK_MONOTONIC);
-        int count = 0;
+        int count = 0, is_done = strcmp(step, "switch\n") != 0;
+        pthread_t partner;
+        pthread_create(&partner, NULL, yield_until_done, &is_done);
         for (size_t i = 0; i < sizeof operations / sizeof *operations; i++)
             while (!strcmp(step, operations[i].name) &&
                    nanoseconds(CLOCK_MONOTONIC) - start < STEP_NS)
                 for (int end = count + PAGES; count < end; count++)
                     operations[i].once(count);
         say("\"ns\": %f", (double)(nanoseconds(CLOCK_MONOTONIC) - start) / count);
+        is_done = 1;
+        pthread_join(partner, NULL);
     }
     return 0;
 }

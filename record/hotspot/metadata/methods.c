@@ -117,6 +117,8 @@ static bool read_method(struct methods *methods, uint64_t address, struct method
     *method = (struct method){
         .name = intern_keep(&methods->texts, buffer_text(&methods->name)),
         .file = has_file ? intern_keep(&methods->texts, buffer_text(&methods->file)) : NULL,
+        .pool = parts.pool_address,
+        .name_index = (uint32_t)copy_number(&parts.constants, at->const_name, 2),
         .bytecodes = parts.constants_address + at->const_size,
         .bytecode_size = (uint32_t)copy_number(&parts.constants, at->const_code_size, 2),
     };
@@ -146,6 +148,18 @@ bool methods_epoch_holds(const struct methods *methods, struct moment when)
            memory_u64(memory, methods->epochs.loads_address) == methods->loads;
 }
 
+/* While no class has been unloaded, a constant pool still means what it did. */
+static bool is_unchanged(struct vm vm, uint64_t address, const struct method *method)
+{
+    struct copy constants;
+    uint64_t constants_address = memory_u64(vm.memory, address + vm.at->method_constants);
+    return constants_address + vm.at->const_size == method->bytecodes &&
+           memory_copy(vm.memory, constants_address, vm.at->const_size, &constants) &&
+           copy_number(&constants, vm.at->const_pool, 8) == method->pool &&
+           copy_number(&constants, vm.at->const_name, 2) == method->name_index &&
+           copy_number(&constants, vm.at->const_code_size, 2) == method->bytecode_size;
+}
+
 struct method *methods_find(struct methods *methods, uint64_t address, struct moment when)
 {
     struct method *known = idmap_get_pointer(&methods->by_address, address), found;
@@ -154,6 +168,10 @@ struct method *methods_find(struct methods *methods, uint64_t address, struct mo
     bool covered = known && !epoch_is_before(known->until, when.epoch);
     if (covered && when.ts - known->checked_ts < RECHECK_TIME)
         return known;
+    if (covered && is_unchanged(methods->vm, address, known)) {
+        known->checked_ts = when.ts;
+        return known;
+    }
     if (!read_method(methods, address, &found))
         return covered && methods->vm.memory->gone ? known : NULL;
 

@@ -37,6 +37,8 @@ struct method {
 
     uint32_t since, until; /* the epochs in which it is known to have been at its address */
     int64_t checked_ts;
+    uint64_t pool; /* with `name_index`, what tells it from a method that took its memory */
+    uint32_t name_index;
     uint32_t line_table_size;
     uint32_t id;         /* among the methods that are remembered */
     uint8_t *line_table; /* read on first use */

@@ -37,6 +37,7 @@ static int start(struct source_context *context)
 {
     struct settings *settings = probes_settings(context->probes);
     ((struct waits *)context->state)->idle_sites = idle_sites_new(settings);
+    settings->thins_cpu_waits = !context->options->waits_are_named;
     size_t choice = probes_have_tracepoint(context->probes, "sched_exit_tp") ? 0 : WAKE_BY_FEXIT;
     int err = load_with(context, choice);
     if (err && choice == WAKE_BY_FEXIT) {

@@ -12,15 +12,23 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.apache.catalina.connector.Connector;
 import org.apache.catalina.startup.Tomcat;
+import org.apache.coyote.http2.Http2Protocol;
 
-/** A page of orders, served by Tomcat on a free loopback port until standard input ends. */
+/**
+ * A page of orders, served by Tomcat on a free loopback port until standard input ends.
+ * At /orders/pooled, a thread of another pool loads them. It speaks HTTP/2 too.
+ */
 public final class Orders extends HttpServlet {
     private static final long serialVersionUID = 1;
     private static final Pattern CUSTOMER = Pattern.compile("([a-z]+)-(\\d+)@example\\.(com|org)");
+    private static final ExecutorService POOL = Executors.newFixedThreadPool(4);
 
     private static final class Order {
         final String customer;
@@ -34,7 +42,8 @@ public final class Orders extends HttpServlet {
 
     @Override
     protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
-        List<Order> orders = load(Integer.parseInt(request.getParameter("count")));
+        int count = Integer.parseInt(request.getParameter("count"));
+        List<Order> orders = request.getPathInfo() == null ? load(count) : CompletableFuture.supplyAsync(() -> load(count), POOL).join();
         orders.sort(Comparator.comparing(order -> order.price));
         response.setContentType("text/html;charset=UTF-8");
         render(totals(orders), response.getWriter());
@@ -67,7 +76,10 @@ public final class Orders extends HttpServlet {
         Connector connector = tomcat.getConnector();
         connector.setProperty("address", "127.0.0.1");
         if (Boolean.getBoolean("keepConnections")) connector.setProperty("maxKeepAliveRequests", "-1");
-        Tomcat.addServlet(tomcat.addContext("", null), "orders", new Orders()).addMapping("/orders");
+        Http2Protocol http2 = new Http2Protocol();
+        http2.setOverheadCountFactor(0);
+        connector.addUpgradeProtocol(http2);
+        Tomcat.addServlet(tomcat.addContext("", null), "orders", new Orders()).addMapping("/orders/*");
         tomcat.start();
         System.out.println("{\"port\":" + connector.getLocalPort() + "}");
         while (System.in.read() >= 0) {}
