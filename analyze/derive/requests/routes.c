@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/db/bulk/inserter.h"
+#include "analyze/derive/requests/stack_methods.h"
 #include "common/idmap.h"
 #include "schema/routes.h"
 
@@ -209,6 +210,8 @@ int routes_finish(struct db *db)
 {
     TRY(db_run(db, SQL, "sample"));
     TRY(db_run(db, SQL, "find_afflicted"));
+    TRY(db_run(db, SQL, "find_stacks"));
+    TRY(stack_methods_store(db));
     TRY(db_run(db, SQL, "find_handlers"));
     TRY(db_run(db, SQL, "split_ports"));
     return db_run(db, SQL, "name");

@@ -53,29 +53,27 @@ UPDATE request_rows AS r SET slow = CLIENTS_TIME >= (SELECT slow_from FROM commo
 WHERE EXISTS (SELECT 1 FROM routes WHERE judged_as IS NULL)
   AND route_id IN (SELECT id FROM routes WHERE judged_as IS NULL) AND answered AND NOT is_call AND NOT streaming;
 
--- name: find_handlers
--- A route's handler is the application's method that most of its stacks have and those of other routes
--- lack; of equals, the outermost that has a name of its own. Faults strike in any code, and so may one or two
--- samples.
+-- name: find_stacks
+-- Faults strike in any code.
 CREATE TEMP VIEW own_stacks AS
 SELECT request_id, stack_id
 FROM request_cause_rows
-WHERE stack_id NOT NULL AND NOT behind AND NOT inferred AND cause NOT IN CAUSES(stops_process) AND cause <> 'starved'
-  AND cause NOT IN CAUSES(is_fault);
+WHERE stack_id NOT NULL AND NOT behind AND NOT inferred
+  AND cause NOT IN (SELECT cause FROM causes WHERE stops_process OR is_fault OR cause = 'starved');
 
 CREATE TEMP TABLE route_stacks AS
 SELECT route_id, stack_id, count(*) AS uses FROM route_sample CROSS JOIN own_stacks ON request_id = id GROUP BY 1, 2;
 
--- An entry is a method of the application that a library has called.
-CREATE TEMP TABLE stack_methods AS
-SELECT stack_id, name, max(height) AS height, max(is_entry) AS is_entry
-FROM (SELECT stack_id, name, owner, depth - max(depth) OVER (PARTITION BY stack_id) AS height,
-             lead(owner) OVER (PARTITION BY stack_id ORDER BY depth) = 'library' AS is_entry
-      FROM stack_frames
-      WHERE stack_id IN (SELECT stack_id FROM route_stacks) AND owner IN ('application', 'library')
-        AND name NOT GLOB '*$$Lambda*')
-WHERE owner = 'application'
-GROUP BY 1, 2;
+-- Filled by stack_methods.c. The outermost frame has the height 0, and its callees less. An entry is a method of the
+-- application that a library has called.
+CREATE TEMP TABLE stack_methods (stack_id INTEGER, name TEXT, height INTEGER, is_entry INTEGER);
+
+-- name: stacks
+SELECT id, frame_ids FROM stack_rows WHERE id IN (SELECT stack_id FROM route_stacks);
+
+-- name: find_handlers
+-- A route's handler is the application's method that most of its stacks have and those of other routes
+-- lack; of equals, the outermost that has a name of its own. One or two samples can strike in any code.
 CREATE INDEX temp.stack_methods_key ON stack_methods (stack_id);
 
 CREATE TEMP TABLE route_methods AS
@@ -107,22 +105,30 @@ CROSS JOIN stack_methods AS m USING (stack_id)
 CROSS JOIN route_methods USING (route_id, name)
 WHERE is_entry AND share < 0.9 AND route_id IN (SELECT id FROM routes WHERE basis = 'port')
 GROUP BY 1, 2;
-CREATE INDEX temp.entries_key ON entries (stack_id, route_id);
 
 INSERT INTO routes (name, handler, basis, judged_as)
 SELECT DISTINCT r.name, e.name, 'handler', route_id FROM entries AS e CROSS JOIN routes AS r ON r.id = route_id
 ORDER BY route_id, e.name;
 UPDATE routes SET handler = NULL WHERE id IN (SELECT route_id FROM entries);
 
-UPDATE request_rows SET route_id = found.route
-FROM (SELECT request_id, min(h.id) AS route
-      FROM (SELECT 1 FROM entries LIMIT 1)
-      CROSS JOIN own_stacks
-      CROSS JOIN entries AS e USING (stack_id)
-      CROSS JOIN request_rows AS r ON r.id = request_id AND r.route_id = e.route_id
-      CROSS JOIN routes AS h ON h.judged_as = e.route_id AND h.basis = 'handler' AND h.handler = e.name
-      GROUP BY 1) AS found
-WHERE id = request_id;
+CREATE TEMP TABLE entry_routes (key INTEGER PRIMARY KEY, route);
+INSERT INTO entry_routes
+SELECT route_id << 32 | stack_id, h.id
+FROM entries AS e JOIN routes AS h ON h.judged_as = e.route_id AND h.basis = 'handler' AND h.handler = e.name
+WHERE stack_id BETWEEN 0 AND 0xffffffff;
+
+CREATE TEMP TABLE handled_requests (id INTEGER PRIMARY KEY, route);
+INSERT INTO handled_requests
+SELECT request_id, route
+FROM (SELECT 1 FROM entries LIMIT 1)
+CROSS JOIN own_stacks
+CROSS JOIN request_rows AS r ON r.id = request_id
+CROSS JOIN entry_routes ON key = r.route_id << 32 | own_stacks.stack_id
+WHERE true
+ON CONFLICT DO UPDATE SET route = min(route, excluded.route);
+
+UPDATE request_rows AS r SET route_id = (SELECT route FROM handled_requests WHERE id = r.id)
+WHERE id IN (SELECT id FROM handled_requests);
 
 -- name: name
 -- Each connection has its own numbers for fields from before the recording, and each recording has its
