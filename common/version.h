@@ -1,3 +1,3 @@
 #pragma once
 
-#define STALLREC_VERSION "0.1.0"
+#define STALLREC_VERSION "0.2.0"

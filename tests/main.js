@@ -6,10 +6,10 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import readline from 'node:readline';
-import { build, checking, root } from './lib/run.js';
+import { build, checking, full, root } from './lib/run.js';
 
 const MAX_AT_ONCE = 4;
-const FILE_TIMEOUT_MS = 30 * 60_000;
+const FILE_TIMEOUT_MS = (full ? 60 : 30) * 60_000;
 /** Skips that a CI machine has no excuse for. */
 const REQUIRED_IN_CI = / -- .*\b(JDK|root|privilege)/i;
 
