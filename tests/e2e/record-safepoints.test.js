@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { withReadLimit } from '../lib/cgroup.js';
 import { assertAtLeast, assertNear, attach, evictedFile, java, jvmTest, recordSteps, startWorkload } from '../lib/record.js';
 import { full, output, run, scratch, sql, sqlValue, view } from '../lib/run.js';
@@ -12,6 +13,11 @@ const fact = (recording, key) => Number(sqlValue(recording, `SELECT value FROM f
 function logged(file) {
   const lines = fs.readFileSync(file, 'utf8').matchAll(/^\[(\d+)ms\].*(?:Total: (\d+) ns|were stopped: ([\d.]+) seconds)/gm);
   return [...lines].map(([, at, ns, seconds]) => ({ at: Number(at), dur: ns ? Number(ns) : seconds * 1e9 }));
+}
+
+/** ZGC goes on collecting by the rate of the last second, which it looks at every 100 ms. */
+async function settled(log) {
+  for (let size = -1; size !== fs.statSync(log).size; await setTimeout(500)) size = fs.statSync(log).size;
 }
 
 for (const collector of full ? ['G1', 'Z'] : ['G1']) {
@@ -27,7 +33,7 @@ for (const collector of full ? ['G1', 'Z'] : ['G1']) {
     const watch = await attach(t, workload);
     const from = Date.now();
     await workload.step('collect');
-    await workload.step('sleep');
+    await (jdk.release > 8 ? settled(log) : workload.step('sleep'));
     const recording = await watch.stop();
 
     const [seen] = sql(recording, 'SELECT count(*) AS count, total(dur) AS dur, total(sync_dur > dur OR operation IS NULL) AS wrong FROM safepoints');
