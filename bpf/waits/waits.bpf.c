@@ -265,12 +265,14 @@ static __always_inline int resume(void *context)
         return 0;
     probe.thread->wait.is_pending = false;
     __u32 site = idle_site_of(&probe);
-    if (site)
+    if (site) {
         send_without_stack(&probe, site);
-    else if (is_thinned(&probe))
+    } else if (is_thinned(&probe)) {
         give_up_on_stack(&probe);
-    else
+        probe_count_loss(&probe, LOSS_STACK_THINNED);
+    } else {
         send_wait(context, &probe);
+    }
     return 0;
 }
 

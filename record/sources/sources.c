@@ -24,6 +24,8 @@ static const struct {
     [LOSS_STACK_RING_FULL] = {true, "the ring for stacks was full; raise --ring-size"},
     [LOSS_STACK_BUDGET] = {true, "the budget for stacks was spent; raise --stack-budget"},
     [LOSS_STACK_MISSED] = {true, "the thread left the CPU again before its stack could be taken"},
+    [LOSS_STACK_THINNED] =
+        {true, "short waits for a CPU get stacks in turns; -e default,waits keeps all"},
     [LOSS_START_MISSED] = {false, "the kernel skipped the probe at its start"},
 };
 

@@ -114,6 +114,26 @@ jvmTest('a rival shows as run_queue, and CPU time and waits add up to wall time'
 
 const jdk21 = findJdk(21);
 
+recorderTest('short waits for a CPU get stacks in turns, which is counted, unless the source is named', async (t) => {
+  if (!jdk21) return t.skip('no JDK 21');
+  const workload = await startWorkload(t, ['taskset', '-c', '0', ...java(jdk21, 'Churn', { args: ['threads'] })]);
+  const waits = "waits WHERE cause = 'run_queue'";
+  const record = async (sources) => {
+    const watch = await attach(t, workload, ['-e', sources, '--wait-threshold', '100us', '--stack-budget', '1G']);
+    await watch.stored(`SELECT 1 WHERE (SELECT count(*) FROM ${waits}) > 2000`);
+    return sql(await watch.stop(), `
+      SELECT count(stack_id) AS stacks, count(*) - count(stack_id) AS bare,
+             (SELECT total(count) FROM losses WHERE source = 'stacks' AND reason LIKE '%in turns%') AS thinned FROM ${waits}`)[0];
+  };
+  const [usual, named] = [await record('default'), await record('default,waits')];
+  t.diagnostic(JSON.stringify({ usual, named }));
+  assertAtLeast(usual.stacks, 100, 'stacks');
+  assertAtLeast(usual.thinned, 100, 'stacks that were left out');
+  assertAtLeast(usual.bare, usual.thinned, 'waits without a stack');
+  assert.equal(named.thinned, 0);
+  assertAtLeast(named.stacks, 10 * named.bare, 'stacks of the named source');
+});
+
 recorderTest('allocation stalls agree with the log of ZGC', async (t) => {
   const log = path.join(scratch(), 'gc.log');
   const command = java(jdk21, 'Stops', { flags: ['-XX:+UseZGC', '-Xmx32m', `-Xlog:gc:file=${log}`] });
