@@ -73,7 +73,8 @@ int stack_methods_store(struct db *db)
             inserter_number(rows, method->is_entry);
         }
     }
+    error = inserter_end(rows, first_error(error, query_end(stacks)));
     call_paths_free(&reading.paths);
     free(reading.methods.items);
-    return inserter_end(rows, first_error(error, query_end(stacks)));
+    return error;
 }
