@@ -114,7 +114,7 @@ static __always_inline __u64 thin(const struct probe *probe, __u64 weight, __u64
         weight = least;
     }
     __u64 sp = PT_REGS_SP((const user_registers *)registers_of(probe->task));
-    __u64 pages = pages_in_chunk(sp, stack_end(probe->task, sp));
+    __u64 pages = pages_in_chunk(sp, stack_end(MEMORY_OF(probe->task), sp));
     *used_until = now + ahead + BUDGET_SHARES * pages * page_cost;
     return weight;
 }

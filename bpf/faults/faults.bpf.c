@@ -96,7 +96,7 @@ static __always_inline bool is_own_stack(struct bpf_perf_event_data *context,
     __u64 sp = PT_REGS_SP(&context->regs);
     if ((__s64)sp < 0) /* the kernel's, in a system call */
         sp = PT_REGS_SP(registers_of(task));
-    return address + STACK_PROBE_REACH >= sp && address < stack_end(task, sp);
+    return address + STACK_PROBE_REACH >= sp && address < stack_end(MEMORY_OF(task), sp);
 }
 
 /* A kernel that tells the size of the page spares all processes on_page_alloc(). */

@@ -216,6 +216,7 @@ static __always_inline struct file *file_of(struct task_struct *task, __u32 desc
 #ifdef READS_OTHER_TASKS
 typedef struct task_struct *memory_of;
 #define MEMORY_OF(task) (task)
+#define TASK_OF(from) (from)
 #define ONCE static __noinline
 #define read_memory(from, to, size, address) \
     bpf_copy_from_user_task(to, size, (const void *)(address), from, 0)
@@ -224,7 +225,12 @@ typedef struct task_struct *memory_of;
 typedef int memory_of;
 #define MEMORY_OF(task) 0
 #define ONCE __noinline
-/* It looks at `from`, or the compiler would leave that argument of a global function unset. */
+/* These look at `from`, or the compiler would leave that argument of a global function unset. */
+#define TASK_OF(from) \
+    ({ \
+        asm volatile("" : : "r"(from)); \
+        bpf_get_current_task_btf(); \
+    })
 #define read_memory(from, to, size, address) \
     ({ \
         asm volatile("" : : "r"(from)); \

@@ -217,9 +217,14 @@ static __always_inline bool is_followed(struct settings *settings, __u32 pid)
     return sole ? pid == sole : *followed_word(settings, pid) & followed_bit(pid);
 }
 
-/* Lets something happen once a `period` on this CPU, after a first `burst` of times. */
-static __always_inline bool take_turn(__u64 *used_until, __u64 now, __u64 period, __u64 burst)
+/*
+ * Lets something happen once a `period` on this CPU, after a first `burst` of times. Global, so
+ * that the verifier walks its cases once.
+ */
+__noinline int take_turn(__u64 *used_until, __u64 now, __u64 period, __u64 burst)
 {
+    if (!used_until)
+        return false;
     __u64 until = *used_until > now ? *used_until : now;
     if (until > now + burst * period)
         return false;

@@ -20,12 +20,12 @@ enum stack_need {
 };
 
 /* Where the thread's stack ends, or 0. Thread libraries put the thread-local base right there. */
-static __always_inline __u64 stack_end(struct task_struct *task, __u64 sp)
+ONCE __u64 stack_end(memory_of from, __u64 sp)
 {
+    struct task_struct *task = TASK_OF(from);
     __u64 end = thread_local_base(task);
-    __u64 first_threads = task->pid == task->tgid ? BPF_CORE_READ(task, mm, start_stack) : 0;
-    if (first_threads - sp < MAX_THREAD_STACK)
-        end = first_threads;
+    if (task->pid == task->tgid && task->mm->start_stack - sp < MAX_THREAD_STACK)
+        end = task->mm->start_stack;
     return end - sp < MAX_THREAD_STACK ? end : 0;
 }
 
@@ -253,7 +253,8 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
     struct copy_plan *plan = NEW_PLAN();
     if (!plan)
         return false;
-    *plan = (struct copy_plan){.span = {sp - 2 * sizeof(__u64), stack_end(probe->task, sp)}};
+    *plan =
+        (struct copy_plan){.span = {sp - 2 * sizeof(__u64), stack_end(MEMORY_OF(probe->task), sp)}};
     if (!plan->span.to || (!probe->thread->vm_thread && pages_in(plan->span) > MAX_STACK_PAGES)) {
         plan->span.to = sp + FOREIGN_STACK_SIZE;
         flags |= STACK_IS_CUT;
