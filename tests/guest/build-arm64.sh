@@ -12,9 +12,11 @@ triple=aarch64-linux-gnu
 sysroot=$(realpath "$1")
 build=$(realpath -m "$2")
 shift 2
+# Tests that run side by side take turns at the folder.
+mkdir -p "$build"
 
 # Neither the settings of a make that runs the tests, nor this machine's libraries, may leak in.
 unset MAKEFLAGS SANITIZE PKG_CONFIG_PATH
 PKG_CONFIG_SYSROOT_DIR=$sysroot PKG_CONFIG_LIBDIR=$sysroot/usr/lib/$triple/pkgconfig \
-    make --silent -C "$(dirname "$0")/../.." -j"$(nproc)" CC=$triple-gcc SYSROOT="$sysroot" \
+    flock "$build" make --silent -C "$(dirname "$0")/../.." -j"$(nproc)" CC=$triple-gcc SYSROOT="$sysroot" \
     BUILD="$build" LDFLAGS=-static WERROR=-Werror "$@"
