@@ -306,9 +306,9 @@ static __noinline bool probe_try_send_stack(void *context, const struct probe *p
     __u64 wake = wake_flag(probe, ring, true, STACK_RECORD_SIZE(capacity));
     /* The collection that a thread asks for may unload classes and free code. */
     bool asks = event->kind == EVENT_OPERATION_ASKED || event->kind == EVENT_GC_ASKED;
-    bpf_ringbuf_submit(stack, asks || (jvm && jvm->unwind_at_once && may_hurry(probe, now))
-                                  ? BPF_RB_FORCE_WAKEUP
-                                  : wake);
+    bool hurries =
+        asks || (jvm && jvm->haste && (jvm->haste == HASTE_ALWAYS || may_hurry(probe, now)));
+    bpf_ringbuf_submit(stack, hurries ? BPF_RB_FORCE_WAKEUP : wake);
     return true;
 }
 

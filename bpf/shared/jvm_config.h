@@ -46,17 +46,24 @@ struct thread_slot {
     __u32 proven_gap; /* written by the kernel programs */
 };
 
+/* Whether a stack wakes the recorder, so that it is unwound before its code changes. */
+enum haste {
+    HASTE_NONE,
+    HASTE_IN_TURNS, /* the JVM is young */
+    HASTE_ALWAYS,   /* it frees code */
+};
+
 /* How to read one JVM. `pid` is written last. */
 struct jvm_config {
     __u32 pid;
     __u32 has_scheduler; /* of virtual threads */
     struct thread_slot thread_slot;
-    __u64 thread_vtable;  /* of a plain JavaThread */
-    __u64 epoch_address;  /* of a counter that moves whenever classes may have been unloaded */
-    __u32 os_thread;      /* Thread::_osthread */
-    __u32 os_thread_id;   /* OSThread::_thread_id */
-    __u32 anchor;         /* JavaThread::_anchor */
-    __u32 unwind_at_once; /* its code changes fast, so wake the recorder for each stack */
+    __u64 thread_vtable; /* of a plain JavaThread */
+    __u64 epoch_address; /* of a counter that moves whenever classes may have been unloaded */
+    __u32 os_thread;     /* Thread::_osthread */
+    __u32 os_thread_id;  /* OSThread::_thread_id */
+    __u32 anchor;        /* JavaThread::_anchor */
+    __u32 haste;         /* an enum haste */
     __u32 entering_monitor, waiting_monitor, thread_state; /* of JavaThread */
     __u32 state_in_native;
     __u32 thread_object, object_has_handle; /* JavaThread::_threadObj */

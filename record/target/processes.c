@@ -253,11 +253,12 @@ static void update_process(struct processes *processes, struct process *process,
         describe(processes, process, now);
     attach_jvm(processes, process, now);
     if (process->jvm) {
-        bool at_once = jvm_refresh(process->jvm, process->mappings_changed, now) ||
-                       now - process->library_ts < YOUNG_TIME;
-        if (process->kernel_config && process->kernel_config->unwind_at_once != at_once)
-            process->kernel_config->unwind_at_once = at_once;
-        processes->restless_ts = at_once ? now : processes->restless_ts;
+        enum haste haste = jvm_refresh(process->jvm, process->mappings_changed, now) ? HASTE_ALWAYS
+                           : now - process->library_ts < YOUNG_TIME ? HASTE_IN_TURNS
+                                                                    : HASTE_NONE;
+        if (process->kernel_config && process->kernel_config->haste != haste)
+            process->kernel_config->haste = haste;
+        processes->restless_ts = haste ? now : processes->restless_ts;
     } else if (process->library_code && !process->is_unreadable_jvm) {
         processes->restless_ts = now;
     }
