@@ -65,7 +65,7 @@ async function sendSecrets(get) {
   const fresh = (secret) => secrets[secrets.push(secret) - 1];
   await get('/ping', { headers: { traceparent: `00-${TRACE.id}-${TRACE.parent}-01`, ...headers } });
   await openLoad(400, 400, (number) => get([
-    () => `/users/${number % 50 ? fresh(letters()) : lasting.regular}/orders?key=${lasting.query}`,
+    () => `/users/${number % 50 ? fresh(letters()) : lasting.regular}/wishlists?key=${lasting.query}`,
     () => `/reset/${fresh(randomUUID())}`,
     () => `/hooks/${lasting.key}/fire;jsessionid=${lasting.matrix}`,
     () => `/mail/${fresh(`${letters()}@example.com`)}`,
@@ -84,7 +84,7 @@ storeTest("a recording holds none of a request's text, and with `routes` only te
   let secrets;
   const load = async (get) => (secrets = await sendSecrets(get));
   const plain = await record(load);
-  const words = ['/users', 'orders', '/reset', '/hooks', '/mail', TRACE.id, 'Bearer'];
+  const words = ['/users', 'wishlists', '/reset', '/hooks', '/mail', TRACE.id, 'Bearer'];
   assert.deepEqual([...secrets, ...words].filter((word) => textOf(plain).includes(word)), []);
   assert.deepEqual(sql(plain, 'SELECT * FROM request_traces'), []);
 
@@ -92,7 +92,7 @@ storeTest("a recording holds none of a request's text, and with `routes` only te
   const text = textOf(spelled);
   assert.deepEqual([...secrets, 'Bearer'].filter((word) => text.includes(word)), []);
   assert.deepEqual(routesOf(spelled), {
-    'GET /hooks/{id}/fire': 80, 'GET /mail/{id}': 80, 'GET /ping': 80, 'GET /reset/{id}': 80, 'GET /users/*/orders': 8, 'GET /users/{id}/orders': 72, 'GET /{id}': 1,
+    'GET /hooks/{id}/fire': 80, 'GET /mail/{id}': 80, 'GET /ping': 80, 'GET /reset/{id}': 80, 'GET /users/*/wishlists': 8, 'GET /users/{id}/wishlists': 72, 'GET /{id}': 1,
   });
   const counts = (recording) => Object.values(routesOf(recording)).sort();
   assert.deepEqual(counts(plain), counts(spelled));
