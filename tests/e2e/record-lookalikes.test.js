@@ -20,13 +20,13 @@ jvmTest('the time from an acknowledgement to the next push is no request', async
     const { socket } = await server.connect();
     socket.write('SUB /subscribe/0');
     await server.warm(30);
-    for (let i = 0; i < 12; i++) {
+    for (let i = 0; i < 60; i++) {
       await once(socket, 'data');
-      socket.write('ack');
+      socket.write(i === 30 ? 'wak' : 'ack');
     }
-    await pause(50);
+    await pause(20);
   });
-  assertAtLeast(sqlValue(recording, "SELECT count(*) FROM server_spans WHERE left_out = 'push'"), 11, 'pushes');
+  assertAtLeast(sqlValue(recording, "SELECT count(*) FROM server_spans WHERE left_out = 'push'"), 55, 'pushes');
   assert.deepEqual(sql(recording, "SELECT r.dur FROM requests AS r JOIN server_spans AS s ON s.rowid = span_id WHERE request_bytes = 3"), []);
   assertAtLeast(sqlValue(recording, 'SELECT count(*) FROM requests'), 30, 'requests');
 });

@@ -96,7 +96,10 @@ public final class Hangs {
         return null;
     }
 
-    /** Another thread sends a message now and then, and this one reads the acknowledgements. */
+    /**
+     * Another thread sends a message now and then, and this one reads the acknowledgements. One that
+     * starts with "w" makes it wake the sender, as it does by chance when both want the socket's lock.
+     */
     private static void pushTo(Socket socket) throws IOException {
         TIMER.scheduleAtFixedRate(() -> {
             try {
@@ -104,8 +107,10 @@ public final class Hangs {
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }
-        }, 0, 100, TimeUnit.MILLISECONDS);
-        while (socket.getInputStream().read(new byte[16]) > 0) turns++;
+        }, 0, 50, TimeUnit.MILLISECONDS);
+        for (byte[] read = new byte[16]; socket.getInputStream().read(read) > 0; turns++) {
+            if (read[0] == 'w') TIMER.execute(Thread::yield);
+        }
     }
 
     private static void handle(String what, int number) throws Exception {
