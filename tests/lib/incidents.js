@@ -1,5 +1,6 @@
 // Recordings of services that are slow for one known reason. The first three are Debian's programs.
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { withCpuPriority, withWriteLimit } from './cgroup.js';
@@ -112,10 +113,11 @@ export async function recordNeighbour(t, jdk, server) {
   const launcher = withCpuPriority([]);
   if (!launcher) return undefined;
   const neighbour = await startNeighbour(t, launcher);
-  const service = await startService(t, jdk, server, { flags: [...FLAGS, '-Djdk.virtualThreadScheduler.parallelism=2'] });
-  const client = await startClient(t, { ...service.address, connections: 64 });
+  // Pinning a JVM that runs would miss threads as they come and go.
+  const service = await startService(t, jdk, server, { launcher: ['taskset', '-c', '0'], flags: [...FLAGS, '-XX:ActiveProcessorCount=2'] });
+  // A client that the neighbour held up too would send nothing meanwhile.
+  const client = await startClient(t, { ...service.address, connections: 64, launcher: ['taskset', '-c', String(os.availableParallelism() - 1)] });
   await client.get(300, 300, '/delay/2');
-  await start(t, 'taskset', ['-apc', '0', service.pid]).wait();
   const bursts = async () => {
     for (let count = 0; count < 2; count++) await pause(1000).then(() => neighbour.step('user'));
   };

@@ -102,9 +102,9 @@ export async function startService(t, jdk, server, { launcher = [], ...options }
  * Starts the client. Its `get`, `post` and `expect` take (count, per second, ...paths), and give
  * each request's { path, start_us, dur, handshake }. The last two are in nanoseconds.
  */
-export async function startClient(t, { port, tls, ipv6, keepAlive = true, connections = 32 }) {
+export async function startClient(t, { port, tls, ipv6, keepAlive = true, connections = 32, launcher = [] }) {
   const args = [port, ipv6 ? 6 : 4, tls ?? 'plain', keepAlive ? 'keep' : 'close', connections];
-  const client = await startWorkload(t, [...native('client'), ...args]);
+  const client = await startWorkload(t, [...launcher, ...native('client'), ...args]);
   const ask = (kind) => async (count, rate, ...paths) => (await client.step(`${kind} ${count} ${rate} ${paths}`)).requests;
   return { get: ask('get'), post: ask('post'), expect: ask('expect'), close: () => client.step('close') };
 }
