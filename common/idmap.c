@@ -42,8 +42,10 @@ uint64_t idmap_get(const struct idmap *map, uint64_t key)
 
 void idmap_set(struct idmap *map, uint64_t key, uint64_t number)
 {
-    assert(number);
-    claim(map, key)->number = number;
+    if (number)
+        claim(map, key)->number = number;
+    else
+        idmap_remove(map, key);
 }
 
 void *idmap_get_pointer(const struct idmap *map, uint64_t key)

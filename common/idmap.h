@@ -1,6 +1,6 @@
 /*
- * A hash map from 64-bit keys to numbers or pointers. All zeroes is empty. A value of 0 or NULL
- * means "absent", so it cannot be stored. Operations take constant time on average.
+ * A hash map from 64-bit keys to numbers or pointers. All zeroes is empty. 0 or NULL means
+ * "absent": setting 0 removes a key, and NULL cannot be set. Operations take constant average time.
  */
 #pragma once
 
