@@ -240,7 +240,10 @@ for (const kernel of full ? KERNELS : []) {
       attach; for count in 1 2 3 4 5 6 7 8; do step 8192; done; finish`).file('storm');
     const before = recordUnder('15500k');
     const { findings } = JSON.parse(view('summary', before, '--format', 'json'));
-    assert.deepEqual(findings.map(({ cause }) => cause).filter((cause, at) => !at || !['minor_fault', 'run_queue'].includes(cause)), ['memory_high'], view('summary', before));
+    // Only its stack shows that a wait is the penalty. Under emulation a few go without, and are counted.
+    const stackless = sql(before, 'SELECT DISTINCT cause FROM waits WHERE NOT idle EXCEPT SELECT cause FROM waits WHERE NOT idle AND stack_id').map(({ cause }) => cause);
+    const others = ['minor_fault', 'run_queue', ...stackless];
+    assert.deepEqual(findings.map(({ cause }) => cause).filter((cause, at) => !at || !others.includes(cause)), ['memory_high'], view('summary', before));
     const after = recordUnder(findings[0].advice_parts[0].change.match(/memory\.high=(\w+)/)[1]);
     assert.match(view('diff', before, after), /Better: .*memory\.high/);
   });
