@@ -20,6 +20,14 @@ test('what only young collections kept does not make a heap full', () => {
   assert.equal(jvm.summary().findings[0].heap.state, 'churning');
 });
 
+test('a preventive collection is one for humongous arrays if such an array asked for it', () => {
+  const findingsOf = (frame) => new Jvm().pause('G1TryInitiateConcMark', { reason: 'G1 Humongous Allocation' })
+    .pause('G1CollectForAllocation', { reason: 'G1 Preventive Collection', through: inJvm(`G1CollectedHeap::${frame}`) })
+    .summary().findings.map(({ count, advice_parts: [first] }) => [count, first.rule === 'smaller_arrays']).sort();
+  assert.deepEqual(findingsOf('attempt_allocation_humongous'), [[2, true]]);
+  assert.deepEqual(findingsOf('attempt_allocation_slow'), [[1, false], [1, true]]);
+});
+
 test("waits for the heap's lock at many lines are one finding with the pause", () => {
   const jvm = new Jvm().pause('G1CollectForAllocation');
   for (let i = 0; i < 16; i++)

@@ -175,9 +175,15 @@ FROM (SELECT s.*, row_number() OVER (PARTITION BY pause ORDER BY working DESC, s
 WHERE rank = 1;
 
 -- name: add_stalls
+-- JDK 17 to 19 call a collection preventive also when it makes room for a humongous array.
 INSERT INTO stall_details (stall_id, operation, reason)
-SELECT id, ifnull(operation, 'unknown operation'), (SELECT reason FROM collections WHERE rowid = collection)
-FROM pauses
+SELECT id, ifnull(operation, 'unknown operation'),
+       (SELECT iif(reason = 'G1 Preventive Collection'
+                   AND EXISTS (SELECT 1 FROM stack_frames AS f
+                               WHERE f.stack_id = p.stack_id AND f.name GLOB '*::attempt_allocation_humongous*'),
+                   'G1 Humongous Allocation', reason)
+        FROM collections WHERE rowid = collection)
+FROM pauses AS p
 WHERE safepoint NOT NULL;
 
 -- What took over half of a pause, and for a file, the stall that had it.
