@@ -30,15 +30,16 @@ function withSlowReader(t) {
   };
 }
 
-/** The JVM's /tmp is a small file system of its own, which freezes now and then. Undefined if none can be mounted. */
+/** The folder of the JVM's counters is a small file system of its own, which freezes now and then. Undefined if none can be mounted. */
 function withFreezingTmp(t) {
   const [image, env] = [path.join(scratch(), 'disk'), { PATH: `${process.env.PATH}:/usr/sbin:/sbin` }];
-  const mount = 'mount -o loop "$0" /tmp && exec "$@"';
+  const mount = 'mount -o loop "$0" /tmp/hsperfdata_root && exec "$@"';
+  fs.mkdirSync('/tmp/hsperfdata_root', { recursive: true });
   if (run('env', ['sh', '-c', `mkfs.ext4 -q "$0" 16M && unshare --mount sh -c '${mount}' "$0" true`, image], { env }).status !== 0) return undefined;
   const freeze = 'trap \'fsfreeze -u "$0"\' EXIT TERM; fsfreeze -f "$0"; sleep 0.3';
   return {
     launcher: ['unshare', '--mount', 'sh', '-c', mount, image],
-    meanwhile: ({ pid }) => thrice(() => start(t, 'sh', ['-c', freeze, `/proc/${pid}/root/tmp`], { env }).wait()),
+    meanwhile: ({ pid }) => thrice(() => start(t, 'sh', ['-c', freeze, `/proc/${pid}/root/tmp/hsperfdata_root`], { env }).wait()),
   };
 }
 
