@@ -62,6 +62,14 @@ static void raise_peak(struct output *output, pid_t pid, const char *key, int64_
     output_fact(output, pid, key, "%" PRId64, *peak);
 }
 
+/* Reads the process's status into `text`, and gives its anonymous memory. */
+static int64_t read_anonymous(pid_t pid, struct buffer *text)
+{
+    read_file(text, "/proc/%d/status", pid);
+    const char *status = buffer_text(text);
+    return (number_of_line(status, "RssAnon:", 0) + number_of_line(status, "VmSwap:", 0)) * KIB;
+}
+
 static void measure(struct process *process, struct output *output, const char *status,
                     int64_t committed)
 {
@@ -79,6 +87,15 @@ static void measure(struct process *process, struct output *output, const char *
         if ((charged = anonymous = sample_touched(process->pid, start, end)) < 0)
             return;
     }
+    /* What the heap gave back meanwhile is in the totals but not in its part, and is not beside it.
+     */
+    SCOPED(buffer) later = {0};
+    int64_t left = read_anonymous(process->pid, &later);
+    if (!left)
+        return;
+    int64_t shrunk = MAX_OF(footprint->anonymous - left, 0);
+    anonymous += shrunk;
+    charged += shrunk;
     /* What is in swap would need memory too. */
     int64_t swapped = number_of_line(status, "VmSwap:", 0) * KIB;
     raise_peak(output, process->pid, "process.beside_heap_bytes", &footprint->beside_in_process,
@@ -96,14 +113,11 @@ void footprint_tally(struct process *process, struct output *output, int64_t now
     raise_peak(output, process->pid, "jvm.heap_live_bytes", &footprint->live, occupancy.kept, 0);
 
     SCOPED(buffer) text = {0};
-    read_file(&text, "/proc/%d/status", process->pid);
-    const char *status = buffer_text(&text);
-    int64_t anonymous =
-        (number_of_line(status, "RssAnon:", 0) + number_of_line(status, "VmSwap:", 0)) * KIB;
+    int64_t anonymous = read_anonymous(process->pid, &text);
     if (anonymous > 0 && (now - footprint->measured_ts >= STEADY_PERIOD ||
                           llabs(anonymous - footprint->anonymous) > anonymous / STEADY_PARTS)) {
         footprint->measured_ts = now;
         footprint->anonymous = anonymous;
-        measure(process, output, status, occupancy.committed);
+        measure(process, output, buffer_text(&text), occupancy.committed);
     }
 }
