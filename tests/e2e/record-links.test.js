@@ -66,13 +66,13 @@ jvmTest('a wait is ended by a thread, a timer, the network or a disk', async (t,
 }, 17);
 
 jvmTest('a hand-off is known after an idle wait under the threshold', async (t, jdk) => {
-  const { input, truths: [{ ids: [worker, , giver, , count] }] } = await recordLinks(t, await startLinks(t, jdk), ['handOff']);
+  const { input, truths: [{ ids: [worker, , giver, , count, sleeps] }] } = await recordLinks(t, await startLinks(t, jdk), ['handOff']);
   const [brief, long] = ['wakeups', 'waits'].map((table) => sqlValue(input, `SELECT count(*) FROM ${table} WHERE tid = ${worker} AND waker_tid = ${giver}`));
   t.diagnostic(`of ${count} hand-offs, ${brief} came after a short wait and ${long} after a long one`);
   assertAtLeast(brief, count / 4, 'hand-offs after a short wait');
   assertAtLeast(brief + long, count, 'hand-offs');
-  // Its start is one too, and the two can meet at the queue's lock.
-  assert.ok(brief + long <= 1.1 * count, `${brief + long} wake-ups`);
+  // The two can also meet at the queue's lock, so the bound is how often the kernel saw it sleep, and its start.
+  assert.ok(brief + long <= sleeps + 1, `${brief + long} wake-ups for ${sleeps} sleeps`);
 }, 17);
 
 /** Each JDK with its default collector, and with ZGC, whose pointers have colours. */

@@ -134,7 +134,7 @@ public final class Links {
         return nameOf(owner);
     }
 
-    /** Gives a pool's thread each task just after it went to sleep. The result has this thread too, and the count. */
+    /** Gives a pool's thread each task just after it went to sleep. The result has this thread too, the count and the sleeps. */
     private static String handOff() throws Exception {
         ExecutorService pool = Executors.newSingleThreadExecutor();
         String worker = pool.submit(Links::self).get();
@@ -146,7 +146,9 @@ public final class Links {
             pool.execute(done::incrementAndGet);
             while (done.get() < count) LockSupport.parkNanos(50 * MICROSECOND);
         }
-        return worker + " " + self() + " " + HAND_OFFS;
+        String status = new String(Files.readAllBytes(Paths.get(stat + "us")), "US-ASCII");
+        String sleeps = status.replaceAll("(?s).*\nvoluntary_ctxt_switches:\\s*(\\d+).*", "$1");
+        return worker + " " + self() + " " + HAND_OFFS + " " + sleeps;
     }
 
     private static String burn() throws IOException {
