@@ -14,6 +14,11 @@ test('a heap is full, growing or neither, by what collections keep', () => {
   assert.deepEqual(states, ['full', 'growing', 'churning']);
 });
 
+test('large arrays that pile up between two collections are no growth', () => {
+  const jvm = new Jvm().pause('G1CollectFull', { reason: 'Allocation Failure' }).read([300, 500, 700, 900], { collections: 1 });
+  assert.equal(jvm.summary().findings[0].heap.state, 'churning');
+});
+
 test('what only young collections kept does not make a heap full', () => {
   const jvm = new Jvm().pause('G1CollectForAllocation').read([1800, 1800]);
   jvm.row('collection', { ...jvm.vm, ts: 2000, dur: 40 * MS, name: 'G1New', reason: 'G1 Evacuation Pause' });

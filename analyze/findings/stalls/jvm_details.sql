@@ -1,7 +1,9 @@
 -- name: heap
 -- As `enum heap_column`. What young collections keep may be garbage that only an old one would find.
+-- Between collections `heap_kept` rises by the arrays that skip eden, so the least reading stands for all.
 WITH readings AS MATERIALIZED (
-    SELECT heap_kept, metaspace_used, ntile(4) OVER (ORDER BY ts) AS quarter
+    SELECT min(heap_kept) OVER (PARTITION BY collections) AS heap_kept, metaspace_used,
+           ntile(4) OVER (ORDER BY ts) AS quarter
     FROM jvm_readings
     WHERE recording_id = :recording AND pid = :process AND ts >= :from AND ts < :to AND heap_kept > 0
 ), own AS MATERIALIZED (
