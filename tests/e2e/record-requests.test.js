@@ -209,7 +209,7 @@ serverTest('pipelined requests have inferred spans, and the summary says so', {
         const socket = await openSocket(t, bench.service.address);
         let replies = '';
         socket.on('data', (text) => (replies += text));
-        for (let sent = 4; sent <= 24; sent += 4) {
+        for (let sent = 4; sent <= 48; sent += 4) {
           for (const text of writes(Array(4).fill(httpGet('/delay/20')))) {
             socket.write(text);
             await new Promise((resolve) => setTimeout(resolve, 2));
@@ -223,7 +223,8 @@ serverTest('pipelined requests have inferred spans, and the summary says so', {
       assert.match(view('summary', recording, '--all'), /^Spans are inferred for/m);
       const spans = spansOf(recording);
       assert.deepEqual(spans.filter((span) => !span.inferred), []);
-      assertAtLeast(spans.length, name === 'in one write' ? 4 : 15, 'spans');
+      // Until the overlap has shown, which can take four batches, a batch is one span.
+      assertAtLeast(spans.length, name === 'in one write' ? 8 : 32, 'spans');
     });
   }
 });
