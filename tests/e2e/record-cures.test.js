@@ -34,7 +34,6 @@ const CURES = [
   ['larger_heap', { ...TROUBLES['a full heap'], rate: 600 }],
   ['larger_heap', TROUBLES['allocation stalls']],
   ['larger_young', TROUBLES['a small young generation']],
-  ['larger_regions', TROUBLES['humongous arrays']],
   ['metaspace_size', TROUBLES['metaspace']],
   ['no_bias', TROUBLES['biased locks'], 11],
   ['code_cache', TROUBLES['a full code cache']],

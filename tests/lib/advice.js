@@ -298,7 +298,6 @@ export const CASES = [
   ['metaspace_size', collects('Metadata GC Threshold'), { MaxMetaspaceSize: 128 * MB }, /MetaspaceSize=512m -XX:MaxMetaspaceSize=1g/],
   ['fewer_classes', collects('Metadata GC Threshold'), {}, /-e default,classes/],
   ['smaller_arrays', collects('G1 Humongous Allocation'), { G1HeapRegionSize: MB }, /app\.A\.work:7 allocates.*under 512k/],
-  ['larger_regions', collects('G1 Humongous Allocation'), { G1HeapRegionSize: MB }, /G1HeapRegionSize=32m/, { G1HeapRegionSize: 32 * MB }],
   ['shorter_critical', wait('gc_locker'), {}, /64 KB.*JDK 22.*200 ms/],
   ['find_leak', keeping(300, 500, 700, 900), {}, /class_histogram.*from 300 MB to 900 MB\. Price/],
   ['larger_heap', wait('alloc_stall'), gc('ZGC'), /room: -Xmx4g\..*200 ms/, limit(2)],

@@ -1,9 +1,5 @@
 #include "analyze/findings/advice/heap.h"
 
-/* Of G1. Before JDK 18, it takes no larger ones. */
-#define LARGEST_REGION (32 * MIB)
-#define LEAST_REGIONS 16
-
 static int64_t round_down(int64_t bytes)
 {
     return MAX_OF(bytes, 0) / SIZE_STEP * SIZE_STEP;
@@ -137,21 +133,18 @@ static void plan_touching(struct values *values, struct room room, int64_t max, 
 }
 
 /* The young generation, G1's regions and metaspace. */
-static void plan_parts(struct values *values, struct room room, int64_t heap)
+static void plan_parts(struct values *values, struct room room, int64_t max, int64_t heap)
 {
     int64_t young = values_number(values, "MaxNewSize"),
             region = values_number(values, "G1HeapRegionSize"),
             threshold = MAX_OF(values_number(values, "MetaspaceSize"),
                                values_number(values, "metaspace_bytes"));
-    if (young > 0 && round_down(heap / 3) > 2 * young && values_text(values, "heap_fits"))
-        values_set_number(values, "larger_young", round_down(heap / 3));
-    int64_t largest = LARGEST_REGION;
-    while (largest > heap / LEAST_REGIONS)
-        largest /= 2;
+    /* This flag is advised alone, so it must suit the heap whether or not it is resized. */
+    int64_t least = MIN_OF(max, heap);
+    if (young > 0 && round_down(least / 3) > 2 * young && values_text(values, "heap_fits"))
+        values_set_number(values, "larger_young", round_down(least / 3));
     if (region > 0)
         values_set_number(values, "humongous_size", region / 2);
-    if (region > 0 && largest > region)
-        values_set_number(values, "larger_region", largest);
     int64_t metaspace = MIN_OF(round_up(MAX_OF(8 * threshold, 512 * MIB)),
                                round_down((room.heap - heap) / 2)),
             limit = values_number(values, "MaxMetaspaceSize");
@@ -192,6 +185,6 @@ void heap_plan(struct values *values)
     /* Wide references add up to half, and as much again must be free to allocate in meanwhile. */
     values_set_flag(values, "heap_has_slack", live > 0 && 3 * live <= heap);
     plan_resize(values, heap);
-    plan_parts(values, room, heap);
+    plan_parts(values, room, max, heap);
     plan_touching(values, room, max, heap);
 }

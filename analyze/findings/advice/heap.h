@@ -16,7 +16,7 @@
  *     heap_prepared  it is touched at startup, and never shrinks or grows
  *     heap_has_slack its live data leave room for a concurrent collector
  *     resize_flags   -Xmx, and the flags that must not exceed it; max_flags leaves out -Xms
- *     larger_young, larger_region, larger_metaspace, higher_high   sizes that fit beside it
+ *     larger_young, larger_metaspace, higher_high   sizes that fit beside it
  *
  * A heap that was short, so that there is a `kept_in_short_heap`, grows to twice its size and three
  * times that, within the room and three quarters of the memory.

@@ -90,12 +90,6 @@ const struct rule pause_rules[] = {
      "{humongous_size:size}].",
      "{total} of pauses for collections that humongous allocations started[ ({times})].",
      REUSE_PRICE},
-    {"larger_regions", "cause=safepoint, reason~Humongous",
-     "Or start the JVM with -XX:G1HeapRegionSize={larger_region:size}, so that arrays of under "
-     "half of that are ordinary objects.",
-     "{total} of pauses for collections that humongous allocations started; a region has "
-     "{G1HeapRegionSize:size}.",
-     "The heap is managed in coarser steps."},
     {"shorter_critical", "cause=gc_locker",
      "Give this native call[ in {place}] pieces of about 64 KB, or direct buffers, so that it "
      "holds no array of the heap for long[{?jvm.collector=G1, jdk<22}; or move to JDK 22 or later, "
