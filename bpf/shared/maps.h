@@ -140,6 +140,7 @@ enum {
 struct cpu_counters {
     __u64 unchecked_bytes[2]; /* sent to each of its rings since it looked how full that is */
     __u64 has_pending_wait;   /* of the thread that it runs */
+    __u64 runtime_at_switch;  /* that task's CPU time so far, as it got the CPU */
     __u64 budget_used_until;
     __u64 wakes_used_until, cpu_waits_used_until; /* see take_turn() */
     __u64 fault_exits; /* of any process, to compare with the perf events' own counts */
@@ -147,8 +148,7 @@ struct cpu_counters {
     __u64 faults_unseen; /* counted by the target's threads, without an exit event */
     __u64 last_tick, skipped_ticks;
     __u64 mount_hits;
-    __u64 slice_count;
-    struct cpu_slice slices[KEPT_SLICES]; /* the last long ones */
+    struct cpu_slice slices[KEPT_SLICES];
     struct run_clock clocks[MAX_SOURCES];
     struct pmu_owner pmu_owner;
     struct pmu_reading pmu[MAX_PMU_GROUPS];

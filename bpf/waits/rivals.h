@@ -1,7 +1,6 @@
 /*
- * Who had the CPU that a thread waited for. Each CPU keeps its last few long slices, of any
- * process. The one that covers most of a wait stands for all of it, so over many waits the shares
- * come out.
+ * Who had the CPU that a thread waited for. Each CPU keeps a few long slices, of any process. The
+ * one that covers most of a wait stands for all of it, so over many waits the shares come out.
  */
 #pragma once
 
@@ -11,21 +10,42 @@ enum {
     LEAST_SLICE_NS = 50 * 1000 /* so that a storm of switches costs no more than these two loads */
 };
 
-/* Of a task that is leaving its CPU. */
+/* Of a task that is leaving its CPU. It is too long unless the fair scheduler runs the task. */
 static __always_inline __u64 last_slice_of(const struct task_struct *task)
 {
     return task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
 }
 
+/*
+ * A slice ages from as long after its end as it lasted. All the threads that it held up run after
+ * it, and their short slices must not push it out.
+ */
+__noinline __u32 find_stalest_slice(const struct cpu_counters *counters)
+{
+    __u64 least = -1;
+    __u32 stalest = 0;
+    for (__u32 i = 0; counters && i < KEPT_SLICES; i++) {
+        __u64 fresh_until = counters->slices[i].end_ts + counters->slices[i].dur;
+        if (fresh_until < least) {
+            least = fresh_until;
+            stalest = i;
+        }
+    }
+    return stalest;
+}
+
 /* `tid` is 0 unless the task is the target's, and `now` unless it has been read. */
 static __always_inline void note_slice(const struct probe *probe, struct task_struct *task,
-                                       __u32 tid, __u64 now)
+                                       const struct task_struct *next, __u32 tid, __u64 now)
 {
+    struct cpu_counters *counters = probe->counters;
     __u64 dur = task->pid ? last_slice_of(task) : 0;
+    __u64 seen_dur = task->se.sum_exec_runtime - counters->runtime_at_switch;
+    counters->runtime_at_switch = next->se.sum_exec_runtime;
+    dur = seen_dur < dur ? seen_dur : dur;
     if (dur < LEAST_SLICE_NS)
         return;
-    struct cpu_slice *slice =
-        &probe->counters->slices[probe->counters->slice_count++ % KEPT_SLICES];
+    struct cpu_slice *slice = &counters->slices[find_stalest_slice(counters) % KEPT_SLICES];
     slice->end_ts = now ?: bpf_ktime_get_ns();
     slice->dur = dur;
     slice->tid = tid;

@@ -153,7 +153,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
         tid = probe.thread->tid;
         leave_cpu(&probe, now, preempted);
     }
-    note_slice(&probe, previous, tid, now);
+    note_slice(&probe, previous, next, tid, now);
     bool is_targets = probe_focus(&probe, next);
     if (is_targets)
         take_cpu(&probe, now ? now : bpf_ktime_get_ns());

@@ -10,7 +10,7 @@ import { NEIGHBOUR, startNeighbour } from '../lib/incidents.js';
 import { RELEASES, anyJdk, findJdk } from '../lib/jdks.js';
 import { startBank } from '../lib/planted.js';
 import { assertAtLeast, attach, evictedFile, java, jvmTest, recorderTest, startWorkload } from '../lib/record.js';
-import { full, output, scratch, sql, sqlValue, view } from '../lib/run.js';
+import { full, output, run, scratch, sql, sqlValue, start, view } from '../lib/run.js';
 
 const LOCKING = ['enterMonitor', 'takeLock', 'takeReadLock'];
 
@@ -162,6 +162,15 @@ linkTest('a wait for a CPU names a neighbour and its cgroup, which --redact hide
     assert.ok(decompressed(recording).includes(secret) && !decompressed(ticket).includes(secret), secret);
   }
   assertAtLeast(shareOfRunQueue(ticket, tid, 'rival NOT NULL AND rival_cgroup NOT NULL'), 0.6, 'the share of its pseudonym');
+});
+
+linkTest('a real-time task that ran briefly is not taken for the rival', async (t) => {
+  if (run('chrt', ['--fifo', '1', 'true']).status !== 0) return t.skip('real-time tasks are refused here');
+  const blip = 'console.log("ready"); setInterval(() => { for (const end = performance.now() + 0.1; performance.now() < end; ); }, 5)';
+  await start(t, 'taskset', ['-c', '0', 'chrt', '--fifo', '1', process.execPath, '-e', blip]).waitFor('stdout', /ready/);
+  const workload = await startLinks(t, jdk, { launcher: ['taskset', '-c', '0'] });
+  const { input, truths: [{ ids: [helper, , step] }] } = await recordLinks(t, workload, ['burnTogether']);
+  assertAtLeast(shareOfRunQueue(input, step, `rival_tid IS ${helper}`), 0.6, "the helper's share");
 });
 
 linkTest("a cgroup's limit on a disk is noted, and --redact hides the file", async (t) => {
