@@ -9,6 +9,7 @@ import readline from 'node:readline';
 import { build, checking, full, root } from './lib/run.js';
 
 const MAX_AT_ONCE = 4;
+const BRIEF_LENGTH = 500;
 const FILE_TIMEOUT_MS = (full ? 60 : 30) * 60_000;
 /** Skips that a CI machine has no excuse for. */
 const REQUIRED_IN_CI = / -- .*\b(JDK|root|privilege)/i;
@@ -42,7 +43,7 @@ function filesBelow(folder) {
   });
 }
 
-/** Runs one file, passing its lines to `print`, and gives its results: { outcome, text }. */
+/** Runs one file, passing its lines to `print`, and gives its results: { outcome, text, details }. */
 async function runFile(file, print) {
   const kind = KINDS.find(({ suffix }) => file.endsWith(suffix));
   const started = Date.now();
@@ -60,9 +61,9 @@ async function runFile(file, print) {
     if (line === null) return;
     print(line);
     const [, outcome, text] = line.match(/^ {2}(ok|FAIL|skip) +(.*)/) ?? [];
-    if (!outcome) return;
+    if (!outcome) return results.at(-1)?.details.push(line);
     const refused = outcome === 'skip' && process.env.CI === 'true' && !checking && REQUIRED_IN_CI.test(text);
-    results.push({ outcome: refused ? 'FAIL' : outcome, text: `${file}: ${text}` });
+    results.push({ outcome: refused ? 'FAIL' : outcome, text: `${file}: ${text}`, details: [] });
   };
   readline.createInterface(child.stdout).on('line', (line) => take(kind.translate(line)));
   const [status, signal] = await once(child, 'close').catch((error) => [error.message]);
@@ -74,6 +75,12 @@ async function runFile(file, print) {
   else if (results.length === 0) take('  FAIL  ran no test');
   print(`  ${((Date.now() - started) / 1000).toFixed(1)} s for ${file}`);
   return results;
+}
+
+/** A failure's message on one line, and the place of the assertion. */
+function inBrief(lines) {
+  const place = lines.join('\n').match(/[\w-]+\.test\.js:\d+/)?.[0] ?? '';
+  return `${place} ${lines.filter((line) => !/^\s*at /.test(line)).join(' ').replace(/\s+/g, ' ').slice(0, BRIEF_LENGTH)}`.trim();
 }
 
 const wanted = process.argv.slice(2);
@@ -100,7 +107,7 @@ const [passed, failed, skipped] = ['ok', 'FAIL', 'skip'].map((outcome) =>
 );
 console.log();
 for (const { text } of skipped) console.log(`Skipped: ${text}`);
-for (const { text } of failed) console.log(`Failed: ${text}`);
+for (const { text, details } of failed) console.log(`Failed: ${text}\n  ${inBrief(details)}`);
 if (results.length === 0) console.log(`No test file matches: ${wanted.join(' ')}`);
 console.log(`${passed.length} passed, ${failed.length} failed, ${skipped.length} skipped`);
 process.exitCode = failed.length > 0 || results.length === 0 ? 1 : 0;
