@@ -96,6 +96,9 @@ jvmTest("loads and unloads equal the JVM's count, with names and loading stacks"
   const workload = await startWorkload(t, java(jdk, 'Plugins', { flags: ['-Xmx64m'] }));
   const before = await workload.step('10000 1');
   const watch = await attach(t, workload, ['-e', 'classes']);
+  // A method that the recorder first sees after classes have gone is not named, as it may be another.
+  await workload.step('10001 1 keep');
+  await watch.stored('SELECT 1 FROM classes');
   const after = await workload.step('20000 100');
   const recording = await watch.stop();
 

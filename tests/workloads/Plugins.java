@@ -10,7 +10,7 @@ import java.nio.charset.StandardCharsets;
 
 /**
  * For each line of input, "FIRST COUNT", loads that many classes named Plugins$P10000 and so on, and
- * has them unloaded at once. Every answer has ClassLoadingMXBean's totals.
+ * has them unloaded at once, unless "keep" follows. Every answer has ClassLoadingMXBean's totals.
  */
 public final class Plugins {
     private static final ClassLoadingMXBean CLASSES = ManagementFactory.getClassLoadingMXBean();
@@ -51,7 +51,9 @@ public final class Plugins {
                     System.gc();
                 }
             }
-            System.gc();
+            if (words.length == 2) {
+                System.gc();
+            }
             answer();
         }
     }
