@@ -61,16 +61,18 @@ test('spans become requests, in order, once each, and the slow ones are marked',
 test('a wait for the next request is idle, and a query while that request arrives is not', () => {
   const recording = new Recording({ sources: ['requests', 'waits'] });
   const worker = recording.thread('worker');
-  const wait = (from, to, method) =>
-    recording.row('wait', { ...worker, ts: from * MS, dur: (to - from) * MS, cause: 'net_wait', stack: [method] });
+  const wait = (from, to, ...stack) =>
+    recording.row('wait', { ...worker, ts: from * MS, dur: (to - from) * MS, cause: 'net_wait', stack });
   recording.span(worker, { ts: 10 * MS, dur: 5 * MS });
-  wait(16, 50, 'app.Server.next');
+  wait(16, 30, 'sun.nio.ch.Poller$Request.awaitFinish', 'app.Server.next:7');
+  wait(31, 50, 'app.Server.next:7');
   recording.span(worker, { ts: 50 * MS, dur: 30 * MS, read_after: 50 * US });
   wait(52, 79, 'app.Orders.query');
   recording.span(worker, { ts: 60 * MS, dur: 22 * MS, read_after: 20.5 * MS });
-  wait(83, 200, 'app.Server.next');
-  const stalls = sql(recording.write(), 'SELECT method, dur FROM stalls JOIN stacks ON stacks.id = stack_id');
-  assert.deepEqual(stalls, [{ method: 'app.Orders.query', dur: 27 * MS }]);
+  wait(83, 200, 'app.Server.next:7');
+  wait(201, 220, 'app.Server.next:9');
+  const stalls = sql(recording.write(), 'SELECT method, dur FROM stalls JOIN stacks ON stacks.id = stack_id ORDER BY ts');
+  assert.deepEqual(stalls, [{ method: 'app.Orders.query', dur: 27 * MS }, { method: 'app.Server.next', dur: 19 * MS }]);
 });
 
 test('a log that is shifted, in another zone or stamped at the end gives the same matches', (t) => {

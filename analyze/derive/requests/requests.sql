@@ -50,12 +50,17 @@ WHERE tid NOT NULL;
 CREATE TEMP TABLE waits_between (id, stack_id, awaited);
 
 -- name: mark_idle_reads
--- The same code also waits for requests that never come.
+-- The same call also waits for requests that never come, and in several places inside the JDK.
+WITH calls AS MATERIALIZED (
+    SELECT stack_id, awaited, ifnull(substr(text, 1, instr(text, place)) || place || ':' || place_line, id) AS call
+    FROM (SELECT stack_id, max(awaited) AS awaited FROM waits_between GROUP BY stack_id)
+    CROSS JOIN stacks ON id = stack_id
+    WHERE complete
+)
 UPDATE wait_rows SET idle = 1
 WHERE rowid IN (SELECT id FROM waits_between
-                WHERE awaited OR stack_id IN (SELECT stack_id FROM waits_between
-                                              JOIN stack_rows AS s ON s.id = stack_id
-                                              WHERE awaited AND state = 'whole'));
+                WHERE awaited OR stack_id IN (SELECT stack_id FROM calls
+                                              WHERE call IN (SELECT call FROM calls WHERE awaited)));
 
 -- name: spans
 -- As `enum span_column`. routes.h has the key of a route.
