@@ -48,6 +48,38 @@ test('a finding is the root, with the waits that lead to it and its callers', ()
   assert.equal(json('requests', input)[0].method, 'app.Pricing.backOff');
 });
 
+test('work in every request stays innocent where it was a small part of a wait, but not a large one', () => {
+  const innocentWith = (millis) => {
+    const server = new Recording({ sources: ['cpu', 'waits', 'requests'] });
+    const [http, keeper] = ['http-1', 'keeper'].map((name) => server.thread(name));
+    const sleep = (thread, at, length, method) =>
+      server.row('wait', { ...thread, ts: ns(at), dur: ns(length), cause: 'sleep', waker_kind: 'timer', stack: [`app.${method}`] });
+    for (let at = 0; at < 10000; at += 10) sleep(http, at + 0.1, 4, 'Quota.check').span(http, { ts: ns(at), dur: ns(5), undivided: 1 });
+    for (let count = 0; count < 10; count++) {
+      const [at, own] = [10000 + 100 * count, count ? 1 : millis];
+      sleep(keeper, at, 60 - own, 'Stock.hold');
+      sleep(keeper, at + 60 - own, own, 'Quota.check').span(http, { ts: ns(at), dur: ns(61), undivided: 1 })
+        .row('wait', { ...http, ts: ns(at), dur: ns(60), cause: 'monitor', stack: ['app.Stock.take'], awaits: 'lock', lock: 7, owner_tid: keeper.tid });
+    }
+    return json('summary', imported(server)).innocent.map(({ method }) => method);
+  };
+  assert.deepEqual([innocentWith(1), innocentWith(20)], [['app.Quota.check'], []]);
+});
+
+test("the JVM's housekeeping that mostly waited for a CPU counts as that wait, and a collection does not", () => {
+  const findingsWith = (pause) => {
+    const server = new Server();
+    const [vm] = server.threads('VM Thread');
+    for (let at = 10000; at < 11000; at += 100) {
+      server.request(server.http, at, at + 61).row('safepoint', { ...vm, ts: ns(at + 0.5), sync_dur: ns(24), dur: ns(60), ...pause });
+      for (const [from, length] of [[0.6, 23], [25, 35]]) server.row('wait', { ...vm, ts: ns(at + from), dur: ns(length), cause: 'run_queue', rival: 'cron' });
+    }
+    return json('summary', imported(server)).findings.map(({ cause, rivals }) => [cause, rivals?.[0]?.name]);
+  };
+  assert.deepEqual(findingsWith({ operation: 'Cleanup' }), [['run_queue', 'cron']]);
+  assert.deepEqual(findingsWith({ operation: 'GenCollectFull', stack: ['app.Cache.trim'] }), [['safepoint', undefined]]);
+});
+
 /** Five requests wait at one monitor for a call of its keeper. Each is woken by the one before, 3 ms later. */
 function convoy() {
   const server = new Server();

@@ -5,13 +5,20 @@
  * The latter needs evidence. It is never said if a slow request waited for another thread or has
  * much unexplained time, nor of work that runs, faults or writes if one met a pause or a shortage.
  * Where many slow requests cannot be followed, the work must be as common when none is slow.
- * A method on the way from a request to a root, or at the end of it, is never innocent.
+ * A method on the way from a request to a root, or at the end of it, is never innocent, unless it
+ * is as common in fast requests and was only a small part of any that waited for it.
  */
 
 #include "analyze/findings/verdict/topic_times.h"
 
 enum {
     MAX_INNOCENT = 10 /* of those that run, and of those that wait */
+};
+
+enum path_role {
+    OFF_PATHS,
+    SMALL_ON_PATHS,
+    MATTERS_ON_PATHS,
 };
 
 /* What slow requests waited for that the work of another thread can have brought about. */
@@ -97,12 +104,14 @@ static bool is_striking(const struct topic_times *times, int64_t ns)
            (!first || ns > first->stalls.total_ns);
 }
 
-/* Adds them by the addresses of their names. */
+/* Adds their roles by the addresses of their names. */
 static int find_methods_on_paths(struct topic_times *times, struct idmap *methods)
 {
     struct query *row = db_query(times->db, VERDICT_QUERIES, "on_paths");
+    query_bind_int(row, ":part", MATTERING_PART);
     while (query_next(row))
-        idmap_set(methods, (uintptr_t)query_keep(row, 0, times->texts), 1);
+        idmap_set(methods, (uintptr_t)query_keep(row, 0, times->texts),
+                  query_int(row, 1) ? MATTERS_ON_PATHS : SMALL_ON_PATHS);
     return query_end(row);
 }
 
@@ -126,11 +135,13 @@ int topic_times_find_innocent(struct topic_times *times)
         is_heaviest = false;
         struct topic named = topic->of;
         named.subject = named.caller ? named.caller : topic_method(&named);
-        if (!named.subject || topic->finding >= 0 ||
-            idmap_get(&on_paths, (uintptr_t)topic->of.subject) ||
+        uint64_t role = idmap_get(&on_paths, (uintptr_t)topic->of.subject);
+        if (!named.subject || topic->finding >= 0 || role == MATTERS_ON_PATHS ||
             has_finding(&verdict->findings, named.subject))
             continue;
         enum innocence reason = why_innocent(times, topic, query_real(heavy, 2), exposure);
+        if (role == SMALL_ON_PATHS && reason != AS_COMMON_IN_FAST_REQUESTS)
+            continue;
         if (reason && listed[is_running(topic)]++ < MAX_INNOCENT)
             *ARRAY_PUSH(verdict->innocent) =
                 (struct innocent){named, query_int(heavy, 2), reason,

@@ -93,13 +93,17 @@ HAVING total(ns) >= :least
 ORDER BY 3 DESC, 1, 2;
 
 -- name: on_paths
--- The methods that any request waited in on its way to a root, or that it waited for.
-SELECT DISTINCT TOPIC_SUBJECT(step) AS subject
-FROM (SELECT cause, stack_id FROM request_waits
+-- The methods that any request waited in on its way to a root, or that it waited for; and whether
+-- one is more than a root that never had a :part of a request.
+SELECT TOPIC_SUBJECT(step) AS subject, max(matters)
+FROM (SELECT cause, stack_id, 1 AS matters FROM request_waits
       UNION
-      SELECT cause, stack_id FROM (SELECT 1 FROM request_waits LIMIT 1) CROSS JOIN request_root_rows
-      WHERE via_id NOT NULL) AS step
-WHERE subject NOT NULL;
+      SELECT cause, stack_id, total(dur) * :part >= (SELECT dur FROM requests WHERE id = request_id)
+      FROM (SELECT 1 FROM request_waits LIMIT 1) CROSS JOIN request_root_rows
+      WHERE via_id NOT NULL
+      GROUP BY request_id, cause, stack_id) AS step
+WHERE subject NOT NULL
+GROUP BY subject;
 
 -- name: survey
 WITH internal AS (SELECT id FROM threads WHERE internal)
