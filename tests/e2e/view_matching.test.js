@@ -75,6 +75,20 @@ test('a wait for the next request is idle, and a query while that request arrive
   assert.deepEqual(stalls, [{ method: 'app.Orders.query', dur: 27 * MS }, { method: 'app.Server.next', dur: 19 * MS }]);
 });
 
+test("a server's own log in milliseconds matches, though its timer starts and stops later than the span", (t) => {
+  const random = seeded(5);
+  const requests = load({ rate: 200, work: { fast: [0.9, 1.5 * MS], slow: [0.1, 12 * MS] } });
+  const rows = requests.map(({ arrived, replied, label }) => {
+    const [start, end] = [arrived + random() ** 4 * (replied - arrived), replied + random() ** 4 * MS];
+    return `${EPOCH / 1_000_000n + BigInt(Math.floor(start / MS))} ${label} ${Math.floor((end - start) / MS)}\n`;
+  });
+  const log = path.join(scratch(), 'access.log');
+  fs.writeFileSync(log, rows.join(''));
+  const matched = imported(recordingOf(requests), '--requests', log, '--log-format', '%{begin:msec}t %U %{ms}T');
+  assertMatched(t, matched, requests, { matched: 1, right: 0.98 });
+  assert.equal(sqlValue(matched.database, 'SELECT count(*) FROM requests'), requests.length);
+});
+
 test('a log that is shifted, in another zone or stamped at the end gives the same matches', (t) => {
   const plain = imported(usualRecording, logOf(usual));
   assertMatched(t, plain, usual);

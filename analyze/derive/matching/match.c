@@ -36,14 +36,12 @@ static struct request take_row(struct window *w)
 
 static void fill(struct window *w)
 {
-    const struct tolerance *t = w->tolerance;
     while (w->next_span && w->spans.count < WINDOW_SPANS &&
            (w->rows.count < WINDOW_ROWS || !w->spans.count)) {
         struct request span = *ARRAY_PUSH(w->spans) = *w->next_span;
         w->next_span = spool_next(w->all_spans);
         int64_t before = w->horizon;
-        w->horizon =
-            MAX_OF(before, span.ts + t->slack + (t->by_end ? span.dur + t->resolution : 0));
+        w->horizon = MAX_OF(before, latest_row_ts(w->tolerance, &span));
         while (w->next_row && w->rows.count < WINDOW_ROWS &&
                clock_apply(w->clock, w->next_row->ts) <= w->horizon) {
             struct request row = take_row(w);

@@ -28,7 +28,7 @@ struct solver {
     const struct tolerance *tolerance;
     int32_t *up, *down;
     int32_t *group_start, *group_end; /* of each row */
-    int32_t *limit;                   /* of each span: later rows start too late for it */
+    int32_t *limit;                   /* of each span: later rows start after it */
     int32_t *came_from;               /* of each row: the span that wants it, plus 1 */
 };
 
@@ -58,9 +58,10 @@ static double cost(const struct tolerance *t, const struct request *span, const 
     int64_t excess = row->dur - span->dur;
     int64_t lead = span->ts - (t->by_end ? row->ts - row->dur : row->ts);
     int64_t rounding = t->resolution + t->dur_resolution;
+    int64_t late_start = t->is_of_server ? span->dur + t->dur_resolution : 0;
     int64_t overhang = MAX_OF(lead - excess - rounding - t->slack,
-                              -excess - t->dur_resolution - 100 * MICROSECOND);
-    if (lead < -t->slack || overhang > MAX_OVERHANG)
+                              -excess - late_start - t->dur_resolution - 100 * MICROSECOND);
+    if (lead < -t->slack - late_start || overhang > MAX_OVERHANG)
         return INFINITY;
     int64_t late = lateness(t, span, row->ts), unusual = excess - t->excess;
     double near = factor(t, late, t->resolution / 2);
@@ -71,7 +72,7 @@ static double cost(const struct tolerance *t, const struct request *span, const 
                                      (100.0 * MICROSECOND + (double)t->excess / 4));
     double fit = near * factor(t, t->by_end ? late + unusual : late - unusual, t->resolution / 2) *
                  sqrt(factor(t, unusual, t->dur_resolution));
-    if (overhang <= 0)
+    if (overhang <= 0 || t->is_of_server)
         return fit;
     return near < 3 ? fit * OVERHANG_COST : INFINITY;
 }
@@ -100,29 +101,43 @@ static int32_t best_place(const struct solver *s, const struct request *span, in
     return start + (int32_t)count_leading(s->p.rows + start, count, sizeof *span, &dur, is_shorter);
 }
 
-/* Whether all earlier rows cost more than `cost`. */
-static bool is_past(const struct solver *s, const struct request *span, int32_t row, double cost)
+/* Whether `row`, and all beyond it in that direction, cost more than `cost`. */
+static bool is_past(const struct solver *s, const struct request *span, int32_t row, bool is_upward,
+                    double cost)
 {
+    if (row < 0 || (size_t)row >= s->p.row_count ||
+        s->p.rows[row].ts > latest_row_ts(s->tolerance, span))
+        return true;
     int64_t late = lateness(s->tolerance, span, s->p.rows[row].ts);
-    return late > 0 && factor(s->tolerance, late, s->tolerance->resolution / 2) >= cost;
+    return (is_upward ? late < 0 : late > 0) &&
+           factor(s->tolerance, late, s->tolerance->resolution / 2) >= cost;
+}
+
+/* The first from `place` on, or the last before it. */
+static int32_t free_row(struct solver *s, int32_t place, bool is_upward)
+{
+    return is_upward ? root(s->up, place) : root(s->down, place) - 1;
 }
 
 static struct choice best_free_row(struct solver *s, int32_t index, double worst)
 {
     const struct request *span = &s->p.spans[index];
     struct choice best = {-1, worst};
-    int32_t row = root(s->down, s->limit[index]) - 1;
-    for (int n = 0; n < MAX_GROUPS && row >= 0 && !is_past(s, span, row, best.cost); n++) {
-        int32_t start = s->group_start[row], place = best_place(s, span, row);
-        const int32_t nearest[] = {root(s->up, place), root(s->down, place) - 1};
-        for (size_t i = 0; i < COUNT_OF(nearest); i++) {
-            if (nearest[i] < start || nearest[i] > row)
-                continue;
-            double fit = cost(s->tolerance, span, &s->p.rows[nearest[i]]);
-            if (fit < best.cost)
-                best = (struct choice){nearest[i], fit};
+    for (int is_upward = 0; is_upward < 2; is_upward++) {
+        int32_t row = free_row(s, s->limit[index], is_upward);
+        for (int n = 0; n < MAX_GROUPS && !is_past(s, span, row, is_upward, best.cost); n++) {
+            int32_t start = s->group_start[row], end = s->group_end[row];
+            int32_t place = best_place(s, span, row);
+            const int32_t nearest[] = {free_row(s, place, true), free_row(s, place, false)};
+            for (size_t i = 0; i < COUNT_OF(nearest); i++) {
+                if (nearest[i] < start || nearest[i] >= end)
+                    continue;
+                double fit = cost(s->tolerance, span, &s->p.rows[nearest[i]]);
+                if (fit < best.cost)
+                    best = (struct choice){nearest[i], fit};
+            }
+            row = free_row(s, is_upward ? end : start, is_upward);
         }
-        row = root(s->down, start) - 1;
     }
     return best;
 }
@@ -133,17 +148,19 @@ static size_t neighbours(const struct solver *s, int32_t index, double worst,
 {
     const struct request *span = &s->p.spans[index];
     size_t count = 0;
-    int32_t row = s->limit[index] - 1;
-    for (int n = 0; n < MAX_GROUPS && row >= 0 && !is_past(s, span, row, worst); n++) {
-        int32_t start = s->group_start[row], place = best_place(s, span, row);
-        int32_t end = MIN_OF(place + MAX_NEIGHBOURS / 8, s->group_end[row]);
-        for (int32_t at = MAX_OF(place - MAX_NEIGHBOURS / 8, start); at < end; at++) {
-            if (cost(s->tolerance, span, &s->p.rows[at]) < worst)
-                found[count++] = at;
-            if (count == MAX_NEIGHBOURS)
-                return count;
+    for (int is_upward = 0; is_upward < 2; is_upward++) {
+        int32_t row = s->limit[index] - !is_upward;
+        for (int n = 0; n < MAX_GROUPS && !is_past(s, span, row, is_upward, worst); n++) {
+            int32_t start = s->group_start[row], place = best_place(s, span, row);
+            int32_t end = MIN_OF(place + MAX_NEIGHBOURS / 8, s->group_end[row]);
+            for (int32_t at = MAX_OF(place - MAX_NEIGHBOURS / 8, start); at < end; at++) {
+                if (cost(s->tolerance, span, &s->p.rows[at]) < worst)
+                    found[count++] = at;
+                if (count == MAX_NEIGHBOURS)
+                    return count;
+            }
+            row = is_upward ? s->group_end[row] : start - 1;
         }
-        row = start - 1;
     }
     return count;
 }

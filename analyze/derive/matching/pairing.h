@@ -1,7 +1,8 @@
 /*
- * Pairs spans with a log's rows, one to one, in memory. A span lies inside its row, and the closer
- * the fit the better. Close fits are taken first, and long spans, which have the fewest choices,
- * before short ones; then pairs are rearranged to make room for the spans that are left.
+ * Pairs spans with a log's rows, one to one, in memory. A span lies inside a client's row, and
+ * overlaps the server's own. The closer the fit the better. Close fits are taken first, and long
+ * spans, which have the fewest choices, before short ones; then pairs are rearranged to make room
+ * for the spans that are left.
  */
 #pragma once
 
@@ -17,6 +18,12 @@ struct tolerance {
     bool by_end;       /* a row's `ts` is its end, since only that is rounded to whole seconds */
     bool is_of_server; /* whose own timer can start after it has read a request */
 };
+
+/* No row with a later `ts` is that of the span. */
+static inline int64_t latest_row_ts(const struct tolerance *t, const struct request *span)
+{
+    return span->ts + t->slack + (t->by_end || t->is_of_server ? span->dur + t->resolution : 0);
+}
 
 struct pairing {
     struct request *spans; /* those that have a `log_id` take no part */
