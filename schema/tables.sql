@@ -470,7 +470,8 @@ CREATE TABLE jvm_readings (
     recording_id INTEGER, ts INTEGER, pid INTEGER,
     collections    INTEGER,  -- since it started
     heap_committed INTEGER,
-    heap_kept      INTEGER,  -- all but eden, so what the last collection left; NULL before the first
+    heap_kept      INTEGER,  -- all but eden: what the last collection left, and arrays that have since
+                             -- skipped eden; NULL before the first
     metaspace_used INTEGER,
     compiler       TEXT      -- on, off (by a flag) or full (stopped, as the code cache is)
 );

@@ -8,7 +8,8 @@ GROUP BY 1, 2
 ORDER BY (SELECT total(dur) FROM safepoints WHERE recording_id = r.recording_id AND pid = r.pid) DESC, 1, 2;
 
 -- name: readings
-SELECT ts, heap_committed, heap_kept FROM jvm_readings
+-- The least since a collection is what that left.
+SELECT ts, heap_committed, min(heap_kept) OVER (PARTITION BY collections) FROM jvm_readings
 WHERE recording_id = :recording AND pid = :process AND ts >= :from AND ts < :to
 ORDER BY ts;
 
