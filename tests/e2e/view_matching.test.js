@@ -273,3 +273,14 @@ test('absurd times on either side give an answer or a refusal', () => {
     if (result.status !== 0) assertRefused(result, /log\.csv/);
   }
 });
+
+test('pipelined requests are answered in turn, though their thread wakes a compiler meanwhile', () => {
+  const recording = new Recording({ sources: ['requests', 'waits'] });
+  const [worker, compiler] = ['worker', 'C2 CompilerThre'].map((name) => recording.thread(name));
+  const transfer = (at, until, written) =>
+    recording.row('transfer', { ...worker, ts: at * MS, dur: (until - at) * MS, port: 8080, connection: 1, bytes: 100, written, tls: 1 });
+  for (const at of [10, 12, 14]) transfer(at, 15, 0);
+  recording.row('wait', { ...compiler, ts: MS, dur: 15 * MS, cause: 'native_lock', idle: 1, waker_kind: 'thread', waker_pid: worker.pid, waker_tid: worker.tid });
+  for (const at of [35, 55, 75]) transfer(at, at, 1);
+  assert.deepEqual(sql(recording.write(), 'SELECT dur FROM requests ORDER BY ts').map(({ dur }) => dur / MS), [25, 43, 61]);
+});

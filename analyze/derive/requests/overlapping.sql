@@ -11,16 +11,18 @@ WHERE ts NOT NULL AND dur BETWEEN 0 AND ts;
 
 -- name: rests
 -- Each wait for work, its waker, and whether it is known to have been at a socket. A reader also waits for its
--- client.
+-- client. The JVM's own threads take no request, though any thread wakes a compiler.
 SELECT each_row(:visitor, ts, dur, recording_id << 32 | tid, iif(waker_pid = pid, recording_id << 32 | waker_tid, 0),
                 polls)
-FROM (SELECT recording_id, pid, ts, dur, tid, waker_pid, waker_tid, cause_id = LABEL(net_wait) AS polls
+FROM (SELECT recording_id, pid, ts, dur, tid, thread_id, waker_pid, waker_tid,
+             cause_id = LABEL(net_wait) AS polls
       FROM wait_rows
       WHERE (idle OR peer_id = LABEL(client)) AND NOT unmounted
         AND cause_id IN (SELECT id FROM labels WHERE text IN CAUSES(only_waits))
       UNION ALL
-      SELECT recording_id, pid, ts, dur, tid, waker_pid, waker_tid, 0 FROM wakeups WHERE idle OR NOT dur)
-WHERE ts NOT NULL AND PROCESS_KEY IN (SELECT PROCESS_KEY FROM transfers);
+      SELECT recording_id, pid, ts, dur, tid, thread_id, waker_pid, waker_tid, 0 FROM wakeups WHERE idle OR NOT dur)
+WHERE ts NOT NULL AND PROCESS_KEY IN (SELECT PROCESS_KEY FROM transfers)
+  AND ifnull(thread_id, 0) NOT IN (SELECT id FROM threads WHERE internal);
 
 -- name: mounts
 SELECT each_row(:visitor, ts, dur, recording_id << 32 | tid, VTHREAD_KEY, cause_id NOT NULL)
