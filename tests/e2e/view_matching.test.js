@@ -274,13 +274,19 @@ test('absurd times on either side give an answer or a refusal', () => {
   }
 });
 
-test('pipelined requests are answered in turn, though their thread wakes a compiler meanwhile', () => {
+/** The milliseconds of three small requests under TLS, each read at its time, whose thread wakes another once. */
+function pipelined(readTimes, wokenName) {
   const recording = new Recording({ sources: ['requests', 'waits'] });
-  const [worker, compiler] = ['worker', 'C2 CompilerThre'].map((name) => recording.thread(name));
+  const [worker, woken] = ['worker', wokenName].map((name) => recording.thread(name));
   const transfer = (at, until, written) =>
-    recording.row('transfer', { ...worker, ts: at * MS, dur: (until - at) * MS, port: 8080, connection: 1, bytes: 100, written, tls: 1 });
-  for (const at of [10, 12, 14]) transfer(at, 15, 0);
-  recording.row('wait', { ...compiler, ts: MS, dur: 15 * MS, cause: 'native_lock', idle: 1, waker_kind: 'thread', waker_pid: worker.pid, waker_tid: worker.tid });
+    recording.row('transfer', { ...worker, ts: at * MS, dur: (until - at) * MS, port: 8080, connection: 1, bytes: 60, written, tls: 1 });
+  readTimes.forEach((until, i) => transfer(10 + 2 * i, until, 0));
+  recording.row('wait', { ...woken, ts: MS, dur: 15 * MS, cause: 'park', idle: 1, waker_kind: 'thread', waker_pid: worker.pid, waker_tid: worker.tid });
   for (const at of [35, 55, 75]) transfer(at, at, 1);
-  assert.deepEqual(sql(recording.write(), 'SELECT dur FROM requests ORDER BY ts').map(({ dur }) => dur / MS), [25, 43, 61]);
+  return sql(recording.write(), 'SELECT dur FROM requests ORDER BY ts').map(({ dur }) => dur / MS);
+}
+
+test('pipelined requests are answered in turn, though their thread wakes a compiler or a timer meanwhile', () => {
+  assert.deepEqual(pipelined([15, 15, 15], 'C2 CompilerThre'), [25, 43, 61]);
+  assert.deepEqual(pipelined([15, 36, 56], 'timer'), [25, 43, 61]);
 });

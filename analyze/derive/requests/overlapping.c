@@ -43,12 +43,15 @@ struct packets {
     size_t count, capacity;
 };
 
+struct packet_counts {
+    int64_t read, handed_on;
+};
+
 struct connection {
     struct packets live; /* oldest first */
     int64_t loop;        /* the one thread that has written to it; -1 if several have */
     struct event last_write;
-    int64_t count, handed_on;        /* of its packets */
-    int64_t small_ones[SMALL_SIZES]; /* for each size, those handed on less the others */
+    struct packet_counts all, small_ones[SMALL_SIZES]; /* the latter by size, under TLS */
 };
 
 struct thread {
@@ -167,21 +170,20 @@ static struct packet *pass_on(struct thread *thread)
     return thread->carried;
 }
 
-/* Where requests are handed on, small packets of a size that mostly is not are the protocol's own.
- */
+/* Where others are handed on, small packets of a size that mostly is not are the protocol's own. */
 static void survey(struct inference *all, const struct event *event)
 {
     struct thread *reader = thread_of(all, event->what == WAKES ? event->other : event->thread);
     if (event->what == READS) {
         reader->last_read = find_or_add(&all->connections, event->other, sizeof(struct connection));
         reader->last_size = event->bytes;
-        reader->last_read->count++;
+        reader->last_read->all.read++;
         if (event->is_tls && event->bytes > 0 && event->bytes < SMALL_SIZES)
-            reader->last_read->small_ones[event->bytes]--;
+            reader->last_read->small_ones[event->bytes].read++;
     } else if (event->what == WAKES && reader->last_size > 0) {
-        reader->last_read->handed_on++;
+        reader->last_read->all.handed_on++;
         if (reader->last_size < SMALL_SIZES)
-            reader->last_read->small_ones[reader->last_size] += 2;
+            reader->last_read->small_ones[reader->last_size].handed_on++;
     }
     if (event->what == WAKES || event->what == RESTS)
         reader->last_size = 0;
@@ -189,8 +191,11 @@ static void survey(struct inference *all, const struct event *event)
 
 static bool is_protocols_own(const struct connection *connection, int64_t size)
 {
-    return size > 0 && size < SMALL_SIZES && connection->small_ones[size] < 0 &&
-           connection->handed_on >= connection->count / HANDED_ON_PART;
+    if (size <= 0 || size >= SMALL_SIZES)
+        return false;
+    struct packet_counts alike = connection->small_ones[size], all = connection->all;
+    return 2 * alike.handed_on < alike.read &&
+           HANDED_ON_PART * (all.handed_on - alike.handed_on) >= all.read;
 }
 
 static void take_read(struct inference *all, const struct event *event)
