@@ -74,3 +74,17 @@ test('a JVM that is warming up is said to be so, with the time to leave out', ()
   assert.match(warmUpOf([0, 1, 2]), /compilers took 1\.5\d s of CPU in the first 3\.00 s\. --from 3s/);
   assert.equal(warmUpOf([6]), undefined);
 });
+
+test('waits for a late thread that no sample met go with the sampled ones, if those agree', () => {
+  const countsWith = (methods) => {
+    const jvm = new Jvm();
+    [20, 20, 6, 6, 6, 40].forEach((millis, i) => {
+      const ts = (i + 1) * 100 * MS;
+      jvm.row('safepoint', { ...jvm.vm, ts, sync_dur: millis * MS, dur: (millis + 1) * MS, operation: 'G1CollectForAllocation' });
+      if (methods[i]) jvm.sample(jvm.worker, { ts: ts + 15 * MS, stack: [methods[i]] });
+    });
+    return Object.fromEntries(jvm.summary().findings.map(({ method, count }) => [method, count]));
+  };
+  assert.deepEqual(countsWith(['app.A.copy:3', 'app.A.copy:3']), { 'app.A.copy': 5, null: 1 });
+  assert.deepEqual(countsWith(['app.A.copy:3', 'app.A.sum:9']), { 'app.A.copy': 1, 'app.A.sum': 1, null: 4 });
+});

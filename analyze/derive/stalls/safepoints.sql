@@ -194,6 +194,21 @@ FROM safepoint_delays AS d
 CROSS JOIN pauses AS p ON p.id = d.stall_id
 WHERE dur > (end_ts - ts) / 2;
 
+-- A short wait for running code often falls between two CPU samples. Where several were sampled, and all
+-- show one method, it stands for the shorter ones that nothing else explains.
+INSERT OR IGNORE INTO main_delays
+SELECT p.id, 'reach', late.cause, late.stack_id, NULL, NULL
+FROM (SELECT recording_id, pid, d.cause, d.stack_id, max(d.dur) AS longest
+      FROM safepoint_delays AS d
+      CROSS JOIN pauses AS p ON p.id = d.stall_id
+      LEFT JOIN stack_rows AS s ON s.id = d.stack_id
+      WHERE d.cause IN ('loop', 'jvm')
+      GROUP BY 1, 2
+      HAVING count(*) > 1 AND count(DISTINCT ifnull(place, '')) = 1) AS late
+CROSS JOIN pauses AS p USING (recording_id, pid)
+WHERE synced_ts - ts BETWEEN max(1000000, (end_ts - ts) / 2 + 1) AND longest
+  AND NOT EXISTS (SELECT 1 FROM suspects WHERE pause = p.id AND reaching > (synced_ts - ts) / 2 AND NOT ifnull(internal, 0));
+
 UPDATE main_delays SET stall_id = found.id, file = found.detail
 FROM (SELECT p.id AS pause, s.id, s.detail, max(s.dur)
       FROM (SELECT 1 FROM main_delays WHERE cause = 'file_io' OR cause IN CAUSES(is_fault) LIMIT 1)
