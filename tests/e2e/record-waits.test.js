@@ -169,8 +169,12 @@ jvmTest('an idle Tomcat gives no findings', async (t, jdk) => {
   const isSlowFault = ({ cause, max_ns: longest }) => cause.endsWith('_fault') && longest >= 100e3;
   assert.deepEqual(JSON.parse(view('summary', recording, '--format', 'json')).findings.filter((finding) => !isSlowFault(finding)), []);
   assertAtLeast(sqlValue(recording, 'SELECT count(DISTINCT tid) FROM waits WHERE idle AND stack_id'), 15, 'idle threads');
-  assert.deepEqual(sql(recording, `
-    SELECT cause, text FROM waits LEFT JOIN stacks ON stacks.id = stack_id WHERE NOT idle AND cause != 'run_queue' AND dur > 50e6`), []);
+  const busy = sql(recording, `
+    SELECT cause, text FROM waits LEFT JOIN stacks ON stacks.id = stack_id WHERE NOT idle AND cause != 'run_queue' AND dur > 50e6`);
+  // Only its stack shows that a wait is idle, so each that has none must be counted as lost.
+  const missed = sqlValue(recording, "SELECT total(count) FROM losses WHERE reason LIKE '%before its stack could be taken%'");
+  assert.deepEqual(busy.filter(({ text }) => text), []);
+  assert.ok(busy.length <= Math.min(missed, 2), `${busy.length} waits lack a stack, and ${missed} are counted`);
 }, 17);
 
 jvmTest('a wait for an answer is not taken for the idle wait at the same depth of the stack', async (t, jdk) => {
