@@ -20,8 +20,11 @@ export function withSettings(files, command) {
   return parent && belowV1(parent, files, command);
 }
 
+/** The same for one weight that all its threads share. That of a process is 100. */
+export const withCpuWeight = (weight, command) => limited('cpu', { 'cpu.shares': (weight * 1024) / 100 }, `CPUWeight=${weight}`, command);
+
 /** The same for going first when CPUs are short, which `nice` cannot give across sessions. */
-export const withCpuPriority = (command) => limited('cpu', { 'cpu.shares': 102_400 }, 'CPUWeight=10000', command);
+export const withCpuPriority = (command) => withCpuWeight(10_000, command);
 
 /** The same for the bytes a second that it may read from the disk of `file`. */
 export const withReadLimit = (file, bytes, command) => withDiskLimit('Read', file, bytes, command);

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
-import { withCpuPriority, withWriteLimit } from './cgroup.js';
+import { withCpuPriority, withCpuWeight, withWriteLimit } from './cgroup.js';
 import { freePort, jdbcClassPath, startDatabase, whyNoDatabases } from './databases.js';
 import { unpacked, whyNotUnpacked } from './packages.js';
 import { attach, native, startWorkload } from './record.js';
@@ -113,8 +113,8 @@ export async function recordNeighbour(t, jdk, server) {
   const launcher = withCpuPriority([]);
   if (!launcher) return undefined;
   const neighbour = await startNeighbour(t, launcher);
-  // Pinning a JVM that runs would miss threads as they come and go.
-  const service = await startService(t, jdk, server, { launcher: ['taskset', '-c', '0'], flags: [...FLAGS, '-XX:ActiveProcessorCount=2'] });
+  // Pinning a JVM that runs would miss threads as they come and go. Outside a group, each would have a weight of its own.
+  const service = await startService(t, jdk, server, { launcher: withCpuWeight(100, ['taskset', '-c', '0']), flags: [...FLAGS, '-XX:ActiveProcessorCount=2'] });
   // A client that the neighbour held up too would send nothing meanwhile.
   const client = await startClient(t, { ...service.address, connections: 64, launcher: ['taskset', '-c', String(os.availableParallelism() - 1)] });
   await client.get(300, 300, '/delay/2');
