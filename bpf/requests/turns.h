@@ -96,18 +96,30 @@ static __noinline void send_head(const struct probe *probe, const struct connect
     probe_send_text(probe, text);
 }
 
-/* Global, so that the verifier walks it once. */
-__noinline int keep_line(struct connection *connection, __u64 address, __u64 size)
+static __always_inline bool is_rest_of_body(const struct connection *connection, __u64 word)
 {
-    size = size < REQUEST_LINE_SIZE ? size : REQUEST_LINE_SIZE;
+    return word && connection->is_http && !starts_with_method(word);
+}
+
+/*
+ * Keeps the first bytes of a request, and gives eight of them. If they cannot start one, it keeps
+ * nothing. A read into the stack spares the kernel's check of heap objects, which costs as much.
+ */
+__noinline __u64 keep_line(struct connection *connection, __u64 address, __u64 size)
+{
+    __u64 words[REQUEST_LINE_SIZE / sizeof(__u64)] = {0};
+    size = size < sizeof words ? size : sizeof words;
     barrier_var(size);
-    if (!connection || size > REQUEST_LINE_SIZE)
+    if (!connection || size > sizeof words)
         return 0;
-    char *line = connection->request.line;
-    __builtin_memset(line, 0, REQUEST_LINE_SIZE);
-    bpf_probe_read_user(line, size, (const void *)address);
-    connection->declared_size = line[0] ? 0 : bpf_ntohl(*(__u32 *)line) + LENGTH_HEADER_SIZE;
-    return 0;
+    if (size)
+        bpf_probe_read_user(words, size, (const void *)address);
+    __u64 word = size >= sizeof word ? words[0] : 0;
+    if (is_rest_of_body(connection, word))
+        return word;
+    __builtin_memcpy(__builtin_assume_aligned(connection->request.line, 8), words, sizeof words);
+    connection->declared_size = words[0] & 0xff ? 0 : bpf_ntohl(words[0]) + LENGTH_HEADER_SIZE;
+    return word;
 }
 
 static __always_inline int turn_read(const struct probe *probe, struct connection *connection,
@@ -151,12 +163,11 @@ static __always_inline int turn_read(const struct probe *probe, struct connectio
         /* One read can hold the rest of an ignored body, and then the next request. */
         __u32 rest = arrival.read_seq - (at->read - count);
         rest = connection->is_http && arrival.ts && rest < (__u32)count ? rest : 0;
-        __u64 word = bytes.size >= rest + 8ULL && !connection->tls.is_tls
-                         ? read_u64(0, bytes.address + rest)
-                         : 0;
+        __u64 visible = bytes.size > rest && !connection->tls.is_tls ? bytes.size - rest : 0;
+        bool came_early = arrival.ts && is_early(connection, &arrival);
+        __u64 word = came_early ? 0 : keep_line(connection, bytes.address + rest, visible);
         /* The rest of a body that the server did not wait for, or else a pipelined request. */
-        if ((arrival.ts && is_early(connection, &arrival)) ||
-            (word && connection->is_http && !starts_with_method(word))) {
+        if (came_early || is_rest_of_body(connection, word)) {
             connection->has_read_early |= (content & HAS_DATA) != 0;
             return 0;
         }
@@ -166,8 +177,6 @@ static __always_inline int turn_read(const struct probe *probe, struct connectio
             return 0;
         begin_request(probe, connection, arrival.ts, now);
         connection->request.event.request.flags |= starts_with_common_method(word) * REQUEST_HTTP;
-        __u64 visible = bytes.size > rest && !connection->tls.is_tls ? bytes.size - rest : 0;
-        keep_line(connection, bytes.address + rest, visible);
         if (probe->settings->sends_heads && starts_with_method(word))
             send_head(probe, connection, bytes.address + rest, visible);
         connection->request_write_seq = at->written;

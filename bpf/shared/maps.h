@@ -4,14 +4,13 @@
 
 #include "bpf/shared/jvm_config.h"
 #include "bpf/shared/sources.h"
+#include "bpf/shared/wait_sites.h"
 
 enum {
     MAX_PIDS = 1 << 22, /* the kernel's PID_MAX_LIMIT */
     MAX_PORTS = 1 << 16,
     MAX_JVMS = 64,
     MAX_OPEN_COLLECTIONS = 4,
-    MAX_IDLE_SITES = 4096,
-    MAX_IDLE_MARKS = 24,
 };
 
 struct safepoint_state {
@@ -30,25 +29,6 @@ struct jvm_state {
     struct safepoint_state safepoint;
     struct collection_state collections[MAX_OPEN_COLLECTIONS];
 };
-
-/* A word of a stack that tells which frame holds it: its offset from sp, and its lower half. */
-struct stack_mark {
-    __u32 offset, value;
-};
-
-/* A place where one thread waits for work. `id` is written last. */
-struct idle_site {
-    __u32 id, serial, mark_count;
-    __u32 marks_end; /* from sp */
-    __u64 sp, pc;
-    struct stack_mark marks[MAX_IDLE_MARKS];
-};
-
-/* The first of the two slots in which a site can be. */
-static inline __u32 idle_site_pair(__u32 serial, __u64 sp)
-{
-    return ((serial + (__u32)sp) * 0x9e3779b1U >> 16) % (MAX_IDLE_SITES / 2) * 2;
-}
 
 /* The one element of a memory-mapped array: a map system call would make the kernel skip events. */
 struct settings {
@@ -82,7 +62,8 @@ struct settings {
     __u32 last_serial, last_connection;
     struct jvm_config jvms[MAX_JVMS];
     struct jvm_state jvm_states[MAX_JVMS];
-    struct idle_site idle_sites[MAX_IDLE_SITES];
+    struct wait_site wait_sites[MAX_WAIT_SITES];
+    struct idle_places idle_places;
     __u64 served_ports[MAX_PORTS / 64];
     __u64 followed[MAX_PIDS / 64]; /* a bit for each pid, as the recorder sees it */
 };

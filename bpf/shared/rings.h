@@ -154,7 +154,7 @@ struct ring_event {
             __s16 system_call;            /* negative outside one */
             __u16 flags;
             union {
-                __u32 idle_site;  /* its id, in place of a stack; or 0 */
+                __u32 site;       /* see wait_sites.h */
                 __u32 earlier_ms; /* of an open wait: how long before `ts` it began */
             };
         } wait;

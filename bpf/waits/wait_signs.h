@@ -7,6 +7,7 @@
 
 enum {
     SIGNAL_GROUP_EXIT = 4,
+    STATE_INTERRUPTIBLE = 1,
     STATE_STOPPED = 4 | 8 | 0x8000, /* by a signal, by a tracer, or by the freezer of cgroup v1 */
     JOBCTL_TRAP_FREEZE = 1 << 23,   /* by that of cgroup v2 */
     POLL_IN = 1,

@@ -6,10 +6,10 @@
 #include "bpf/lib/text.h"
 
 #include "bpf/lib/blockers.h"
-#include "bpf/waits/idle_sites.h"
 #include "bpf/waits/io_limits.h"
 #include "bpf/waits/peers.h"
 #include "bpf/waits/rivals.h"
+#include "bpf/waits/wait_sites.h"
 #include "bpf/waits/waits.h"
 #include "bpf/waits/wakers.h"
 
@@ -33,7 +33,7 @@ static __always_inline void fill_links(const struct thread_state *thread, struct
         links->rival = thread->rival;
 }
 
-/* `idle_site` may be 0. At one, only the waker matters, unless the thread also waited for a CPU. */
+/* `idle_site` may be 0. One tells the cause, so only the waker matters, or a rival for the CPU. */
 static __noinline void send_without_stack(const struct probe *probe, __u32 idle_site)
 {
     struct thread_state *thread = probe->thread;
@@ -42,7 +42,7 @@ static __noinline void send_without_stack(const struct probe *probe, __u32 idle_
     wait.event.vthread = idle_site ? 0 : thread->wait.vthread;
     fill_wait(probe, &wait.event);
     fill_links(thread, &wait.links);
-    wait.event.wait.idle_site = idle_site;
+    wait.event.wait.site = idle_site;
     bool is_plain = idle_site && !thread->wait.parts[WAIT_RUN_QUEUE];
     wait.event.wait.flags |= is_plain ? WAIT_HAS_WAKER : WAIT_HAS_LINKS;
     __u64 size = is_plain ? sizeof wait.event + sizeof wait.links.waker : sizeof wait;
@@ -63,7 +63,9 @@ static __noinline void note_blocking(const struct probe *probe)
 {
     struct thread_state *thread = probe->thread;
     struct wait_state *wait = &thread->wait;
-    wait->is_at_idle_site = !wait->vthread && seems_at_idle_site(probe);
+    wait->is_at_idle_site =
+        !wait->vthread && is_idle_place(&probe->settings->idle_places, thread->serial,
+                                        PT_REGS_SP(registers_of(probe->task)));
     if (thread->carrier.has_carried && !wait->vthread)
         thread->mount.has_rested = true;
     if (wait->is_for_io)
@@ -100,6 +102,7 @@ static __always_inline void leave_cpu(const struct probe *probe, __u64 now, bool
     wait->off_ts = now;
     wait->woken_ts = 0;
     wait->is_blocked = !preempted && probe->task->__state;
+    wait->is_interruptible = wait->is_blocked && probe->task->__state & STATE_INTERRUPTIBLE;
     wait->is_io_throttled = false;
     wait->blocker = (struct blocker_note){0};
     wait->queue = 0;
@@ -205,14 +208,14 @@ int BPF_PROG(on_thread_exit)
     return 0;
 }
 
-/* The site tells all: the stack, the cause, and that no virtual thread is mounted. */
-static __always_inline __u32 idle_site_of(const struct probe *probe)
+static __noinline __u32 site_of(const struct probe *probe)
 {
     const struct thread_state *thread = probe->thread;
-    const user_registers *registers = registers_of(probe->task);
-    return thread->wait.system_call >= 0 && thread->announced && !thread->wait.is_stopped
-               ? find_idle_site(thread->serial, PT_REGS_SP(registers), PT_REGS_IP(registers))
-               : 0;
+    __u64 sp = PT_REGS_SP(registers_of(probe->task));
+    __u32 site = find_wait_site(key_of_site(probe), sp, thread->wait.runnable_ts);
+    if (site & SITE_IS_IDLE && !thread->wait.is_at_idle_site)
+        add_idle_place(&probe->settings->idle_places, thread->serial, sp);
+    return site;
 }
 
 static __noinline void describe_wait(const struct probe *probe, struct ring_text *text)
@@ -224,7 +227,7 @@ static __noinline void describe_wait(const struct probe *probe, struct ring_text
 }
 
 /* Its thread has run no user code since the wait, so its stack is as it was. */
-static __always_inline void send_wait(void *context, const struct probe *probe)
+static __always_inline void send_wait(void *context, const struct probe *probe, __u32 site)
 {
     struct ring_text *text = probe_kept_text(probe);
     if (!text)
@@ -234,8 +237,9 @@ static __always_inline void send_wait(void *context, const struct probe *probe)
         add_peer(probe, text);
     describe_wait(probe, text);
     add_wait_signs(probe, &text->event);
+    text->event.wait.site = site_with_peer(probe, site, ((struct wait_links *)text->bytes)->peer);
     /* A fault has a stack of its own. */
-    if (probe->thread->wait.is_in_fault)
+    if (probe->thread->wait.is_in_fault || text->event.wait.site & SITE_IS_KNOWN)
         probe_send_text(probe, text);
     else
         probe_send_text_and_stack(context, probe, text, STACK_FREQUENT);
@@ -264,14 +268,14 @@ static __always_inline int resume(void *context)
     if (!probe_focus(&probe, bpf_get_current_task_btf()) || !probe.thread->wait.is_pending)
         return 0;
     probe.thread->wait.is_pending = false;
-    __u32 site = idle_site_of(&probe);
-    if (site) {
+    __u32 site = site_of(&probe);
+    if (site & SITE_IS_IDLE && probe.thread->announced) {
         send_without_stack(&probe, site);
-    } else if (is_thinned(&probe)) {
+    } else if (!(site & SITE_IS_KNOWN) && is_thinned(&probe)) {
         give_up_on_stack(&probe);
         probe_count_loss(&probe, LOSS_STACK_THINNED);
     } else {
-        send_wait(context, &probe);
+        send_wait(context, &probe, site);
     }
     return 0;
 }

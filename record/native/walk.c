@@ -85,7 +85,7 @@ void walk_mark(struct walk *walk, uint64_t address)
     bool ran_out = walk->ran_out;
     if (address < walk->stack->sp || !walk_read(walk, address, &mark.value, sizeof mark.value))
         walk->ran_out = ran_out;
-    else if (walk->mark_count++ < MAX_IDLE_MARKS)
+    else if (walk->mark_count++ < MAX_SITE_MARKS)
         walk->marks[walk->mark_count - 1] = mark;
 }
 

@@ -17,6 +17,11 @@ enum {
     MAX_WALK_FRAMES = 6000
 };
 
+/* A word of a stack that tells which frame holds it: its offset from sp, and its lower half. */
+struct stack_mark {
+    uint32_t offset, value;
+};
+
 struct walk {
     const struct ring_stack *stack;
     struct encoder *encoder;
@@ -24,7 +29,7 @@ struct walk {
     enum stack_state state; /* once it has ended */
     size_t count;
     size_t mark_count; /* may be more than are kept */
-    struct stack_mark marks[MAX_IDLE_MARKS];
+    struct stack_mark marks[MAX_SITE_MARKS];
     size_t word_count; /* likewise */
     struct {
         uint64_t address, value;

@@ -66,9 +66,8 @@ static void count_thread(void *context, uint64_t vm_thread, pid_t ns_tid)
     if (!tid || bytes < 0)
         return;
     int64_t before = MAX_OF((int64_t)idmap_get(earlier, (uint64_t)tid), 1) - 1;
-    const char *name;
     if (bytes > before)
-        add_total(count, tid, threads_describe(count->threads, tid, &name), bytes - before);
+        add_total(count, tid, threads_describe(count->threads, tid, NULL), bytes - before);
     idmap_set(&count->allocated, (uint64_t)tid, (uint64_t)MAX_OF(bytes, before) + 1);
     idmap_remove(earlier, (uint64_t)tid);
 }

@@ -258,10 +258,11 @@ int64_t threads_describe(struct threads *threads, pid_t tid, const char **name)
     struct thread *thread = idmap_get_pointer(&threads->by_tid, (uint64_t)tid);
     if (!thread)
         return 0;
-    if (read_java_name(threads, thread, monotonic_ns()) ||
+    if ((name && read_java_name(threads, thread, monotonic_ns())) ||
         thread->segment != output_segment(threads->output))
         write_thread(threads, thread);
-    *name = present_name(thread);
+    if (name)
+        *name = present_name(thread);
     return thread->id;
 }
 

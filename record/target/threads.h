@@ -20,7 +20,8 @@ int64_t threads_id_of(struct threads *threads, const struct ring_event *event);
 /* The HotSpot Thread of a thread that lives, or 0. */
 uint64_t threads_vm_thread(const struct threads *threads, pid_t tid);
 
-/* Like threads_id_of(), for the latest thread with that tid, or 0. Also gives its name of now. */
+/* Like threads_id_of(), for the latest thread with that tid, or 0. `name`, unless NULL, is read
+ * now. */
 int64_t threads_describe(struct threads *threads, pid_t tid, const char **name);
 
 /* After each batch: lists the threads of new processes, and reads some Java names again. */

@@ -189,3 +189,17 @@ jvmTest('a wait for an answer is not taken for the idle wait at the same depth o
   assertNear(waits.asking, 40, 0.1, 'waits for an answer');
   assertNear(waits.idle, 40, 0.1, 'idle waits');
 });
+
+jvmTest('a stack that any thread has shown is known again without a copy, and told from its like', async (t, jdk) => {
+  const flags = ['-Xcomp', '-XX:TieredStopAtLevel=1', '-XX:CompileCommand=quiet', '-XX:CompileCommand=compileonly,workloads.Repeats::descend'];
+  // That budget copies less than a tenth of these stacks.
+  const { recording } = await recordSteps(t, java(jdk, 'Repeats', { flags }), ['repeat main'], ['-e', 'waits', '--stack-budget', '1M']);
+  const [waits] = sql(recording, `
+    SELECT total(text GLOB '*.run;*.browse;*.descend;*') AS browsing, total(text GLOB '*.run;*.pay;*.descend;*') AS paying, total(text IS NULL) AS bare
+    FROM waits LEFT JOIN stacks ON stacks.id = stack_id WHERE cause = 'sleep' AND NOT idle`);
+  t.diagnostic(JSON.stringify(waits));
+  assert.ok(waits.browsing <= 1200 && waits.paying <= 2400, 'more waits than there were');
+  assertAtLeast(waits.browsing, 600, 'waits under browse');
+  assertAtLeast(waits.paying, 1200, 'waits under pay');
+  assertNear(waits.browsing + waits.paying + waits.bare, 3600, 0.02, 'sleeps');
+});

@@ -75,6 +75,7 @@ static const struct site *find_call_site(struct unwinding *u, struct position at
     const struct site *site = sites_find(u->with->sites, at.pc, false, u->when);
     if (!site || site->is_described || !is_deoptimised(site->blob, at.pc))
         return site;
+    walk_mark(u->walk, at.sp + (uint64_t)site->blob->original_pc_at);
     const struct site *original =
         walk_word(u->walk, at.sp + (uint64_t)site->blob->original_pc_at, &at.pc)
             ? sites_find(u->with->sites, at.pc, false, u->when)

@@ -1,8 +1,8 @@
 /* Source `waits`: each time off the CPU. */
 #include "bpf/waits/flags.h"
 #include "record/sources/source.h"
-#include "record/sources/waits/idle_sites.h"
 #include "record/sources/waits/links.h"
+#include "record/sources/waits/wait_sites.h"
 #include "record/target/cgroup.h"
 
 /* The programs that can take the stack of a woken thread, best first. The last sees only sleeps. */
@@ -17,7 +17,8 @@ static const char *const part_names[WAIT_PART_COUNT] = {"blocked", "throttled", 
 
 struct waits {
     struct cause_reader causes;
-    struct idle_sites *idle_sites;
+    struct wait_sites *sites;
+    int64_t forgotten; /* waits whose site was gone, since the last tally */
     struct link_names names;
     bool times_throttling; /* of threads that are woken */
 };
@@ -36,7 +37,7 @@ static int load_with(struct source_context *context, size_t choice)
 static int start(struct source_context *context)
 {
     struct settings *settings = probes_settings(context->probes);
-    ((struct waits *)context->state)->idle_sites = idle_sites_new(settings);
+    ((struct waits *)context->state)->sites = wait_sites_new(settings);
     settings->thins_cpu_waits = !context->options->waits_are_named;
     size_t choice = probes_have_tracepoint(context->probes, "sched_exit_tp") ? 0 : WAKE_BY_FEXIT;
     int err = load_with(context, choice);
@@ -82,31 +83,31 @@ static int follow(struct source_context *context, const struct processes *proces
     return 0;
 }
 
-static bool is_at_idle_site(const struct ring_event *raw)
+static uint32_t site_of(const struct ring_event *raw)
 {
-    return !(raw->wait.flags & WAIT_IS_OPEN) && raw->wait.idle_site;
+    return raw->wait.flags & WAIT_IS_OPEN ? 0 : raw->wait.site;
 }
 
-static struct wait_reason find_reason(struct source_context *context, const struct event *event)
+static struct wait_reason find_reason(struct waits *waits, const struct event *event)
 {
-    struct waits *waits = context->state;
     struct wait_reason reason = cause_of_wait(&waits->causes, event->raw, event->walk,
                                               event->process && event->process->jvm);
-    reason.idle |= is_at_idle_site(event->raw);
-    if (reason.is_idle_site && event->walk)
-        idle_sites_add(waits->idle_sites, event, reason.cause);
+    reason.idle |= (site_of(event->raw) & SITE_IS_IDLE) != 0;
+    if (event->walk && !(site_of(event->raw) & SITE_IS_KNOWN))
+        wait_sites_learn(waits->sites, event, site_of(event->raw), reason);
     return reason;
 }
 
-static void handle_wait(struct source_context *context, const struct event *event)
+static void handle_wait(struct source_context *context, struct event event)
 {
-    const struct ring_event *raw = event->raw;
+    const struct ring_event *raw = event.raw;
     struct waits *waits = context->state;
-    struct wait_row common = {EVENT_FIELDS(event)};
     struct wait_reason at_site = {.idle = true};
-    bool is_at_site =
-        is_at_idle_site(raw) &&
-        idle_sites_find(waits->idle_sites, raw, context->output, &at_site.cause, &common.stack_id);
+    bool is_known = site_of(raw) & SITE_IS_KNOWN;
+    bool is_recalled =
+        is_known && wait_sites_recall(waits->sites, &event, context->output, &at_site.cause);
+    waits->forgotten += is_known && !is_recalled;
+    struct wait_row common = {EVENT_FIELDS(&event)};
     for (int part = 0; part < WAIT_PART_COUNT; part++) {
         common.ts += common.dur;
         common.dur = (int64_t)raw->wait.parts[part];
@@ -115,13 +116,14 @@ static void handle_wait(struct source_context *context, const struct event *even
         struct wait_row row = common;
         row.cause = part_names[part];
         if (part == WAIT_BLOCKED) {
-            struct wait_reason reason = is_at_site ? at_site : find_reason(context, event);
+            struct wait_reason reason =
+                is_recalled && !event.walk ? at_site : find_reason(waits, &event);
             row.cause = blocked_cause_name(reason.cause);
             row.idle = reason.idle;
             row.pinned = reason.pinned;
-            links_of_blocked(&waits->names, event, reason, &row);
+            links_of_blocked(&waits->names, &event, reason, &row);
         } else if (part == WAIT_RUN_QUEUE) {
-            links_of_run_queue(&waits->names, event, &row);
+            links_of_run_queue(&waits->names, &event, &row);
         }
         encoder_add(output_encoder(context->output), &wait_type, &row);
     }
@@ -132,7 +134,7 @@ static void handle(struct source_context *context, const struct event *event)
     const struct ring_event *raw = event->raw;
     struct encoder *encoder = output_encoder(context->output);
     if (raw->kind == EVENT_WAIT)
-        handle_wait(context, event);
+        handle_wait(context, *event);
     else if (raw->kind == EVENT_WAKEUP)
         ENCODE(encoder, wakeup, .ts = (int64_t)raw->ts, .pid = raw->pid, .tid = raw->tid,
                .thread_id = event->thread_id, .vthread = raw->vthread,
@@ -147,12 +149,25 @@ static void handle(struct source_context *context, const struct event *event)
                .count = raw->wait_total.count, .total_ns = (int64_t)raw->wait_total.total_ns);
 }
 
+static void tally(struct source_context *context, int64_t from_ts, int64_t now)
+{
+    struct waits *waits = context->state;
+    output_loss(
+        context->output,
+        &(struct loss_row){.ts = from_ts,
+                           .dur = now - from_ts,
+                           .count = waits->forgotten,
+                           .source = "stacks",
+                           .reason = "the recorder was seconds behind, and had forgotten them"});
+    waits->forgotten = 0;
+}
+
 static void release(struct source_context *context)
 {
     struct waits *waits = context->state;
     cause_reader_free(&waits->causes);
     link_names_free(&waits->names);
-    idle_sites_free(waits->idle_sites);
+    wait_sites_free(waits->sites);
 }
 
 const struct source waits_source = {
@@ -161,5 +176,6 @@ const struct source waits_source = {
     .meet = meet,
     .follow = follow,
     .handle = handle,
+    .tally = tally,
     .release = release,
 };
