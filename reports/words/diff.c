@@ -87,9 +87,10 @@ static void append_changed(const struct diff *diff, enum change_verdict verdict,
             (verdict == CHANGE_UNKNOWN && (!change->is_too_noisy || change->route)))
             continue;
         named = change->cause;
-        buffer_printf(out, "%s%s%s", separator == title && out->size ? " " : "", separator,
-                      change->method ? "part of " : "");
+        buffer_printf(out, "%s%s", separator == title && out->size ? " " : "", separator);
         append_in_sentence(change->cause ? cause_title(change->cause) : wording_name(change), out);
+        if (change->method)
+            buffer_printf(out, " in %s", change->method);
         if (change->route)
             buffer_printf(out, " of %s", change->route);
         if (change->is_outcome)

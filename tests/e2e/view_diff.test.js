@@ -198,6 +198,25 @@ test('what a run did not watch, watched otherwise or lost is unknown', () => {
   assert.match(view('diff', batch(), lossy('faults')), /^Unknown: .*major_fault.*: after, 50%/m);
 });
 
+test('time on a CPU that only shows under another method is no change', () => {
+  const running = (samplesOf) => batch({ methods: [], more(recording, thread) {
+    for (let tenth = 0; tenth < 100; tenth++) {
+      Object.entries(samplesOf).flatMap(([method, count]) => Array(count).fill(method)).forEach((method, at) =>
+        recording.sample(thread, { ts: (100 * tenth + 10 * at) * MS, stack: [method, 'app.Job.main'] }));
+    }
+  } });
+  const old = running({ [LOAD]: 4, [TRIM]: 1 });
+  const moved = diff(old, running({ [LOAD]: 1, [TRIM]: 4 }));
+  assert.deepEqual(changed(moved), []);
+  assert.match(row(moved, 'on_cpu', TRIM).reason, /moved between methods/);
+  const grown = diff(old, running({ [LOAD]: 3, [TRIM]: 6 }));
+  assert.deepEqual(changed(grown).map(({ method, verdict }) => [method, verdict]), [[null, 'worse'], [TRIM, 'worse']]);
+});
+
+test('a stall that moves to another method is named in the headline', () => {
+  assert.match(view('diff', batch(), batch({ methods: [TRIM] })), /^Worse: major page faults in app\.Cache\.trim\. Better: major page faults in app\.Index\.load\./);
+});
+
 test('settings leave out what differs in every run', () => {
   const configured = (n, facts) => batch({ more(recording) {
     const volatile = { 'process.ports': n, 'cgroup.path': `/pod${n}`, 'recorder.cpu_ns': n, 'jvm.safepoints': n };

@@ -167,6 +167,29 @@ static void inherit(const struct tally *tally, struct change *whole, const struc
     whole->reason = NULL;
 }
 
+/*
+ * Each JVM inlines in its own way, and the same work can then show under another method. So time on
+ * a CPU has only moved, if other methods changed by at least half as much the other way.
+ */
+static void discount_moves(struct tally *tally, const struct cause *cause)
+{
+    double sums[2] = {0}; /* of what shrank, and of what grew */
+    for (int is_summed = 0; is_summed < 2; is_summed++) {
+        for (size_t i = CAUSE_COUNT; i < tally->rows.count; i++) {
+            struct change *part = &tally->rows.items[i].change;
+            double growth = part->values[AFTER] - part->values[BEFORE];
+            if (part->cause != cause->name || !part->beyond_noise)
+                continue;
+            if (!is_summed) {
+                sums[growth > 0] += fabs(growth);
+            } else if (change_is_real(part) && sums[growth <= 0] >= fabs(growth) / 2) {
+                part->verdict = CHANGE_SAME;
+                part->reason = "moved between methods";
+            }
+        }
+    }
+}
+
 static double size_of(const struct change *change)
 {
     return fmax(fmax(change->values[BEFORE], change->values[AFTER]), 0);
@@ -198,6 +221,9 @@ static void measure_rows(struct tally *tally)
                                       .noise = found.noise};
         judge(tally, row);
     }
+    for (enum cause_id cause = 0; cause < CAUSE_COUNT; cause++)
+        if (cause_has(cause, IS_RUNNING))
+            discount_moves(tally, &causes[cause]);
 }
 
 static void make_unknown(struct change *change, const struct watch_pair *pair)
