@@ -28,6 +28,8 @@ import java.util.concurrent.locks.ReentrantLock;
 public final class Hangs {
     private static final class Account {}
 
+    // More frames than the kernel knows a stack again by.
+    private static final int DEEP = 600;
     private static final byte[] REPLY = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n".getBytes(StandardCharsets.US_ASCII);
     private static final byte[] FAREWELL = {'b', 'y', 'e'};
     private static final Account[] ACCOUNTS = {new Account(), new Account()};
@@ -127,7 +129,7 @@ public final class Hangs {
             case "nap": JOBS.submit(() -> doze(number, 1000)); break;
             case "rename": rename(number); break;
             case "select": select(number); break;
-            case "doze": doze(number, 2); break;
+            case "doze": dozeBelow(DEEP, number); break;
             case "loop": loopPastPause(number); break;
             default: break;
         }
@@ -196,6 +198,11 @@ public final class Hangs {
         try (Selector selector = Selector.open()) {
             selector.select(millis); // line: select
         }
+    }
+
+    private static void dozeBelow(int depth, int times) throws InterruptedException {
+        if (depth > 0) dozeBelow(depth - 1, times);
+        else doze(times, 2);
     }
 
     private static Object doze(int times, int millis) throws InterruptedException {
