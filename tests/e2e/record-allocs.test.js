@@ -60,7 +60,7 @@ jvmTest('allocations of a virtual thread are its own, and those of another JVM a
   const [workload, other] = await Promise.all([startWorkload(t, sizedGarbage(jdk)), startWorkload(t, garbage(jdk))]);
   const watch = await attach(t, workload, ['-e', 'allocs']);
   const [truth] = await Promise.all([workload.step('orders,names 5000 20000 virtual'), other.step('tables 100 9000 platform')]);
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   assertAttributed(t, recording, truth, 'vthread > 0');
   assert.equal(sqlValue(recording, `SELECT count(*) FROM allocs WHERE pid != ${workload.pid} OR size > 8e6`), 0);
 });
@@ -100,7 +100,7 @@ jvmTest("loads and unloads equal the JVM's count, with names and loading stacks"
   await workload.step('10001 1 keep');
   await watch.stored('SELECT 1 FROM classes');
   const after = await workload.step('20000 100');
-  const recording = await watch.stop();
+  const recording = await watch.finish();
 
   assert.deepEqual(sql(recording, 'SELECT sum(loaded) AS loaded, sum(NOT loaded) AS unloaded FROM classes'),
     [{ loaded: after.loaded - before.loaded, unloaded: after.unloaded - before.unloaded }]);

@@ -21,7 +21,7 @@ async function record(t, { producer, startConsumer }, role, checks) {
   await consumer.step(`handled ${WARM_UP + MESSAGES}`);
   for (let count = 0; count < checks; count++) await (await fetch(`http://127.0.0.1:${port}/health`)).text();
   await pause(500); // Polls that bring nothing.
-  return watch.stop();
+  return watch.finish();
 }
 
 /** Messages that queue behind a slow one have no wait between them, so there are fewer units than messages. */

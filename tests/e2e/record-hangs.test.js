@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as pause } from 'node:timers/promises';
 import { linesOf, startHangs, summaryOf } from '../lib/hangs.js';
 import { RELEASES, anyJdk, findJdk } from '../lib/jdks.js';
-import { assertAtLeast, attach, newRecording, recorderTest } from '../lib/record.js';
+import { assertAtLeast, attach, recorderTest } from '../lib/record.js';
 import { full, output, run, scratch, sql, sqlValue, stallrec, stallview, start, view } from '../lib/run.js';
 
 const STUCK_MS = 1300;
@@ -22,11 +22,7 @@ function hangTest(name, { quick, vary = {}, only = () => true }, body) {
 }
 const platform = { quick: [{ threads: THREADS }], vary: { threads: [THREADS] } };
 
-function snapshot(server) {
-  const recording = newRecording();
-  output(stallrec, ['-p', server.pid, '-d', '1s', '-o', recording]);
-  return recording;
-}
+const snapshot = async (t, server) => (await attach(t, server, ['-d', '1s'])).written();
 
 /** Records a hang that `begin` starts: during the recording, or before one of a second. */
 async function recordHang(t, server, when, begin) {
@@ -35,13 +31,13 @@ async function recordHang(t, server, when, begin) {
     await begin();
     await pause(STUCK_MS);
     await server.step(''); // A collection moves the locks.
-    return snapshot(server);
+    return snapshot(t, server);
   }
   const watch = await attach(t, server);
   await server.warm(50);
   await begin();
   await pause(STUCK_MS);
-  return watch.stop();
+  return watch.finish();
 }
 
 function onlyHang(recording, kind) {
@@ -156,7 +152,7 @@ hangTest('an idle pool of 200 threads, with idle connections, has no finding', {
   for (let i = 0; i < 5; i++) await (await server.connect()).ask('ok');
   await server.connect();
   await pause(STUCK_MS);
-  const recording = snapshot(server);
+  const recording = await snapshot(t, server);
   const { hangs, findings, requests } = summaryOf(recording);
   assert.deepEqual({ hangs, findings, unanswered: requests?.unanswered ?? 0 }, { hangs: [], findings: [], unanswered: 0 });
   assert.deepEqual(sql(recording, 'SELECT name, cause FROM open_waits WHERE NOT idle'), []);
@@ -179,7 +175,7 @@ hangTest('triggers fire while the hang lasts', { quick: [{ release: 25, threads:
     const watch = await attach(t, server, ['--keep', '10s', '--trigger', `${trigger}:1s`]);
     await server.leave('peer');
     await watch.stored('SELECT 1 FROM triggers');
-    const rows = sql(await watch.stop(), 'SELECT cause, dur >= 1e9 AS long FROM triggers');
+    const rows = sql(await watch.finish(), 'SELECT cause, dur >= 1e9 AS long FROM triggers');
     assert.deepEqual(rows[0], { cause: trigger, long: 1 });
   }
 });
@@ -200,7 +196,7 @@ hangTest('the gate fails a hung run', { ...platform, only: ({ release }) => rele
     await server.warm(1000);
     await server.leave(...requests);
     await pause(STUCK_MS);
-    runs.push(await watch.stop());
+    runs.push(await watch.finish());
   }
   const { status, stdout } = run(stallview, ['diff', ...runs, '--fail-on', 'p99>100ms']);
   assert.equal(status, 3, stdout);

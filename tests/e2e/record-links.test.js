@@ -30,7 +30,7 @@ async function recordLinks(t, workload, steps, { warm = true } = {}) {
   const watch = await attach(t, workload);
   const truths = [];
   for (const step of steps) truths.push(await workload.step(step));
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   return { recording, input: imported(recording), truths: truths.map((truth) => ({ ...truth, ids: truth.result.split(' ').map(Number) })) };
 }
 
@@ -153,7 +153,7 @@ linkTest('a wait for a CPU names a neighbour and its cgroup, which --redact hide
   const workload = await startLinks(t, jdk, { launcher: ['taskset', '-c', '0'] });
   const watch = await attach(t, workload);
   const [, { result }] = await Promise.all([neighbour.step('user'), workload.step('burn')]);
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   const tid = parseInt(result);
   assertAtLeast(shareOfRunQueue(recording, tid, `rival IS '${NEIGHBOUR}' AND rival_cgroup IS '${cgroup}' AND rival_tid IS NULL`), 0.6, "the neighbour's share");
 
@@ -193,7 +193,7 @@ linkTest('a blocked write to standard output says so', async (t) => {
   // This process is the reader, and reads nothing meanwhile.
   output('sleep', ['0.5']);
   await printed;
-  assert.deepEqual(longestWait(await watch.stop(), 'print', 'peer, port, path'), ['standard output', null, null]);
+  assert.deepEqual(longestWait(await watch.finish(), 'print', 'peer, port, path'), ['standard output', null, null]);
 });
 
 linkTest("a client's address and port are nowhere", async (t) => {
@@ -213,7 +213,7 @@ linkTest("a client's address and port are nowhere", async (t) => {
     await workload.step('serveClient');
     client.destroy();
   }
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   const input = imported(recording);
   assert.deepEqual(longestWait(input, 'serveClient', 'waker_kind, waker_pid, peer, port', "peer = 'client'"), ['network', null, 'client', null]);
   assert.equal(sqlValue(input, 'SELECT count(*) FROM client_spans'), 0);

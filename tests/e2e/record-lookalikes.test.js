@@ -12,7 +12,7 @@ async function record(t, jdk, act, { flags, args } = {}) {
   await server.warm(20);
   const watch = await attach(t, server, args);
   await act(server);
-  return watch.stop();
+  return watch.finish();
 }
 
 jvmTest('the time from an acknowledgement to the next push is no request', async (t, jdk) => {
@@ -119,7 +119,7 @@ jvmTest('the idle pool of a relocated Jetty is idle', async (t, jdk) => {
   const workload = await startWorkload(t, java(jdk, 'org.eclipse.jetty.util.thread.QueuedThreadPool'));
   const watch = await attach(t, workload);
   await pause(1000);
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   const waits = sql(recording, "SELECT DISTINCT idle FROM waits JOIN threads ON id = thread_id WHERE name = 'qtp' AND cause = 'park'");
   assert.deepEqual([waits, summaryOf(recording).findings], [[{ idle: 1 }], []]);
 });

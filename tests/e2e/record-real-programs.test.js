@@ -43,7 +43,7 @@ async function recordTomcat(t, jdk, flags) {
   // JFR also samples threads that wait for a CPU. One request at a time keeps those few.
   const load = flags.length ? { seconds: 30, connections: 1 } : { seconds: 10 };
   assertAtLeast(await loadTomcat(t, tomcat, load), 1, 'requests');
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   await tomcat.finish();
   return recording;
 }

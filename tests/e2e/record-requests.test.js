@@ -43,7 +43,7 @@ async function warmUp({ service, connect }) {
 async function record(t, service, load, args = ONLY_REQUESTS) {
   const watch = await attach(t, service, args);
   const requests = await load();
-  return { recording: await watch.stop(), requests };
+  return { recording: await watch.finish(), requests };
 }
 
 serverTest("spans have the client's count and p99, and the service's threads", {

@@ -27,7 +27,7 @@ function storeTest(name, { quick, more = [] }, body) {
       const record = async (load, args) => {
         const watch = await attach(t, service, args);
         await load(connect());
-        return watch.stop();
+        return watch.finish();
       };
       await body(t, { record, protocol, log, pattern: logs });
     }, whyNoServer(server, jdk));

@@ -34,7 +34,7 @@ for (const collector of full ? ['G1', 'Z'] : ['G1']) {
     const from = Date.now();
     await workload.step('collect');
     await (jdk.release > 8 ? settled(log) : workload.step('sleep'));
-    const recording = await watch.stop();
+    const recording = await watch.finish();
 
     const [seen] = sql(recording, 'SELECT count(*) AS count, total(dur) AS dur, total(sync_dur > dur OR operation IS NULL) AS wrong FROM safepoints');
     assertAtLeast(seen.count, 10, 'safepoints');

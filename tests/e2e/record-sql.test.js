@@ -76,7 +76,7 @@ async function checkClearText(t, workload, database, name, onThread) {
   await expect(`${onThread}prepared 3 SELECT ${sleep}(0.01), lower(?)`, { text: /^SELECT \w+\(\?\), lower\(+\?\)+$/, leastMs: 10 });
   await workload.step('timeout 200');
   await expect(`plain 1 SELECT ${sleep}(20)`, { text: `SELECT ${sleep}(?) [closed before the reply]`, result: null, leastMs: 150 });
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   expect.check(recording, name);
   assert.doesNotMatch(view('sql', recording, 'SELECT text FROM labels'), new RegExp(`secret|${PASSWORD}`));
   assert.equal(sqlValue(recording, "SELECT state FROM sources WHERE source = 'sql'"), 'on');
@@ -96,7 +96,7 @@ async function checkTls(t, workload, database, name, onThread) {
     await expect(`plain 1 SELECT repeat('x', 300), CASE WHEN n = 1999 THEN ${sleep}(0.05) END FROM (${DIALECTS[name].series}) s`, { ...opaque, leastMs: 50 });
     // PostgreSQL answers BEGIN at once, and the statement that came with it later.
     const slow = await workload.step(`transaction 1 SELECT ${sleep}(0.05)`);
-    const recording = await watch.stop();
+    const recording = await watch.finish();
     expect.check(recording, name);
     assertAtLeast(sqlValue(recording, `SELECT max(dur) FROM traces WHERE ${during(slow)}`), 50 * MS, 'the query after BEGIN');
     assert.match(sqlValue(recording, "SELECT state || reason FROM sources WHERE source = 'sql'"), /^partial.*TLS.*timing only/);
@@ -109,7 +109,7 @@ async function checkLiteralsAndThreshold(t, workload, database, name) {
   await workload.step(`connect ${database.url()}`);
   await workload.step('plain 200 SELECT 1');
   const truth = await workload.step(`prepared 1 SELECT ${sleep}(0.1), 'kept', lower(?)`);
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   assert.match(sqlValue(recording, `SELECT text FROM traces WHERE ${during(truth)}`), /\(0\.1\), 'kept', lower\((\?|\$1)\)$/);
   assert.equal(sqlValue(recording, `SELECT count(*) FROM traces WHERE dur < ${100 * MS}`), 0);
   assertAtLeast(sqlValue(recording, 'SELECT sum(count) FROM trace_totals'), 201, 'queries');
@@ -138,7 +138,7 @@ async function recordExchanges(t, connections) {
   const workload = await startQueries(t, anyJdk(21));
   const watch = await attach(t, workload, [...EVERY_QUERY, '--sql-literals', '--sql-port', port]);
   for (const exchanges of connections) await workload.step(`raw ${port} ${exchanges.map(([request]) => [request].flat().map(btoa)).join(' ')}`);
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   const rows = sql(recording, 'SELECT text, result FROM traces ORDER BY ts').map(Object.values);
   assert.equal(sqlValue(recording, 'SELECT ifnull(sum(count), 0) FROM trace_totals'), rows.length);
   return rows;

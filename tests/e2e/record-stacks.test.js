@@ -22,7 +22,7 @@ jvmTest('samples of a known chain are that chain, and a fault has its line', asy
   const watch = await attach(t, workload, FAST);
   await workload.step('chain driver');
   await workload.step('once driver');
-  const recording = await watch.stop();
+  const recording = await watch.finish();
 
   const chain = new RegExp(
     '^java.lang.Thread.run;(java.lang.Thread.runWith;)?Chains\\$\\$Lambda.run;Chains.lambda\\$\\w+\\$\\d+;' +

@@ -39,7 +39,7 @@ async function recordLoad(t, { service, connect }) {
   const watch = await attach(t, service);
   const get = connect();
   const requests = [await get('/ping'), ...await openLoad(799, 200, (number) => get(storePath(number)))];
-  return { recording: await watch.stop(), requests };
+  return { recording: await watch.finish(), requests };
 }
 
 const methodsOf = (findings) => findings.map(({ method }) => method?.replace(/.*\./, ''));
@@ -64,7 +64,7 @@ storeTest('a streaming call is not slow for being long, and a stream with no rep
   const call = connect();
   call('/hold').catch(() => {});
   await Promise.all([call('/stockWatch'), openLoad(300, 200, (number) => call(`/cart/${25 * number + 1}`))]);
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   assert.deepEqual(sql(recording, 'SELECT streaming, answered, slow, dur > 200e6 AS is_long FROM requests WHERE streaming OR NOT answered ORDER BY 1'),
     [{ streaming: 0, answered: 0, slow: 1, is_long: 1 }, { streaming: 1, answered: 1, slow: 0, is_long: 1 }]);
   assert.deepEqual([summaryOf(recording).requests.count, summaryOf(recording).requests.unanswered], [301, 1]);
@@ -74,7 +74,7 @@ storeTest('HTTP/1 keeps its own spans beside HTTP/2', { quick: [{ server: 'Tomca
   const watch = await attach(t, service);
   const clients = [connect(), http1Client(t, service.address)];
   await openLoad(100, 200, (number) => clients[+(number % 5 === 0)](storePath(number)));
-  assert.deepEqual(sql(await watch.stop(), 'SELECT protocol, count(*) AS count FROM requests GROUP BY 1'), [{ protocol: 'http', count: 20 }, { protocol: 'http2', count: 80 }]);
+  assert.deepEqual(sql(await watch.finish(), 'SELECT protocol, count(*) AS count FROM requests GROUP BY 1'), [{ protocol: 'http', count: 20 }, { protocol: 'http2', count: 80 }]);
 });
 
 storeTest('under TLS, slow requests have inferred spans, and the fault is found', {
@@ -86,7 +86,7 @@ storeTest('under TLS, slow requests have inferred spans, and the fault is found'
   const get = connect();
   await get('/ping');
   const requests = await openLoad(2000, 200, (number) => get(`/cart/${number + 1}`));
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   const share = shareFound(spansOf(recording), requests.filter(({ dur }) => dur > SLOW));
   t.diagnostic(`${share} of the slow requests have a span; ${spansOf(recording).length} spans for ${requests.length}`);
   assertAtLeast(share, 0.9, 'the share of slow requests with a span');
@@ -125,7 +125,7 @@ async function recordFlood(t, send) {
   const growth = peak() - before;
   t.diagnostic(`the recorder's peak grew by ${growth.toFixed(1)} MiB`);
   assert.ok(growth < 64, `the recorder's peak grew by ${growth} MiB`);
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   return { recording, lost: (words) => sqlValue(recording, `SELECT total(count) FROM losses WHERE reason LIKE '%${words}%'`) };
 }
 

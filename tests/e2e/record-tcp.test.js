@@ -28,7 +28,7 @@ function wiresTest(name, body, backlog = 50) {
     const record = async (load) => {
       const watch = await attach(t, server);
       const requests = await load();
-      const recording = await watch.stop();
+      const recording = await watch.finish();
       return { recording, requests, summary: summaryOf(recording) };
     };
     await body(t, { server, port, get, record });
@@ -93,7 +93,7 @@ recorderTest('packets that are lost between two network namespaces are retransmi
   const watch = await attach(t, server);
   link.loseEvery(40);
   const requests = await link.get(port, 300, '/ping');
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   const delayed = requests.filter(({ dur }) => dur > 100 * MS);
   assertAtLeast(delayed.length, 5, 'requests that lost a packet');
   const summary = summaryOf(recording);
@@ -112,7 +112,7 @@ recorderTest('requests on a Unix socket have spans, routes and a verdict', async
   const requests = await openLoad(400, 200, (number) => get(`/pay/${number + 1}`));
   get('/hold').catch(() => {});
   await pause(1200);
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   assert.deepEqual(sql(recording, 'SELECT route, port, protocol, answered, count(*) AS count FROM requests GROUP BY 1, 2, 3, 4'), [
     { route: 'GET /pay/{id}', port: null, protocol: 'http', answered: 1, count: 400 }, { route: 'GET /{id}', port: null, protocol: 'http', answered: 0, count: 1 },
   ]);

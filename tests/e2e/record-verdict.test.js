@@ -168,7 +168,7 @@ async function recordSearches(t, jdk, server, launcher) {
   const before = majorFaults(service.pid);
   await client.get(600, 150, '/search');
   const faults = majorFaults(service.pid) - before;
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   await service.finish();
   return { recording, index: service.index, faults };
 }

@@ -20,7 +20,7 @@ async function recordPlanted(t, jdk, kind, args) {
   for (const cause of Object.keys(PLANTED)) await workload.step(`${cause} ${kind} ${fifo}`);
   const watch = await attach(t, workload, args);
   for (const cause of Object.keys(PLANTED)) truths[cause] = await workload.step(`${cause} ${kind} ${fifo}`);
-  return { recording: await watch.stop(), truths };
+  return { recording: await watch.finish(), truths };
 }
 
 function assertPlanted(t, recording, truths, whose) {
@@ -70,7 +70,7 @@ jvmTest('a CPU quota shows as throttled, as cpu.stat has it', async (t, jdk) => 
   const before = throttledTime(workload.pid);
   const { tid } = await workload.step('busy');
   const expected = throttledTime(workload.pid) - before;
-  const throttled = timeIn(await watch.stop(), tid, 'throttled');
+  const throttled = timeIn(await watch.finish(), tid, 'throttled');
   t.diagnostic(`${throttled} ns; cpu.stat has ${expected}`);
   assertNear(throttled, expected, 0.1, 'throttled');
 }, 17);
@@ -82,7 +82,7 @@ jvmTest('throttled stays plausible for a thread that migrates', async (t, jdk) =
   const watch = await attach(t, workload);
   start(t, 'sh', ['-c', `while :; do for cpu in 0 1; do taskset -apc $cpu ${workload.pid} >/dev/null; sleep 0.07; done; done`]);
   const { tid, nanos: onCpu } = await workload.step('busy');
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   const throttled = timeIn(recording, tid, 'throttled');
   const offCpu = sqlValue(recording, `SELECT to_ts - from_ts FROM threads WHERE tid = ${tid}`) - onCpu;
   t.diagnostic(`throttled for ${throttled} of ${offCpu} ns off the CPU`);
@@ -100,7 +100,7 @@ jvmTest('a rival shows as run_queue, and CPU time and waits add up to wall time'
   const before = stolenTime();
   const { tid, nanos: onCpu } = await workload.step('busy');
   const stolen = stolenTime() - before;
-  const recording = await watch.stop();
+  const recording = await watch.finish();
 
   const wall = sqlValue(recording, `SELECT to_ts - from_ts FROM threads WHERE tid = ${tid}`);
   const waited = timeIn(recording, tid, '*');
@@ -121,7 +121,7 @@ recorderTest('short waits for a CPU get stacks in turns, which is counted, unles
   const record = async (sources) => {
     const watch = await attach(t, workload, ['-e', sources, '--wait-threshold', '100us', '--stack-budget', '1G']);
     await watch.stored(`SELECT 1 WHERE (SELECT count(*) FROM ${waits}) > 2000`);
-    return sql(await watch.stop(), `
+    return sql(await watch.finish(), `
       SELECT count(stack_id) AS stacks, count(*) - count(stack_id) AS bare,
              (SELECT total(count) FROM losses WHERE source = 'stacks' AND reason LIKE '%in turns%') AS thinned FROM ${waits}`)[0];
   };

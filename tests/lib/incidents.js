@@ -25,7 +25,7 @@ export const whyNoZooKeeper = () => whyNotUnpacked('zookeeper', [
 async function recordUnder(t, service, load) {
   const watch = await attach(t, service);
   const requests = await load();
-  return { recording: await watch.stop(), pid: service.pid, requests };
+  return { recording: await watch.finish(), pid: service.pid, requests };
 }
 
 /** Two slow reports at a time take both connections of a pool, which a quick route needs too. */

@@ -84,7 +84,7 @@ export async function recordPlanted(t, jdk, server, {
   await service.step(`plant ${strikes.join(' ')}`);
   const requests = await client.get(count, rate, '/order/');
   const { handled, decoys } = await service.step('truth');
-  const recordings = await Promise.all(watches.map((watch) => watch.stop()));
+  const recordings = await Promise.all(watches.map((watch) => watch.finish()));
   await service.finish();
 
   for (const row of handled) Object.assign(requests[row.number], row);

@@ -4,15 +4,20 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { test } from 'node:test';
+import { after, test } from 'node:test';
 import { RELEASES, anyJdk, findJdk } from './jdks.js';
 import { build, full, output, run, scratch, stallrec, stallview, start, until } from './run.js';
 
 export const NOBODY = 65534;
 export const isRoot = process.getuid() === 0;
 
+/** The end of the last recorder that was left to detach by itself. */
+let leaving;
+
 /** A test that records, and so needs root. */
 export function recorderTest(name, body, skip = false) {
+  if (!leaving) after(() => leaving);
+  leaving ??= Promise.resolve();
   test(name, { skip: isRoot ? skip : 'needs root' }, body);
 }
 
@@ -63,8 +68,10 @@ export const newRecording = () => path.join(scratch(), 'run');
 
 /** Attaches to a workload and waits until every probe is in place. */
 export async function attach(t, workload, args = [], program = stallrec) {
+  await leaving;
   const recording = newRecording();
-  const recorder = start(t, program, ['-p', workload.pid, '-o', recording, ...args]);
+  let isLeft = false;
+  const recorder = start({ after: (kill) => t.after(() => isLeft || kill()) }, program, ['-p', workload.pid, '-o', recording, ...args]);
   await recorder.waitFor('stderr', /^stallrec: recording/m);
 
   /** Waits for the recorder to end well, and gives the recording. */
@@ -77,13 +84,24 @@ export async function attach(t, workload, args = [], program = stallrec) {
     recorder.kill(signal);
     return ended();
   };
+  /** Gives the recording once it is whole. The kernel then takes a second to remove the uprobes, while the tests go on. */
+  const written = async () => {
+    await recorder.waitFor('stderr', /^stallrec: next:/m);
+    isLeft = true;
+    leaving = ended();
+    return recording;
+  };
+  const finish = () => {
+    recorder.kill('SIGINT');
+    return written();
+  };
   /** Waits until a query on the growing recording has a row. */
   const stored = (query) =>
     recorder.waitUntil(query, () => {
       const result = run(stallview, ['sql', recording, query, '--format', 'json']);
       return result.status === 0 && JSON.parse(result.stdout).length > 0;
     });
-  return { recorder, recording, ended, stop, stored };
+  return { recorder, recording, ended, stop, written, finish, stored };
 }
 
 /** Records a workload over these steps. Gives { recording, workload, truths }, one truth a step. */
@@ -92,7 +110,7 @@ export async function recordSteps(t, command, steps, args = [], program = stallr
   const watch = await attach(t, workload, args, program);
   const truths = [];
   for (const step of steps) truths.push(await workload.step(step));
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   await workload.finish();
   return { recording, workload, truths };
 }

@@ -110,7 +110,7 @@ export async function recordShapes(t, jdk, given = {}) {
   await both(step);
   const requests = await client.get(count, rate, '/order/');
   const [own, peers] = await both('truth');
-  const recordings = await Promise.all(watches.map((watch) => watch.stop()));
+  const recordings = await Promise.all(watches.map((watch) => watch.finish()));
   await Promise.all([service.finish(), peer.finish()]);
 
   const struck = [...own.strikes.map((row) => ({ ...row, pid: service.pid })), ...peers.strikes.map((row) => ({ ...row, pid: peer.pid }))];

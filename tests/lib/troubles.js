@@ -162,7 +162,7 @@ export async function recordTrouble(t, jdk, trouble, { flags = flagsFor(trouble)
   for (const step of steps) await service.step(step);
   const watch = await attach(t, service);
   await Promise.all([client.get(seconds * rate, rate, `/${job}`), meanwhile?.(service)]);
-  const recording = await watch.stop();
+  const recording = await watch.finish();
   await service.finish();
   return { recording, summary: JSON.parse(view('summary', recording, '--format', 'json')) };
 }
