@@ -612,7 +612,7 @@ CREATE TABLE safepoint_delays (
     stall_id  INTEGER,
     phase     TEXT,     -- reach (until the last thread had stopped) or collect (the rest)
     cause     TEXT,     -- a cause of faults, throttled, run_queue, file_io; or if it was running, loop or jvm (inside it)
-    tid       INTEGER,  -- the thread that was waited for; of a collection, its worst hit worker
+    tid       INTEGER,  -- the thread that was waited for; of a collection, its worst hit worker. NULL if inferred from other pauses
     thread_id INTEGER,
     stack_id  INTEGER,
     dur       INTEGER   -- that thread's time in this cause, within the phase

@@ -86,9 +86,12 @@ static void append_delay(const struct pause_delay *delay, struct buffer *out)
         buffer_append_text(out, " in ");
         method_append(delay->place.method, delay->place.line, out);
     }
-    buffer_printf(out, " (thread %s), for %s of %s", delay->thread ? delay->thread : "",
-                  format_duration(delay->total_ns).text,
+    if (delay->thread)
+        buffer_printf(out, " (thread %s)", delay->thread);
+    buffer_printf(out, ", for %s of %s", format_duration(delay->total_ns).text,
                   format_counted(delay->pauses, "pause").text);
+    if (delay->inferred)
+        buffer_printf(out, " (%s inferred)", format_count(delay->inferred).text);
 }
 
 void finding_append_delays(const struct finding *finding, struct buffer *out)

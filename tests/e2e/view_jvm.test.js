@@ -76,15 +76,17 @@ test('a JVM that is warming up is said to be so, with the time to leave out', ()
 });
 
 test('waits for a late thread that no sample met go with the sampled ones, if those agree', () => {
-  const countsWith = (methods) => {
+  const lateIn = (methods) => {
     const jvm = new Jvm();
     [20, 20, 6, 6, 6, 40].forEach((millis, i) => {
       const ts = (i + 1) * 100 * MS;
       jvm.row('safepoint', { ...jvm.vm, ts, sync_dur: millis * MS, dur: (millis + 1) * MS, operation: 'G1CollectForAllocation' });
       if (methods[i]) jvm.sample(jvm.worker, { ts: ts + 15 * MS, stack: [methods[i]] });
     });
-    return Object.fromEntries(jvm.summary().findings.map(({ method, count }) => [method, count]));
+    return jvm;
   };
+  const countsWith = (methods) => Object.fromEntries(lateIn(methods).summary().findings.map(({ method, count }) => [method, count]));
+  assert.match(view('summary', lateIn(['app.A.copy:3', 'app.A.copy:3']).write(), '--all').replace(/\s+/g, ' '), /of 5 pauses \(3 inferred\)/);
   assert.deepEqual(countsWith(['app.A.copy:3', 'app.A.copy:3']), { 'app.A.copy': 5, null: 1 });
   assert.deepEqual(countsWith(['app.A.copy:3', 'app.A.sum:9']), { 'app.A.copy': 1, 'app.A.sum': 1, null: 4 });
 });

@@ -27,28 +27,8 @@ FROM (SELECT *, max(held), total(held) AS stalled FROM by_cause GROUP BY starvat
 WHERE 2 * stalled >= dur OR cause = 'pinned';
 
 -- Likewise a pause that waited for what other threads wait for too: the file of the JVM's counters, or a CPU.
--- The latter only of the JVM's housekeeping, which is otherwise over at once.
-CREATE TEMP TABLE cpuless_pauses AS
-SELECT p.id AS pause, s.thread_id
-FROM suspects AS s
-CROSS JOIN pauses AS p ON p.id = s.pause
-LEFT JOIN main_delays AS m ON m.pause = p.id
-WHERE s.cause = 'run_queue' AND reaching + working > (end_ts - ts) / 2
-  AND collection IS NULL AND p.stack_id IS NULL AND ifnull(m.cause, s.cause) = s.cause
-  AND s.tid IN (p.tid, (SELECT tid FROM safepoint_delays WHERE stall_id = p.id AND cause = s.cause));
-CREATE INDEX temp.cpuless_pauses_key ON cpuless_pauses (pause);
 CREATE TEMP TABLE blamed_pauses AS
-SELECT pause, stall_id FROM main_delays WHERE stall_id NOT NULL AND cause <> 'file_io'
-UNION ALL
-SELECT pause, id
-FROM (SELECT pause, s.id, max(s.dur)
-      FROM (SELECT 1 FROM cpuless_pauses LIMIT 1)
-      CROSS JOIN stalls AS s
-      CROSS JOIN cpuless_pauses AS c
-      WHERE s.cause = 'run_queue' AND c.thread_id = s.thread_id
-        AND pause = (SELECT iif(end_ts > s.ts, id, NULL) FROM pauses
-                     WHERE recording_id = s.recording_id AND pid = s.pid AND ts < s.ts + s.dur ORDER BY ts DESC)
-      GROUP BY pause);
+SELECT pause, stall_id FROM main_delays WHERE stall_id NOT NULL AND cause <> 'file_io';
 
 -- name: sample_causes
 SELECT stack_id, iif(in_fault, 'minor_fault', cause) FROM sample_causes;

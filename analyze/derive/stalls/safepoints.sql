@@ -158,6 +158,22 @@ FROM (SELECT l.*, synced_ts - ts AS length,
                AND cause NOT IN CAUSES(is_fault)) < (synced_ts - ts) / 2)
 WHERE rank = 1;
 
+-- A short wait for running code often falls between two CPU samples. Where several were sampled, and all
+-- show one method, it stands for the shorter ones that nothing else explains.
+INSERT INTO safepoint_delays
+SELECT p.id, 'reach', late.cause, NULL, NULL, late.stack_id, synced_ts - ts
+FROM (SELECT recording_id, pid, d.cause, d.stack_id, max(d.dur) AS longest
+      FROM safepoint_delays AS d
+      CROSS JOIN pauses AS p ON p.id = d.stall_id
+      LEFT JOIN stack_rows AS s ON s.id = d.stack_id
+      WHERE d.cause IN ('loop', 'jvm')
+      GROUP BY 1, 2
+      HAVING count(*) > 1 AND count(DISTINCT ifnull(place, '')) = 1) AS late
+CROSS JOIN pauses AS p USING (recording_id, pid)
+WHERE synced_ts - ts BETWEEN max(1000000, (end_ts - ts) / 2 + 1) AND longest
+  AND p.id NOT IN (SELECT stall_id FROM safepoint_delays)
+  AND NOT EXISTS (SELECT 1 FROM suspects WHERE pause = p.id AND reaching > (synced_ts - ts) / 2 AND NOT ifnull(internal, 0));
+
 -- A collection waits for its slowest worker. The JVM's compilers run on meanwhile, and are none.
 INSERT INTO safepoint_delays
 SELECT pause, 'collect', cause, tid, thread_id,
@@ -186,39 +202,33 @@ SELECT id, ifnull(operation, 'unknown operation'),
 FROM pauses AS p
 WHERE safepoint NOT NULL;
 
--- What took over half of a pause, and for a file, the stall that had it.
-CREATE TEMP TABLE main_delays (pause INTEGER PRIMARY KEY, phase, cause, stack_id, stall_id, file);
+-- What took over half of a pause, and the stall that had it, if that was for a file or in housekeeping.
+CREATE TEMP TABLE main_delays (pause INTEGER PRIMARY KEY, phase, cause, stack_id, thread_id, stall_id, file);
 INSERT OR IGNORE INTO main_delays
-SELECT p.id, phase, cause, d.stack_id, NULL, NULL
+SELECT p.id, phase, cause, d.stack_id, thread_id, NULL, NULL
 FROM safepoint_delays AS d
 CROSS JOIN pauses AS p ON p.id = d.stall_id
 WHERE dur > (end_ts - ts) / 2;
 
--- A short wait for running code often falls between two CPU samples. Where several were sampled, and all
--- show one method, it stands for the shorter ones that nothing else explains.
-INSERT OR IGNORE INTO main_delays
-SELECT p.id, 'reach', late.cause, late.stack_id, NULL, NULL
-FROM (SELECT recording_id, pid, d.cause, d.stack_id, max(d.dur) AS longest
-      FROM safepoint_delays AS d
-      CROSS JOIN pauses AS p ON p.id = d.stall_id
-      LEFT JOIN stack_rows AS s ON s.id = d.stack_id
-      WHERE d.cause IN ('loop', 'jvm')
-      GROUP BY 1, 2
-      HAVING count(*) > 1 AND count(DISTINCT ifnull(place, '')) = 1) AS late
-CROSS JOIN pauses AS p USING (recording_id, pid)
-WHERE synced_ts - ts BETWEEN max(1000000, (end_ts - ts) / 2 + 1) AND longest
-  AND NOT EXISTS (SELECT 1 FROM suspects WHERE pause = p.id AND reaching > (synced_ts - ts) / 2 AND NOT ifnull(internal, 0));
+-- The JVM's housekeeping is over at once, unless it lacks a CPU as other threads do.
+REPLACE INTO main_delays
+SELECT p.id, NULL, s.cause, NULL, s.thread_id, NULL, NULL
+FROM suspects AS s
+CROSS JOIN pauses AS p ON p.id = s.pause
+LEFT JOIN main_delays AS m ON m.pause = p.id
+WHERE s.cause = 'run_queue' AND reaching + working > (end_ts - ts) / 2
+  AND collection IS NULL AND p.stack_id IS NULL AND ifnull(m.cause, s.cause) = s.cause
+  AND s.tid IN (p.tid, (SELECT tid FROM safepoint_delays WHERE stall_id = p.id AND cause = s.cause));
 
-UPDATE main_delays SET stall_id = found.id, file = found.detail
-FROM (SELECT p.id AS pause, s.id, s.detail, max(s.dur)
-      FROM (SELECT 1 FROM main_delays WHERE cause = 'file_io' OR cause IN CAUSES(is_fault) LIMIT 1)
+UPDATE main_delays SET stall_id = found.id, file = iif(phase IS NULL, NULL, found.detail)
+FROM (SELECT m.pause, s.id, s.detail, max(s.dur)
+      FROM (SELECT 1 FROM main_delays WHERE cause = 'file_io' OR cause IN CAUSES(is_fault) OR phase IS NULL LIMIT 1)
       CROSS JOIN stalls AS s
-      CROSS JOIN pauses AS p
-      CROSS JOIN safepoint_delays AS d ON d.stall_id = p.id AND d.thread_id = s.thread_id AND d.cause = s.cause
-      WHERE (s.cause = 'file_io' OR s.topic_by = 1) AND s.count = 1
-        AND p.id = (SELECT id FROM pauses WHERE recording_id = s.recording_id AND pid = s.pid AND ts < s.ts + s.dur
-                    ORDER BY ts DESC)
-        AND p.end_ts > s.ts
+      CROSS JOIN main_delays AS m
+      WHERE (s.cause IN ('file_io', 'run_queue') OR s.topic_by = 1) AND s.count = 1
+        AND m.pause = (SELECT iif(end_ts > s.ts, id, NULL) FROM pauses
+                       WHERE recording_id = s.recording_id AND pid = s.pid AND ts < s.ts + s.dur ORDER BY ts DESC)
+        AND m.thread_id = s.thread_id AND m.cause = s.cause AND (s.cause <> 'run_queue' OR phase IS NULL)
       GROUP BY 1) AS found
 WHERE main_delays.pause = found.pause;
 

@@ -135,6 +135,7 @@ struct pause_delay {
     const char *thread; /* of the longest, as is `place` */
     struct code_place place;
     int64_t pauses, total_ns;
+    int64_t inferred; /* of those pauses, from the others */
 };
 
 /* All the stalls of a topic, each once; of `on_cpu`, its samples. */

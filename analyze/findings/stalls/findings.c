@@ -75,7 +75,8 @@ static int load_delays(struct db *db, struct finding *finding, struct intern *te
     for (int i = 0; i < MAX_PAUSE_DELAYS && query_next(row); i++) {
         struct pause_delay delay = {query_int(row, 0),         query_keep(row, 1, texts),
                                     query_keep(row, 2, texts), code_place_read(row, 3, texts),
-                                    query_int(row, 6),         query_int(row, 7)};
+                                    query_int(row, 6),         query_int(row, 7),
+                                    query_int(row, 8)};
         if (delay.total_ns >= stalls->total_ns / LEAST_PART_OF_PAUSES)
             stalls->delays[stalls->delay_count++] = delay;
     }

@@ -202,7 +202,7 @@ WHERE IN_FILTER(s) AND :topic_process IN (0, PROCESS_KEY)
 -- name: delay_sums
 -- As `struct pause_delay`, and then the longest wait, whose line and thread those are.
 SELECT phase = 'reach', d.cause, ifnull(t.name, 'tid ' || d.tid), k.place, k.place_line, k.id, count(*),
-       total(d.dur), max(d.dur)
+       total(d.dur), total(d.tid IS NULL), max(iif(d.tid IS NULL, 0, d.dur))
 FROM INNER AS d
 LEFT JOIN stack_rows AS k ON k.id = d.stack_id AND phase = 'reach'
 LEFT JOIN threads AS t ON t.id = d.thread_id

@@ -44,8 +44,11 @@ static int write_delay(struct page *page, struct query *delay)
     markup_open(markup, "p");
     markup_element(markup, "strong",
                    query_int(delay, DELAY_IN_REACHING) ? "Slow to reach. " : "Slow to collect. ");
+    const char *thread = query_text_or_null(delay, DELAY_THREAD);
+    if (!thread)
+        markup_text(markup, "No CPU sample met this pause, so this is inferred from longer ones. ");
     markup_text(markup, "The JVM waited for %s, which spent %s in ",
-                markup_clip(query_text(delay, DELAY_THREAD)).text,
+                thread ? markup_clip(thread).text : "a thread",
                 format_duration(query_int(delay, DELAY_DUR)).text);
     if (strcmp(cause, "loop") == 0)
         markup_text(markup, "code that does not check for safepoints");
