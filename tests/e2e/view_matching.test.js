@@ -290,3 +290,18 @@ test('pipelined requests are answered in turn, though their thread wakes a compi
   assert.deepEqual(pipelined([15, 15, 15], 'C2 CompilerThre'), [25, 43, 61]);
   assert.deepEqual(pipelined([15, 36, 56], 'timer'), [25, 43, 61]);
 });
+
+test('a request that an event loop hands out in two steps lasts until the second is answered', () => {
+  const recording = new Recording({ sources: ['requests', 'waits'] });
+  const [loop, worker] = ['loop', 'worker'].map((name) => recording.thread(name));
+  const transfer = (at, written) => recording.row('transfer', { ...loop, ts: at * MS, dur: 0, port: 8080, connection: 1, bytes: 90, written, tls: 1 });
+  const rest = (thread, from, to, { pid, tid }) => recording.row('wait', {
+    ...thread, ts: from * MS, dur: (to - from) * MS, cause: thread === loop ? 'net_wait' : 'park', idle: 1, waker_kind: 'thread', waker_pid: pid, waker_tid: tid });
+  transfer(10, 0);
+  for (const at of [12, 21, 60]) transfer(at, 1);
+  rest(worker, 1, 11, loop);
+  rest(loop, 13, 18, worker);
+  rest(worker, 19, 22, loop);
+  rest(loop, 23, 58, worker);
+  assert.deepEqual(sql(recording.write(), 'SELECT dur FROM requests'), [{ dur: 50 * MS }]);
+});

@@ -269,6 +269,9 @@ static void take_write(struct inference *all, const struct event *event)
             continue;
         }
         answer(packet, event);
+        /* That may have been only its first step, and the loop goes on to hand out the next. */
+        if (!writer->carried || writer->carried->read_ts < packet->read_ts)
+            carry(writer, packet, false);
         packet->holders--;
     }
     writer->due.count = kept;
