@@ -16,3 +16,11 @@ enum {
     WAIT_ON_SOCKET = 2048,
     WAIT_FOR_CLIENT = 4096, /* to send something, on a connection that the process accepted */
 };
+
+/*
+ * The first waiter for a monitor wakes itself to look again, at last after 512 ms and then each
+ * second.
+ */
+enum {
+    LONG_RECHECK_NS = 500 * 1000 * 1000
+};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/lib/hotspot.h"
+#include "bpf/waits/flags.h"
 
 enum {
     WINDOW_WORDS = 1024
@@ -72,9 +73,13 @@ static __always_inline __u32 key_of_site(const struct probe *probe)
     return key % SITE_IS_IDLE;
 }
 
-/* The site, unless this wait has another kind of peer. */
-static __always_inline __u32 site_with_peer(const struct probe *probe, __u32 site, __u8 peer)
+/*
+ * The site, unless it was seen with another kind of peer. A long wait for a monitor needs a stack
+ * too, which keeps it in order with those of a look.
+ */
+static __always_inline __u32 site_if_usable(const struct probe *probe, __u32 site, __u8 peer)
 {
-    bool is_other = probe->settings->wait_sites[site % MAX_WAIT_SITES].peer != peer;
-    return site & SITE_IS_KNOWN && is_other ? 0 : site;
+    __u64 blocked = probe->thread->wait.parts[WAIT_BLOCKED];
+    bool is_other = blocked && probe->settings->wait_sites[site % MAX_WAIT_SITES].peer != peer;
+    return site & SITE_IS_KNOWN && (is_other || blocked >= LONG_RECHECK_NS) ? 0 : site;
 }

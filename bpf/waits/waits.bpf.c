@@ -237,7 +237,7 @@ static __always_inline void send_wait(void *context, const struct probe *probe, 
         add_peer(probe, text);
     describe_wait(probe, text);
     add_wait_signs(probe, &text->event);
-    text->event.wait.site = site_with_peer(probe, site, ((struct wait_links *)text->bytes)->peer);
+    text->event.wait.site = site_if_usable(probe, site, ((struct wait_links *)text->bytes)->peer);
     /* A fault has a stack of its own. */
     if (probe->thread->wait.is_in_fault || text->event.wait.site & SITE_IS_KNOWN)
         probe_send_text(probe, text);

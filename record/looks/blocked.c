@@ -8,12 +8,7 @@
 #include "record/sources/waits/reasons.h"
 #include "schema/secrets.h"
 
-/*
- * The first waiter for a monitor wakes itself to look again, at last after 512 ms and then each
- * second. A sleep of that length, or from before the recording, and the one that follows at once
- * are one wait.
- */
-#define LONG_RECHECK (500 * MILLISECOND)
+/* A long recheck, or a sleep from before the recording, is one wait with what follows at once. */
 #define RECHECK_GAP (20 * MILLISECOND)
 
 enum {
@@ -187,7 +182,7 @@ void blocked_handle(struct blocked *blocked, const struct event *event)
                                            .vthread = raw->vthread,
                                            .dur = end - MAX_OF(ts, 1)});
     } else if (raw->wait.flags & WAIT_TO_ENTER &&
-               (dur >= LONG_RECHECK || raw->ts <= blocked->settings->followed_ts)) {
+               (dur >= LONG_RECHECK_NS || raw->ts <= blocked->settings->followed_ts)) {
         struct known_thread *known = known_thread(blocked, raw);
         known->entering_ts = start_of(known, raw);
         known->entering_end = end + (int64_t)raw->wait.parts[WAIT_THROTTLED] +

@@ -74,6 +74,7 @@ bool cfi_step(struct walk *walk, struct unwind_rule rule, struct position *at)
             !walk_word(walk, at->sp + SIGNAL_SP_AT, &caller.sp) ||
             !walk_word(walk, at->sp + SIGNAL_FP_AT, &caller.fp))
             return false;
+        walk->has_gaps = true;
         *at = caller;
         return true;
     }

@@ -25,7 +25,8 @@ struct stack_mark {
 struct walk {
     const struct ring_stack *stack;
     struct encoder *encoder;
-    bool ran_out; /* a read went past the end of a cut copy, or the frames below are full */
+    bool ran_out;  /* a read went past the end of a cut copy, or the frames below are full */
+    bool has_gaps; /* some frames were guessed or interrupted, and have no marks */
     enum stack_state state; /* once it has ended */
     size_t count;
     size_t mark_count; /* may be more than are kept */

@@ -173,7 +173,7 @@ const struct walk *stacks_unwind(struct stacks *stacks, struct process *process,
     struct walk *walk = &stacks->walk;
     walk->stack = stack;
     walk->count = walk->mark_count = walk->word_count = 0;
-    walk->ran_out = false;
+    walk->ran_out = walk->has_gaps = false;
     stacks->process = process;
     kernel_symbols_push(stacks->kernel, walk);
     walk->state = process && !has_mixed_registers(walk) ? unwind_user_frames(stacks) : STACK_BROKEN;

@@ -209,7 +209,7 @@ test('time on a CPU that only shows under another method is no change', () => {
   const moved = diff(old, running({ [LOAD]: 1, [TRIM]: 4 }));
   assert.deepEqual(changed(moved), []);
   assert.match(row(moved, 'on_cpu', TRIM).reason, /moved between methods/);
-  const grown = diff(old, running({ [LOAD]: 3, [TRIM]: 6 }));
+  const grown = diff(old, running({ [LOAD]: 2, [TRIM]: 5 }));
   assert.deepEqual(changed(grown).map(({ method, verdict }) => [method, verdict]), [[null, 'worse'], [TRIM, 'worse']]);
 });
 

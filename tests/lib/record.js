@@ -11,13 +11,14 @@ import { build, full, output, run, scratch, stallrec, stallview, start, until } 
 export const NOBODY = 65534;
 export const isRoot = process.getuid() === 0;
 
-/** The end of the last recorder that was left to detach by itself. */
-let leaving;
+/** For each recorder that was left to detach by itself, a promise of its failure or of nothing. */
+const leaving = [];
+let awaitsLeaving = false;
 
 /** A test that records, and so needs root. */
 export function recorderTest(name, body, skip = false) {
-  if (!leaving) after(() => leaving);
-  leaving ??= Promise.resolve();
+  if (!awaitsLeaving) after(async () => assert.deepEqual((await Promise.all(leaving)).filter(Boolean), []));
+  awaitsLeaving = true;
   test(name, { skip: isRoot ? skip : 'needs root' }, body);
 }
 
@@ -68,7 +69,7 @@ export const newRecording = () => path.join(scratch(), 'run');
 
 /** Attaches to a workload and waits until every probe is in place. */
 export async function attach(t, workload, args = [], program = stallrec) {
-  await leaving;
+  await Promise.all(leaving);
   const recording = newRecording();
   let isLeft = false;
   const recorder = start({ after: (kill) => t.after(() => isLeft || kill()) }, program, ['-p', workload.pid, '-o', recording, ...args]);
@@ -88,7 +89,7 @@ export async function attach(t, workload, args = [], program = stallrec) {
   const written = async () => {
     await recorder.waitFor('stderr', /^stallrec: next:/m);
     isLeft = true;
-    leaving = ended();
+    leaving.push(ended().then(() => undefined, (error) => error));
     return recording;
   };
   const finish = () => {

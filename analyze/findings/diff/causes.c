@@ -169,23 +169,26 @@ static void inherit(const struct tally *tally, struct change *whole, const struc
 
 /*
  * Each JVM inlines in its own way, and the same work can then show under another method. So time on
- * a CPU has only moved, if other methods changed by at least half as much the other way.
+ * a CPU has only moved, if other methods changed as much the other way, to within the noise.
  */
 static void discount_moves(struct tally *tally, const struct cause *cause)
 {
-    double sums[2] = {0}; /* of what shrank, and of what grew */
-    for (int is_summed = 0; is_summed < 2; is_summed++) {
-        for (size_t i = CAUSE_COUNT; i < tally->rows.count; i++) {
-            struct change *part = &tally->rows.items[i].change;
-            double growth = part->values[AFTER] - part->values[BEFORE];
-            if (part->cause != cause->name || !part->beyond_noise)
-                continue;
-            if (!is_summed) {
-                sums[growth > 0] += fabs(growth);
-            } else if (change_is_real(part) && sums[growth <= 0] >= fabs(growth) / 2) {
-                part->verdict = CHANGE_SAME;
-                part->reason = "moved between methods";
-            }
+    double net = 0, noise = 0;
+    for (size_t i = CAUSE_COUNT; i < tally->rows.count; i++) {
+        const struct change *part = &tally->rows.items[i].change;
+        if (part->cause == cause->name && part->beyond_noise) {
+            net += part->values[AFTER] - part->values[BEFORE];
+            noise = hypot(noise, part->noise);
+        }
+    }
+    for (size_t i = CAUSE_COUNT; i < tally->rows.count; i++) {
+        struct change *part = &tally->rows.items[i].change;
+        double growth = part->values[AFTER] - part->values[BEFORE];
+        double left = growth > 0 ? net : -net;
+        if (part->cause == cause->name && change_is_real(part) && left < fabs(growth) &&
+            left <= fmax(noise, tally->diff->floor)) {
+            part->verdict = CHANGE_SAME;
+            part->reason = "moved between methods";
         }
     }
 }

@@ -483,6 +483,7 @@ enum stack_state java_unwind(const struct java_unwinder *unwinder, struct walk *
     if (state != STACK_BROKEN || u.reached_heap || end != NATIVE_REACHED_JAVA)
         return state;
     walk->count = native_count;
+    walk->has_gaps = true;
     return walk_unsure(&u, at, 0);
 }
 

@@ -50,7 +50,7 @@ void wait_sites_free(struct wait_sites *sites)
 static bool describe(struct wait_site *site, const struct event *event)
 {
     const struct walk *walk = event->walk;
-    if (!walk->mark_count || walk->mark_count > MAX_SITE_MARKS)
+    if (walk->has_gaps || !walk->mark_count || walk->mark_count > MAX_SITE_MARKS)
         return false;
     for (size_t i = 0; i < walk->mark_count; i++) {
         uint64_t at = walk->marks[i].offset / sizeof(__u32);

@@ -46,7 +46,7 @@ static int write_delay(struct page *page, struct query *delay)
                    query_int(delay, DELAY_IN_REACHING) ? "Slow to reach. " : "Slow to collect. ");
     const char *thread = query_text_or_null(delay, DELAY_THREAD);
     if (!thread)
-        markup_text(markup, "No CPU sample met this pause, so this is inferred from longer ones. ");
+        markup_text(markup, "Inferred from the CPU samples of longer pauses. ");
     markup_text(markup, "The JVM waited for %s, which spent %s in ",
                 thread ? markup_clip(thread).text : "a thread",
                 format_duration(query_int(delay, DELAY_DUR)).text);

@@ -40,7 +40,7 @@ SELECT p.id, p.ts, p.dur, p.sync_dur, p.detail || ON_HOST(p.recording_id), p.sta
         FROM safepoint_threads AS a
         WHERE a.role = 'late' AND a.recording_id = p.recording_id AND a.tid = p.last_tid
           AND a.ts BETWEEN p.ts AND p.ts + p.dur
-          AND NOT EXISTS (SELECT 1 FROM safepoint_delays WHERE stall_id = p.id AND phase = 'reach'))
+          AND NOT EXISTS (SELECT 1 FROM safepoint_delays WHERE stall_id = p.id AND phase = 'reach' AND tid NOT NULL))
 FROM (SELECT * FROM shown_pauses ORDER BY dur DESC, id LIMIT :limit) AS p
 LEFT JOIN stack_rows AS k ON k.id = p.stack_id
 ORDER BY p.dur DESC, p.id;
