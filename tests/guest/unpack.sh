@@ -10,6 +10,10 @@ shift 2
 
 state=$(dirname "$folder")/apt-$arch${SUITE:+-$SUITE}
 mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
+# Test files run side by side, and apt fails where another holds its lists.
+exec 9>"$state/turn"
+flock 9
+[ ! -e "$folder" ] || exit 0
 : >"$state/status"
 if [ -n "${SUITE:-}" ]; then
     # shellcheck disable=SC2016 # apt's own variable.
@@ -51,4 +55,4 @@ for package; do
     esac
     rm ./*.deb
 done
-[ -e "$folder" ] || mv -T root "$folder"
+mv -T root "$folder"
