@@ -103,7 +103,8 @@ test("arm64: each thread's value is found under musl", { skip }, () => {
   const musl = unpacked('arm64', 'musl', ['musl', 'musl-dev', 'linux-libc-dev']);
   const [include, lib] = ['include', 'lib'].map((name) => `${musl}/usr/${name}/aarch64-linux-musl`);
   const loader = `${musl}/lib/aarch64-linux-musl/libc.so`;
-  const [program, library] = buildThreadSlot(['aarch64-linux-gnu-gcc', '-isystem', include, '-idirafter', `${musl}/usr/include`, '-B', lib, '-L', path.dirname(loader)]);
+  const headers = [include, `${musl}/usr/include/aarch64-linux-gnu`, `${musl}/usr/include`].flatMap((folder) => ['-isystem', folder]);
+  const [program, library] = buildThreadSlot(['aarch64-linux-gnu-gcc', '-nostdinc', ...headers, '-B', lib, '-L', path.dirname(loader)]);
   const guest = bootGuest('musl /bin/program 3 /bin/library >found', { arch: 'arm64', programs: { musl: loader, program, library } });
   assert.equal(guest.text('found'), '6 of 6, in a table\n');
 });
