@@ -1,5 +1,6 @@
 package workloads;
 
+import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -32,14 +33,19 @@ public final class Kafka {
             consumer.complete(socket);
             while (socket.getInputStream().read() == KafkaConsumer.COMMIT) {
                 Thread.sleep(2);
-                socket.getOutputStream().write(KafkaConsumer.COMMIT);
+                send(socket, KafkaConsumer.COMMIT);
             }
             return null;
         });
         Messages.produce(() -> {
-            consumer.get().getOutputStream().write(KafkaConsumer.EMPTY_FETCH);
+            send(consumer.get(), KafkaConsumer.EMPTY_FETCH);
             Thread.sleep(3);
-            consumer.get().getOutputStream().write(KafkaConsumer.RECORD);
+            send(consumer.get(), KafkaConsumer.RECORD);
         });
+    }
+
+    /** Before JDK 13, threads that call write(int) share one buffer, and can overwrite each other's byte. */
+    private static void send(Socket socket, byte kind) throws IOException {
+        socket.getOutputStream().write(new byte[] {kind});
     }
 }
