@@ -11,8 +11,8 @@ import { build, checking, full, root } from './lib/run.js';
 const MAX_AT_ONCE = 4;
 const BRIEF_LENGTH = 500;
 const FILE_TIMEOUT_MS = (full ? 60 : 30) * 60_000;
-/** Skips that a CI machine has no excuse for. */
-const REQUIRED_IN_CI = / -- .*\b(JDK|root|privilege)/i;
+/** Skips that a CI machine has no excuse for: what it lacks, not what an old JDK cannot do. */
+const REQUIRED_IN_CI = / -- (needs|no) .*\b(JDK|root|privilege)/i;
 
 const KINDS = [
   {

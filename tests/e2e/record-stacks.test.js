@@ -51,7 +51,7 @@ jvmTest('no sample in a prologue, an adapter or a stub skips or repeats a caller
 
 if (full) {
   jvmTest('nor does one with code from an ahead-of-time cache, whose stubs have other names', async (t, jdk) => {
-    if (jdk.release < 25) return t.skip('needs the caches of JDK 25');
+    if (jdk.release < 25) return t.skip('this JDK has no such caches');
     const [jar, cache] = ['ladder.jar', 'ladder.aot'].map((name) => path.join(scratch(), name));
     output('jar', ['cf', jar, '-C', path.join(build, 'tests/workloads/classes'), '.']);
     const args = (flag) => [flag, '-Xlog:disable', ...LADDER_FLAGS, '-cp', jar, 'workloads.Ladder'];
