@@ -55,8 +55,10 @@ static bool find_command(const char *command, char program[PATH_MAX])
 
 int libnet_open_by_launcher(pid_t pid, const char *command)
 {
-    static const char *const places[] = {"lib/libnet.so", "lib/" PROCESSOR_JDK_FOLDER "/libnet.so",
-                                         "jre/lib/" PROCESSOR_JDK_FOLDER "/libnet.so"};
+    /* JDK 8's come first: conda-forge's also has a copy in the later place, and never loads it. */
+    static const char *const places[] = {"lib/" PROCESSOR_JDK_FOLDER "/libnet.so",
+                                         "jre/lib/" PROCESSOR_JDK_FOLDER "/libnet.so",
+                                         "lib/libnet.so"};
     char link[32], program[PATH_MAX] = "", own[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/%d/exe", pid);
     if (readlink(link, program, sizeof program - 1) < 0 ||
