@@ -16,6 +16,7 @@
 enum {
     STEADY_PARTS = 64,
     SAMPLED_PAGES = 1024,
+    MAX_PASSES = 8,
 };
 
 /* Of an entry of /proc/PID/pagemap. */
@@ -112,10 +113,14 @@ void footprint_tally(struct process *process, struct output *output, int64_t now
     struct occupancy occupancy = jvm_occupancy(process->jvm);
     raise_peak(output, process->pid, "jvm.heap_live_bytes", &footprint->live, occupancy.kept, 0);
 
-    SCOPED(buffer) text = {0};
-    int64_t anonymous = read_anonymous(process->pid, &text);
-    if (anonymous > 0 && (now - footprint->measured_ts >= STEADY_PERIOD ||
-                          llabs(anonymous - footprint->anonymous) > anonymous / STEADY_PARTS)) {
+    /* One measurement falls short by what the heap took or gave back meanwhile, and a recording can
+     * end before the next tally. */
+    for (int pass = 0; pass < MAX_PASSES; pass++) {
+        SCOPED(buffer) text = {0};
+        int64_t anonymous = read_anonymous(process->pid, &text);
+        if (anonymous <= 0 || (now - footprint->measured_ts < STEADY_PERIOD &&
+                               llabs(anonymous - footprint->anonymous) <= anonymous / STEADY_PARTS))
+            return;
         footprint->measured_ts = now;
         footprint->anonymous = anonymous;
         measure(process, output, buffer_text(&text), occupancy.committed);
