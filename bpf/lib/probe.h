@@ -61,7 +61,7 @@ struct wait_state {
     struct blocker_note blocker;
     __s32 system_call;
     bool is_for_io, is_in_fault, is_stopped, is_pending, is_open;
-    bool is_blocked, is_interruptible, is_at_idle_site, is_io_throttled;
+    bool is_blocked, is_interruptible, is_at_idle_site, is_io_throttled, is_waking;
     __u64 off_ts, woken_ts;
     struct waker waker;
 };

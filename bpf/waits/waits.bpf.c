@@ -76,11 +76,21 @@ static __noinline void note_blocking(const struct probe *probe)
                      wait->vthread > 0 ? thread->carrier.current_slot : 0, &wait->blocker);
 }
 
+/* A sleeper that runs from `ts` was not ready all along, even if no program saw it woken. */
+static __always_inline void note_unseen_wake(struct wait_state *wait, __u64 ts)
+{
+    if (!wait->is_blocked || wait->woken_ts)
+        return;
+    wait->woken_ts = ts;
+    wait->waker = (struct waker){0};
+}
+
 /* The kernel ran no program as the thread got its CPU, but the scheduler knows when that was. */
 static __noinline void end_unseen_wait(const struct probe *probe, __u64 now)
 {
     struct wait_state *wait = &probe->thread->wait;
     __u64 ts = now - last_slice_of(probe->task);
+    note_unseen_wake(wait, ts);
     wait->is_pending =
         end_wait(probe, ts > wait->woken_ts && ts < now ? ts : wait->woken_ts, false);
     wait->system_call = -1;
@@ -123,6 +133,7 @@ static __always_inline void take_cpu(const struct probe *probe, __u64 now)
 {
     struct wait_state *wait = &probe->thread->wait;
     __u64 off_ts = wait->off_ts;
+    note_unseen_wake(wait, now);
     bool is_long = end_wait(probe, now, false);
     wait->is_pending |= is_long;
     /* A waker can come before the switch, so it is that of this wait whenever the thread slept. */
@@ -171,6 +182,7 @@ static __always_inline int wake(struct task_struct *task, void *arguments, bool 
         return 0;
     if (!is_new && !probe.thread->wait.woken_ts)
         probe.thread->wait.woken_ts = bpf_ktime_get_ns();
+    probe.thread->wait.is_waking = !is_new;
     note_waker(&probe, arguments);
     return 0;
 }
@@ -194,7 +206,15 @@ SEC("tp_btf/sched_wakeup")
 int BPF_PROG(on_wakeup, struct task_struct *task)
 {
     PROBE(probe);
-    if (probe_begin_with(&probe, SOURCE_WAITS, task) && !probe.thread->wait.queue)
+    if (!probe_begin_with(&probe, SOURCE_WAITS, task))
+        return 0;
+    struct wait_state *wait = &probe.thread->wait;
+    if (!wait->woken_ts && wait->is_waking) /* That began before it had left the CPU. */
+        wait->woken_ts = wait->off_ts;
+    else if (!wait->woken_ts)
+        note_unseen_wake(wait, bpf_ktime_get_ns());
+    wait->is_waking = false;
+    if (!wait->queue)
         note_runnable(&probe);
     return 0;
 }
