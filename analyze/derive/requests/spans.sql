@@ -61,7 +61,7 @@ WHERE protocol IN ('tls', 'other') AND inferred IS NULL
 
 CREATE TEMP TABLE rests AS
 SELECT recording_id, pid, iif(unmounted, -vthread, tid) AS prompter, ts + dur AS end_ts,
-       idle AND NOT unmounted AS is_idle, waker_kind_id IS LABEL(timer) AS timed_out
+       idle AND NOT unmounted AS is_idle, waker_kind_id IN (LABEL(timer), LABEL(unknown)) AS may_have_timed_out
 FROM (SELECT 1 FROM prompted LIMIT 1)
 CROSS JOIN wait_rows
 WHERE iif(unmounted, -vthread, tid) IN (SELECT prompter FROM prompted)
@@ -83,6 +83,7 @@ WHERE (SELECT end_ts > read_ts AND (is_idle OR is_alone) FROM rests AS r
 CREATE TEMP TABLE push_candidates AS
 SELECT s.rowid AS id, recording_id, pid, connection, port, ts, read_after, reply_after,
        s.rowid IN unprompted AS is_unprompted,
+       lag(ts + dur) OVER (PARTITION BY recording_id, connection ORDER BY ts) AS written_ts,
        iif(writer_vthread > 0, -writer_vthread, writer_tid) AS writer
 FROM (SELECT 1 FROM unprompted LIMIT 1)
 CROSS JOIN server_spans AS s
@@ -99,12 +100,13 @@ FROM (SELECT *, count(*) OVER one AS spans, avg(is_unprompted) OVER one AS share
 WHERE spans >= 5 AND share >= 0.9;
 
 -- A reader may wake the writer by chance, over a lock, so that the read seems to prompt the next push.
--- On such a connection, it did not if the writer then lay idle until its timer was due.
+-- On such a connection, it did not if the writer lay idle until its timer was due, and had not written
+-- since. That can be just before the read.
 UPDATE server_spans SET left_out = 'push'
 WHERE rowid IN (SELECT id FROM push_candidates AS c
                 WHERE (recording_id, connection) IN pushing_connections
                   AND (reply_after IS NULL OR id IN (SELECT id FROM prompted)
-                       OR (SELECT end_ts > c.ts + read_after AND is_idle AND timed_out FROM rests AS r
+                       OR (SELECT end_ts > ifnull(written_ts, c.ts) AND is_idle AND may_have_timed_out FROM rests AS r
                            WHERE r.recording_id = c.recording_id AND r.pid = c.pid AND r.prompter = c.writer
                              AND end_ts <= c.ts + reply_after
                            ORDER BY end_ts DESC)));
