@@ -12,6 +12,8 @@ import { full, output, scratch, sql, until, view } from '../lib/run.js';
 import { startService, whyNoServer } from '../lib/service.js';
 
 const jdk = anyJdk(21);
+// With room for its code, no full collection for the code cache outweighs the planted fault.
+const FLAGS = ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-Xmx512m', '-XX:ReservedCodeCacheSize=240m'];
 const CLIENTS = { 'HTTP/1': http1Client, 'HTTP/2': http2Client, 'gRPC': grpcClient };
 
 /** Runs the body with a new, warm Store for each setup. `record` takes a load, which gets a new client. */
@@ -19,7 +21,7 @@ function storeTest(name, { quick, more = [] }, body) {
   for (const { server, protocol = 'HTTP/1', logs, ...options } of full ? [...quick, ...more] : quick) {
     recorderTest(`${name} (${[server, protocol, options.tls && 'TLS'].filter(Boolean).join(', ')})`, async (t) => {
       const log = logs && path.join(scratch(), 'access.log');
-      const service = await startService(t, jdk, server, { application: 'Store', launcher: withCpuPriority([]) ?? [], ...(logs && { log, pattern: logs }), ...options });
+      const service = await startService(t, jdk, server, { application: 'Store', flags: FLAGS, launcher: withCpuPriority([]) ?? [], ...(logs && { log, pattern: logs }), ...options });
       const connect = () => CLIENTS[protocol](t, service.address);
       const warm = connect();
       await warm('/ping');
@@ -29,7 +31,7 @@ function storeTest(name, { quick, more = [] }, body) {
         await load(connect());
         return watch.finish();
       };
-      await body(t, { record, protocol, log, pattern: logs });
+      await body(t, { record, warm, protocol, log, pattern: logs });
     }, whyNoServer(server, jdk));
   }
 }
@@ -112,8 +114,9 @@ storeTest("under TLS, the server's access log gives routes and statuses", {
     { server: 'Tomcat', tls: '1.3', logs: '%{msec}t "%r" %s %{ms}T' },
     { server: 'Tomcat', tls: '1.3', logs: '%{begin:msec}t %m %U %s %{us}T' },
   ],
-}, async (t, { record, log, pattern }) => {
-  const recording = await record(mixedLoad);
+}, async (t, { record, warm, protocol, log, pattern }) => {
+  // A new client of HTTP/1 begins with dozens of handshakes, which on two CPUs can rightly come first.
+  const recording = await record((get) => mixedLoad(protocol === 'HTTP/1' ? warm : get));
   await until('the whole log', () => fs.readFileSync(log, 'latin1').split('\n').length > 1001);
   const args = ['--requests', log, '--log-format', pattern];
   const summary = JSON.parse(view('summary', recording, ...args, '--format', 'json'));
