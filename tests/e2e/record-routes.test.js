@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { randomBytes, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
 import { withCpuPriority } from '../lib/cgroup.js';
 import { grpcClient, http1Client, http2Client, openLoad, storePath } from '../lib/clients.js';
 import { summaryOf } from '../lib/hangs.js';
@@ -106,6 +107,12 @@ storeTest('a gRPC method is a route', { quick: [{ server: 'grpc-java', protocol:
   assert.deepEqual(routesOf(recording), { '/shop.v1.Store/Cart': 90, '/shop.v1.Store/Export': 5, '/shop.v1.Store/Ping': 5 });
 });
 
+/** Node puts the requests of one tick in one packet, and under TLS those are one span. */
+function apart(get) {
+  let turn = Promise.resolve();
+  return (target) => (turn = turn.then(() => pause(2))).then(() => get(target));
+}
+
 storeTest("under TLS, the server's access log gives routes and statuses", {
   quick: [{ server: 'Tomcat', tls: '1.3', logs: '%h %l %u %t "%r" %s %b %D' }],
   more: [
@@ -116,7 +123,7 @@ storeTest("under TLS, the server's access log gives routes and statuses", {
   ],
 }, async (t, { record, warm, protocol, log, pattern }) => {
   // A new client of HTTP/1 begins with dozens of handshakes, which on two CPUs can rightly come first.
-  const recording = await record((get) => mixedLoad(protocol === 'HTTP/1' ? warm : get));
+  const recording = await record((get) => mixedLoad(protocol === 'HTTP/1' ? warm : apart(get)));
   await until('the whole log', () => fs.readFileSync(log, 'latin1').split('\n').length > 1001);
   const args = ['--requests', log, '--log-format', pattern];
   const summary = JSON.parse(view('summary', recording, ...args, '--format', 'json'));
