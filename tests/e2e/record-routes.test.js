@@ -10,11 +10,11 @@ import { summaryOf } from '../lib/hangs.js';
 import { anyJdk } from '../lib/jdks.js';
 import { assertAtLeast, attach, recorderTest, segments } from '../lib/record.js';
 import { full, output, scratch, sql, until, view } from '../lib/run.js';
-import { startService, whyNoServer } from '../lib/service.js';
+import { SERVICE_FLAGS, startService, whyNoServer } from '../lib/service.js';
 
 const jdk = anyJdk(21);
 // With room for its code, no full collection for the code cache outweighs the planted fault.
-const FLAGS = ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-Xmx512m', '-XX:ReservedCodeCacheSize=240m'];
+const FLAGS = [...SERVICE_FLAGS, '-XX:ReservedCodeCacheSize=240m'];
 const CLIENTS = { 'HTTP/1': http1Client, 'HTTP/2': http2Client, 'gRPC': grpcClient };
 
 /** Runs the body with a new, warm Store for each setup. `record` takes a load, which gets a new client. */

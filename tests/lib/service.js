@@ -81,8 +81,10 @@ function keyStore(jdk) {
   return file;
 }
 
+export const SERVICE_FLAGS = ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-Xmx512m'];
+
 /** The service's command line. `flags` are the JVM's, `more` adds to its class path, and other options are those of Service.java. */
-export function serviceCommand(jdk, server, { tls, ipv6, more = [], flags = ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-Xmx512m'], ...rest } = {}) {
+export function serviceCommand(jdk, server, { tls, ipv6, more = [], flags = SERVICE_FLAGS, ...rest } = {}) {
   const { front, source, jars, options } = serverNamed(server);
   const classPath = source ? compile(jdk, source, [classes, ...jars]) : [classes];
   const all = { front, folder: scratch(), ...(tls && { keys: keyStore(jdk) }), ...(ipv6 && { host: '::1' }), ...options, ...rest };
