@@ -1,7 +1,8 @@
 /*
  * Source `pmu`. Counters run per CPU, whatever the number of threads. What they counted since the
  * last reading goes to a thread: at each tick to the one found there, which is an estimate, or also
- * at each context switch, which makes it exact.
+ * at each context switch, which makes it exact. A thread that got its CPU at a switch that no
+ * program saw has the estimate, for at most one tick.
  */
 #include "bpf/pmu.h"
 #include "bpf/lib/stack.h"
@@ -71,11 +72,8 @@ int on_counter_tick(struct bpf_perf_event_data *context)
     if (!probe_open(&probe, SOURCE_PMU))
         return 0;
     struct pmu_owner owner = owner_for(&probe, bpf_get_current_task_btf());
-    /* A thread that was already running when the recording began has had no switch to mark it. */
-    if (probe.settings->pmu_is_exact && !probe.counters->pmu_owner.serial)
-        read_groups(&probe, (struct pmu_owner){0});
-    else
-        read_groups(&probe, probe.settings->pmu_is_exact ? probe.counters->pmu_owner : owner);
+    bool is_marked = probe.settings->pmu_is_exact && probe.counters->pmu_owner.serial;
+    read_groups(&probe, is_marked ? probe.counters->pmu_owner : owner);
     if (owner.serial)
         probe.counters->pmu_owner = owner;
     return 0;
@@ -101,6 +99,8 @@ int BPF_PROG(on_counter_switch, bool preempted, struct task_struct *previous,
     if (!probe_open(&probe, SOURCE_PMU))
         return 0;
     struct pmu_owner leaving = probe.counters->pmu_owner, coming = owner_for(&probe, next);
+    if (!leaving.serial)
+        leaving = owner_for(&probe, previous);
     if (leaving.serial || coming.serial)
         read_groups(&probe, leaving);
     probe.counters->pmu_owner = coming;
