@@ -66,6 +66,10 @@ struct sched_entity {
     __u64 exec_start, sum_exec_runtime, prev_sum_exec_runtime;
 };
 
+struct sched_info {
+    unsigned long long last_queued;
+};
+
 struct inode {
     unsigned short i_mode;
     unsigned long i_ino;
@@ -100,6 +104,7 @@ struct task_struct {
     unsigned in_iowait : 1;
     __u64 start_time;
     struct sched_entity se;
+    struct sched_info sched_info;
     struct pid *thread_pid;
     struct task_struct *group_leader;
     struct signal_struct *signal;

@@ -85,6 +85,16 @@ static __always_inline void note_unseen_wake(struct wait_state *wait, __u64 ts)
     wait->waker = (struct waker){0};
 }
 
+/* Of a task that is getting its CPU, by the scheduler's own note. 0 where that keeps none. */
+static __noinline __u64 time_in_queue(const struct probe *probe)
+{
+    struct task_struct *task = probe->task;
+    if (!bpf_core_field_exists(task->sched_info) || !bpf_core_field_exists(task->se.cfs_rq))
+        return 0;
+    __u64 queued = task->sched_info.last_queued, clock = BPF_CORE_READ(task, se.cfs_rq, rq, clock);
+    return queued && queued < clock ? clock - queued : 0;
+}
+
 /* The kernel ran no program as the thread got its CPU, but the scheduler knows when that was. */
 static __noinline void end_unseen_wait(const struct probe *probe, __u64 now)
 {
@@ -133,7 +143,8 @@ static __always_inline void take_cpu(const struct probe *probe, __u64 now)
 {
     struct wait_state *wait = &probe->thread->wait;
     __u64 off_ts = wait->off_ts;
-    note_unseen_wake(wait, now);
+    if (wait->is_blocked && !wait->woken_ts)
+        note_unseen_wake(wait, now - time_in_queue(probe));
     bool is_long = end_wait(probe, now, false);
     wait->is_pending |= is_long;
     /* A waker can come before the switch, so it is that of this wait whenever the thread slept. */
