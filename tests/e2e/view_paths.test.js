@@ -157,6 +157,18 @@ test("a virtual thread's wait ends when its carrier is woken, and the rest is a 
     [{ waker_kind: 'thread', waker_tid: pricing.tid }, { waker_kind: 'timer', waker_tid: null }, { waker_kind: 'timer', waker_tid: null }]);
 });
 
+test('the wake-up of a carrier that finds the work taken tells who unparked', () => {
+  const server = new Server();
+  const [carrier, spare] = server.threads('ForkJoinPool-1-worker-1', 'ForkJoinPool-1-worker-2');
+  server.row('source', { pid: PID, source: 'mounts', state: 'on', from_ts: 0 });
+  const mount = (vthread, at, more) => server.row('mount', { ...carrier, vthread, ts: ns(at), dur: ns(0.2), exact: 1, ...more });
+  mount(41, 10000, { cause: 'park', stack: ['app.Shop.checkout'] });
+  mount(42, 10050);
+  server.row('wait', { ...spare, ts: ns(10000), dur: ns(50.1), cause: 'park', idle: 1, waker_kind: 'thread', waker_pid: PID, waker_tid: carrier.tid, waker_vthread: 42 });
+  mount(41, 10050.3);
+  assert.deepEqual(sql(imported(server), 'SELECT waker_kind, waker_vthread FROM waits WHERE vthread = 41'), [{ waker_kind: 'thread', waker_vthread: 42 }]);
+});
+
 test('a long path has a step for each root, and wakers that name each other end', () => {
   const server = new Server();
   const [pricing, other] = server.threads('pricing-1', 'other');

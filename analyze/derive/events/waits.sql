@@ -114,7 +114,12 @@ CREATE TEMP TABLE gaps (
 
 -- name: carrier_events
 -- As `struct carrier_event`: each time that a thread woke a carrier, and each wait for a CPU or a pause.
-WITH carriers AS MATERIALIZED (SELECT DISTINCT thread_id FROM mount_rows)
+-- One that always found the work taken has no mount, and is known by its pool.
+WITH mounting AS MATERIALIZED (SELECT DISTINCT thread_id FROM mount_rows),
+carriers AS MATERIALIZED (
+    SELECT id FROM threads
+    WHERE id IN mounting
+       OR (recording_id, pid, pool) IN (SELECT recording_id, pid, pool FROM threads WHERE id IN mounting))
 SELECT each_row(:visitor, PROCESS_KEY, ts + dur, tid, cpu_wait, waker_pid, waker_tid, waker_vthread,
                 (recording_id << 32 | waker_tid) IN (
                     SELECT recording_id << 32 | tid FROM threads
