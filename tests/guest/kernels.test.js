@@ -39,7 +39,7 @@ for (const kernel of KERNELS) {
       stallrec check >check || true
       start_workload storm ${command(native('storm'))}
       attach; step 20000; sleep 1; finish
-      start_workload held ${command(native('held'))}
+      start_workload held ${command(['/usr/bin/chrt', '--fifo', '1', ...native('held')])}
       attach; step 1; step 2; step 3; finish`);
     for (const source of ['faults', 'cpu', 'waits', 'mounts', 'jvm', 'locks', 'requests']) assert.match(guest.text('check'), new RegExp(`^${source} +ok `, 'm'));
 
@@ -60,13 +60,13 @@ for (const kernel of KERNELS) {
     const open = `SELECT count(*) FROM waits WHERE dur >= 1e9 AND ${hasFrame('main')} AND ts > (SELECT max(ts) FROM faults)`;
     assert.equal(sqlValue(storm, open), 1, 'open waits');
 
-    // A thread that is preempted again before it leaves the scheduler has no stack for that wait.
+    // A thread that is preempted again before its stack is taken has none for that wait. Nothing preempts these.
     const held = guest.file('held');
     assert.equal(sqlValue(held, "SELECT count(*) FROM waits WHERE cause = 'sleep'"), 3, 'sleeps');
-    assertAtLeast(sqlValue(held, `SELECT count(*) FROM waits WHERE cause = 'sleep' AND ${hasFrame('serve_faults')}`), 1, 'sleeps with a stack');
+    assert.equal(sqlValue(held, `SELECT count(*) FROM waits WHERE cause = 'sleep' AND ${hasFrame('serve_faults')}`), 3, 'sleeps with a stack');
     // Each thread's first wait began before any probe was there.
     const first = "SELECT count(stack_id) FROM (SELECT min(ts), stack_id FROM waits WHERE cause != 'run_queue' GROUP BY tid)";
-    assertAtLeast(sqlValue(storm, first) + sqlValue(held, first), 1, 'first waits with a stack');
+    assert.equal(sqlValue(held, first), 2, 'first waits with a stack');
   });
 
   // Linux 6.1 has no tracepoints for a socket's reads and writes, so other programs run there.
