@@ -43,10 +43,16 @@ function assertFirst(summary, cause, advice) {
   assert.match(summary.findings[0].advice[0], advice);
 }
 
+/** The client's clock also has its own waits for a CPU, so the usual request stands for all. */
+function assertNagle(recording, requests) {
+  const delayed = durations(requests).filter((dur) => dur > 30 * MS);
+  assertNear(timeIn(recording, 'nagle'), delayed.length * percentile(delayed, 0.5), 0.1, 'the time in nagle');
+}
+
 wiresTest("a reply in two writes waits for Nagle's algorithm", async (t, { get, record }) => {
   const { recording, requests, summary } = await record(() => inTurn(60, () => get('/split')));
   assertFirst(summary, 'nagle', /off on accepted connections: Socket\.setTcpNoDelay/);
-  assertNear(timeIn(recording, 'nagle'), timeOver(requests, 30 * MS), 0.1, 'the time in nagle');
+  assertNagle(recording, requests);
   assertNear(summary.requests.server.p50_ns, percentile(durations(requests), 0.5), 0.1, 'p50');
 });
 
@@ -59,7 +65,7 @@ wiresTest('so does a call in two writes', async (t, { server, get, record }) => 
   const { recording, requests, summary } = await record(() => inTurn(60, () => get('/call')));
   assertFirst(summary, 'nagle', new RegExp(`off on the connection to port ${peer.address().port}:`));
   assert.equal(summary.findings[0].method, 'workloads.Wires.askPeer');
-  assertNear(timeIn(recording, 'nagle'), timeOver(requests, 30 * MS), 0.1, 'the time in nagle');
+  assertNagle(recording, requests);
 });
 
 wiresTest('a reply in one write meets none of these', async (t, { get, record }) => {

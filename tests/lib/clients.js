@@ -77,5 +77,22 @@ export async function openLoad(count, rate, request, seed = 1) {
   return Promise.all(requests);
 }
 
+/** Runs a load, and gives its requests but those that this process was too late to time within 10%. */
+export async function wellTimed(load) {
+  const BEAT_US = 1000;
+  const gaps = [];
+  let last = nowUs();
+  const beat = () => {
+    const now = nowUs();
+    if (now - last > 2 * BEAT_US) gaps.push({ from: last, to: now });
+    last = now;
+  };
+  const timer = setInterval(beat, BEAT_US / 1000);
+  const requests = await load().finally(() => clearInterval(timer));
+  beat();
+  const latenessAt = (us) => gaps.filter(({ from, to }) => from - BEAT_US <= us && us <= to + BEAT_US).reduce((sum, { from, to }) => sum + to - from - BEAT_US, 0);
+  return requests.filter(({ start_us, dur }) => latenessAt(start_us) + latenessAt(start_us + dur / 1000) <= 0.1 * dur / 1000);
+}
+
 /** The paths of Store.java in a mix: one in 20 is an export, and one cart in 25 meets the fault. */
 export const storePath = (number) => (number % 20 === 7 ? '/export' : number % 20 === 13 ? '/ping' : `/cart/${1001 + number}`);
