@@ -7,12 +7,15 @@ import os from 'node:os';
 import path from 'node:path';
 import readline from 'node:readline';
 import { build, checking, full, root } from './lib/run.js';
+import { watchSteal } from './lib/steal.js';
 
 const MAX_AT_ONCE = 4;
 const BRIEF_LENGTH = 500;
 const FILE_TIMEOUT_MS = (full ? 60 : 30) * 60_000;
 /** Skips that a CI machine has no excuse for: what it lacks, not what an old JDK cannot do. */
 const REQUIRED_IN_CI = / -- (needs|no) .*\b(JDK|root|privilege)/i;
+/** With more of the CPU time stolen, a p99 or a time that a workload measured may not be the truth. */
+const MAX_STOLEN = 0.01;
 
 const KINDS = [
   {
@@ -22,7 +25,8 @@ const KINDS = [
   },
   {
     suffix: '.test.js',
-    command: (file) => [process.execPath, `--test-reporter=${root}tests/lib/reporter.js`, file],
+    command: (file, names) => [process.execPath, `--test-reporter=${root}tests/lib/reporter.js`,
+      ...names.map((name) => `--test-name-pattern=^${name.replace(/[^\w\s]/g, '\\$&')}$`), file],
     translate: (line) => line,
   },
 ];
@@ -43,12 +47,12 @@ function filesBelow(folder) {
   });
 }
 
-/** Runs one file, passing its lines to `print`, and gives its results: { outcome, text, details }. */
-async function runFile(file, print) {
+/** Runs one file, or its tests of these names, passing the lines to `print`. Gives its results: { outcome, name, text, details }. */
+async function runFile(file, print, names = []) {
   const kind = KINDS.find(({ suffix }) => file.endsWith(suffix));
   const started = Date.now();
   print(file);
-  const [program, ...args] = kind.command(file);
+  const [program, ...args] = kind.command(file, names);
   if (checking && !fs.existsSync(program)) return [{ outcome: 'skip', text: `${file} -- needs cmocka` }];
   const child = spawn(program, args, {
     cwd: root,
@@ -63,7 +67,7 @@ async function runFile(file, print) {
     const [, outcome, text] = line.match(/^ {2}(ok|FAIL|skip) +(.*)/) ?? [];
     if (!outcome) return results.at(-1)?.details.push(line);
     const refused = outcome === 'skip' && process.env.CI === 'true' && !checking && REQUIRED_IN_CI.test(text);
-    results.push({ outcome: refused ? 'FAIL' : outcome, text: `${file}: ${text}`, details: [] });
+    results.push({ outcome: refused ? 'FAIL' : outcome, name: text.replace(/ \([\d.]+ s\)$/, ''), text: `${file}: ${text}`, details: [] });
   };
   readline.createInterface(child.stdout).on('line', (line) => take(kind.translate(line)));
   const [status, signal] = await once(child, 'close').catch((error) => [error.message]);
@@ -74,6 +78,20 @@ async function runFile(file, print) {
   if (status !== 0 && !failed && !lackedTool) take(`  FAIL  ended with ${signal ?? status}`);
   else if (results.length === 0) take('  FAIL  ran no test');
   print(`  ${((Date.now() - started) / 1000).toFixed(1)} s for ${file}`);
+  return results;
+}
+
+/** Runs a file that records. What failed while the CPUs were being stolen is measured once more, and stays `disturbed` if it then passes. */
+async function measureFile(file) {
+  const stolenShare = watchSteal();
+  const results = await runFile(file, console.log);
+  const [stolen, failed] = [stolenShare(), results.filter(({ outcome }) => outcome === 'FAIL')];
+  for (const result of failed) result.text += ` [${(100 * stolen).toFixed(1)}% of the CPU time was stolen]`;
+  if (failed.length === 0 || stolen <= MAX_STOLEN) return results;
+  const again = await runFile(file, (line) => /^ {2}skip/.test(line) || console.log(line), failed.map(({ name }) => name));
+  for (const result of failed) {
+    if (again.some(({ outcome, name }) => outcome === 'ok' && name === result.name)) result.outcome = 'disturbed';
+  }
   return results;
 }
 
@@ -88,7 +106,7 @@ const files = filesBelow('tests')
   .filter((file) => wanted.length === 0 || wanted.some((word) => file.includes(word)))
   .filter((file) => KINDS.some(({ suffix }) => file.endsWith(suffix)))
   .sort();
-const records = (file) => /\b(recorderTest|jvmTest)\b|^tests\/e2e\/record-/.test(file + fs.readFileSync(path.join(root, file), 'utf8'));
+const records = (file) => /\b(recorderTest|jvmTest|someJvmsTest)\b|^tests\/e2e\/record-/.test(file + fs.readFileSync(path.join(root, file), 'utf8'));
 const results = [];
 
 // The guests take longest, so they start first.
@@ -100,14 +118,15 @@ await Promise.all(Array.from({ length: Math.min(os.availableParallelism(), MAX_A
     console.log(lines.join('\n'));
   }
 }));
-for (const file of files.filter(records)) results.push(...(await runFile(file, console.log)));
+for (const file of files.filter(records)) results.push(...(await measureFile(file)));
 
-const [passed, failed, skipped] = ['ok', 'FAIL', 'skip'].map((outcome) =>
+const [passed, failed, skipped, disturbed] = ['ok', 'FAIL', 'skip', 'disturbed'].map((outcome) =>
   results.filter((result) => result.outcome === outcome),
 );
 console.log();
 for (const { text } of skipped) console.log(`Skipped: ${text}`);
+for (const { text, details } of disturbed) console.log(`Passed when measured again: ${text}\n  ${inBrief(details)}`);
 for (const { text, details } of failed) console.log(`Failed: ${text}\n  ${inBrief(details)}`);
 if (results.length === 0) console.log(`No test file matches: ${wanted.join(' ')}`);
-console.log(`${passed.length} passed, ${failed.length} failed, ${skipped.length} skipped`);
+console.log(`${passed.length} passed, ${failed.length} failed, ${skipped.length} skipped${disturbed.length > 0 ? `, ${disturbed.length} passed when measured again` : ''}`);
 process.exitCode = failed.length > 0 || results.length === 0 ? 1 : 0;
