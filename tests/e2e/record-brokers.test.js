@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as pause } from 'node:timers/promises';
 import { startActiveMq, startKafka, startRabbitMq, whyNoActiveMq, whyNoRabbitMq } from '../lib/brokers.js';
 import { summaryOf } from '../lib/hangs.js';
-import { assertAtLeast, attach, jvmTest } from '../lib/record.js';
+import { assertAtLeast, attach, someJvmsTest } from '../lib/record.js';
 import { onlyFull, sql, sqlValue, view } from '../lib/run.js';
 
 const WARM_UP = 30;
@@ -38,7 +38,7 @@ function assertVerdict(recording, threadName) {
 }
 
 function brokerTest(name, whyNot, body) {
-  jvmTest(name, async (t, jdk) => {
+  someJvmsTest(name, async (t, jdk) => {
     const reason = whyNot(jdk);
     if (reason) t.skip(reason);
     else await body(t, jdk);

@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { anyJdk } from '../lib/jdks.js';
 import {
-  assertAtLeast, attach, java, jvmTest, newRecording, recordSteps, startWorkload,
+  assertAtLeast, attach, java, newRecording, recordSteps, someJvmsTest, startWorkload,
 } from '../lib/record.js';
 import { assertRefused, output, run, scratch, sql, stallrec, stallrecStatic, stallview, start, until, view } from '../lib/run.js';
 import { FAST, THREAD, assertWholeStacks } from '../lib/tenant.js';
@@ -22,7 +22,7 @@ const afterScript = (script, args, command) =>
   ['sh', '-ec', `${script}\nshift ${args.length}; exec "$@"`, 'sh', ...args, ...command];
 
 function namespaceTest(name, body, preferred) {
-  jvmTest(name, (t, jdk) => {
+  someJvmsTest(name, (t, jdk) => {
     if (run('env', [...UNSHARE, 'true']).status === 0) return body(t, jdk);
     return t.skip('no privilege to make namespaces here');
   }, preferred);
@@ -119,7 +119,7 @@ function newCgroup(prefix = '') {
   return group;
 }
 
-jvmTest('--cgroup records its JVMs, also one that starts or is moved there later, and no other', async (t, jdk) => {
+someJvmsTest('--cgroup records its JVMs, also one that starts or is moved there later, and no other', async (t, jdk) => {
   const group = newCgroup();
   if (!group) return t.skip('no privilege to make a cgroup here');
   const members = path.join(group, 'cgroup.procs');
@@ -168,7 +168,7 @@ namespaceTest('a container is listed with its pod, and recorded from a debug con
   assert.equal(assertWholeStacks(path.join(image, 'run'), truth).pid, 1);
 });
 
-jvmTest('several JVMs at once, each with its own perf map', async (t, jdk) => {
+someJvmsTest('several JVMs at once, each with its own perf map', async (t, jdk) => {
   const jdks = [jdk, anyJdk(8), anyJdk(25)];
   const workloads = await Promise.all(jdks.map((each) => startWorkload(t, tenant(each))));
   const watch = await attach(t, { pid: workloads.map(({ pid }) => pid).join() }, FAST);
@@ -185,11 +185,11 @@ jvmTest('several JVMs at once, each with its own perf map', async (t, jdk) => {
   });
 }, 17);
 
-jvmTest('a JVM that a launched script starts later, after another has come and gone', async (t, jdk) => {
+someJvmsTest('a JVM that a launched script starts later, after another has come and gone', async (t, jdk) => {
   await assertLaunched(t, ['sh', '-ec', '"$1" -version 2>/dev/null; sleep 0.3; ("$@"; true); true', 'sh', ...tenant(jdk)]);
 }, 8);
 
-jvmTest('a JVM that is held in its start-up is waited for', async (t, jdk) => {
+someJvmsTest('a JVM that is held in its start-up is waited for', async (t, jdk) => {
   const pause = path.join(scratch(), 'paused');
   const flags = ['-XX:+UnlockDiagnosticVMOptions', '-XX:+PauseAtStartup', `-XX:PauseAtStartupFile=${pause}`];
   const [program, ...args] = tenant(jdk, flags);
@@ -205,7 +205,7 @@ jvmTest('a JVM that is held in its start-up is waited for', async (t, jdk) => {
   assertWholeStacks(await watch.stop(), JSON.parse(answer));
 });
 
-jvmTest('a stripped libjvm', async (t, jdk) => {
+someJvmsTest('a stripped libjvm', async (t, jdk) => {
   const copy = privateJdk(jdk);
   output('strip', ['--strip-all', '--remove-section=.note.gnu.build-id', '--remove-section=.gnu_debuglink', copy.libjvm]);
   await assertRecorded(t, await startWorkload(t, tenant(copy)));
@@ -219,7 +219,7 @@ const changes = {
   },
 };
 for (const [name, change] of Object.entries(changes)) {
-  jvmTest(`a libjvm that was ${name}`, async (t, jdk) => {
+  someJvmsTest(`a libjvm that was ${name}`, async (t, jdk) => {
     const copy = privateJdk(jdk);
     const workload = await startWorkload(t, tenant(copy));
     change(copy.libjvm, jdk);
@@ -237,7 +237,7 @@ function jdkWithout(jdk, field) {
   return copy;
 }
 
-jvmTest('an unknown layout is named, and frame pointers and the perf map take over', async (t, jdk) => {
+someJvmsTest('an unknown layout is named, and frame pointers and the perf map take over', async (t, jdk) => {
   if (jdk.release < 17) return t.skip('this JDK cannot write a perf map');
   const flags = ['-XX:+PreserveFramePointer', '-XX:CompileCommand=quiet', '-XX:CompileCommand=dontinline,workloads.Tenant::*'];
   const workload = await startWorkload(t, tenant(jdkWithout(jdk, '_log2_segment_size'), flags));
@@ -259,7 +259,7 @@ jvmTest('an unknown layout is named, and frame pointers and the perf map take ov
   assertAtLeast(samples.named, samples.count * 0.8, 'whole samples in the hot method');
 });
 
-jvmTest('a field that only some stacks need is named too', async (t, jdk) => {
+someJvmsTest('a field that only some stacks need is named too', async (t, jdk) => {
   const field = { 8: '_deoptimize_offset', 25: '_deopt_handler_offset' }[jdk.release] ?? (jdk.release > 25 ? '_deopt_handler_entry_offset' : '_deopt_handler_begin');
   const { recording, truths: [truth] } = await recordSteps(t, tenant(jdkWithout(jdk, field)), [WORK], FAST);
   assert.deepEqual(sql(recording, "SELECT state, reason FROM sources WHERE source = 'java'"),
@@ -267,7 +267,7 @@ jvmTest('a field that only some stacks need is named too', async (t, jdk) => {
   assertAtLeast(sql(recording, `SELECT 1 FROM samples JOIN stacks ON stacks.id = stack_id WHERE complete AND tid = ${truth.tid}`).length, 50, 'whole stacks');
 }, 25);
 
-jvmTest('an unknown layout without frame pointers gives no stack that passes for whole', async (t, jdk) => {
+someJvmsTest('an unknown layout without frame pointers gives no stack that passes for whole', async (t, jdk) => {
   const { recording, truths: [{ tid }] } =
     await recordSteps(t, tenant(jdkWithout(jdk, '_log2_segment_size')), [WORK], FAST);
   const [samples] = sql(recording, `
@@ -279,7 +279,7 @@ jvmTest('an unknown layout without frame pointers gives no stack that passes for
   assert.match(sql(recording, "SELECT reason FROM sources WHERE source = 'java'")[0]?.reason ?? '', /_log2_segment_size/);
 });
 
-jvmTest('an unknown layout is named for a JVM that exits at once', (t, jdk) => {
+someJvmsTest('an unknown layout is named for a JVM that exits at once', (t, jdk) => {
   const recording = newRecording();
   output(stallrec, ['-o', recording, '--', ...tenant(jdkWithout(jdk, '_log2_segment_size'))], { input: `${WORK}\n` });
   assert.match(sql(recording, "SELECT reason FROM sources WHERE source = 'java'")[0]?.reason ?? '', /_log2_segment_size/);

@@ -3,17 +3,17 @@ import assert from 'node:assert/strict';
 import { setTimeout as pause } from 'node:timers/promises';
 import { linesOf, startHangs, summaryOf } from '../lib/hangs.js';
 import { RELEASES, anyJdk, findJdk } from '../lib/jdks.js';
+import { covering, product } from '../lib/matrix.js';
 import { assertAtLeast, attach, recorderTest } from '../lib/record.js';
 import { full, output, run, scratch, sql, sqlValue, stallrec, stallview, start, view } from '../lib/run.js';
 
 const STUCK_MS = 1300;
 const THREADS = 8;
 
-/** Runs the body for the `quick` setups, and under test-full for all that `vary` makes, on each JDK. */
+/** Runs the body for the `quick` setups, and under test-full for what `vary` makes, across the JDKs. */
 function hangTest(name, { quick, vary = {}, only = () => true }, body) {
-  const axes = Object.entries({ release: RELEASES, threads: [THREADS, 'virtual'], ...vary });
-  const matrix = axes.reduce((setups, [key, values]) => setups.flatMap((setup) => values.map((value) => ({ ...setup, [key]: value }))), [{}]);
-  const setups = full ? matrix.filter((setup) => (setup.threads !== 'virtual' || setup.release >= 21) && only(setup)) : quick;
+  const matrix = product({ release: RELEASES, threads: [THREADS, 'virtual'], ...vary });
+  const setups = full ? covering(matrix.filter((setup) => (setup.threads !== 'virtual' || setup.release >= 21) && only(setup))) : quick;
   for (const { release, ...setup } of setups) {
     const jdk = release ? findJdk(release) : anyJdk(21);
     recorderTest(`${name} (JDK ${jdk?.release ?? release}, ${Object.values(setup).join(', ')})`,

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { setTimeout as pause } from 'node:timers/promises';
 import { linesOf, startHangs, summaryOf } from '../lib/hangs.js';
-import { assertAtLeast, assertNear, attach, java, jvmTest, startWorkload } from '../lib/record.js';
+import { assertAtLeast, assertNear, attach, java, someJvmsTest, startWorkload } from '../lib/record.js';
 import { sql, sqlValue, view } from '../lib/run.js';
 
 /** Records the server, with four threads, while `act` drives it. */
@@ -15,7 +15,7 @@ async function record(t, jdk, act, { flags, args } = {}) {
   return watch.finish();
 }
 
-jvmTest('the time from an acknowledgement to the next push is no request', async (t, jdk) => {
+someJvmsTest('the time from an acknowledgement to the next push is no request', async (t, jdk) => {
   const recording = await record(t, jdk, async (server) => {
     const { socket } = await server.connect();
     socket.write('SUB /subscribe/0');
@@ -31,7 +31,7 @@ jvmTest('the time from an acknowledgement to the next push is no request', async
   assertAtLeast(sqlValue(recording, 'SELECT count(*) FROM requests'), 30, 'requests');
 });
 
-jvmTest("what a server writes after its client has gone is no part of the last reply", async (t, jdk) => {
+someJvmsTest("what a server writes after its client has gone is no part of the last reply", async (t, jdk) => {
   const recording = await record(t, jdk, async (server) => {
     for (const leave of ['destroy', 'resetAndDestroy']) {
       const { socket, ask } = await server.connect();
@@ -44,7 +44,7 @@ jvmTest("what a server writes after its client has gone is no part of the last r
   assert.deepEqual(sql(recording, 'SELECT dur < 5e8 AS brief, answered FROM requests'), Array(2).fill({ brief: 1, answered: 1 }));
 });
 
-jvmTest("a wait between a request's read and its reply is never idle", async (t, jdk) => {
+someJvmsTest("a wait between a request's read and its reply is never idle", async (t, jdk) => {
   const recording = await record(t, jdk, async (server) => {
     for (const what of ['take', 'select']) {
       await server.warm(50);
@@ -56,7 +56,7 @@ jvmTest("a wait between a request's read and its reply is never idle", async (t,
   assert.deepEqual(found, [['net_wait', ...linesOf('select'), 3], ['park', ...linesOf('take'), 3]]);
 });
 
-jvmTest('a stopped process is stopped, and a hang if it stays so', async (t, jdk) => {
+someJvmsTest('a stopped process is stopped, and a hang if it stays so', async (t, jdk) => {
   let client;
   const recording = await record(t, jdk, async (server) => {
     client = await server.connect();
@@ -78,7 +78,7 @@ jvmTest('a stopped process is stopped, and a hang if it stays so', async (t, jdk
 
 const NO_POLLS = ['-XX:+UseSerialGC', '-XX:-UseCountedLoopSafepoints', '-XX:-TieredCompilation', '-Xcomp', '-XX:CompileCommand=quiet', '-XX:CompileCommand=compileonly,workloads.Hangs::count'];
 
-jvmTest("a pause that crosses the recording's start or end is a safepoint", async (t, jdk) => {
+someJvmsTest("a pause that crosses the recording's start or end is a safepoint", async (t, jdk) => {
   const server = await startHangs(t, jdk, 4, NO_POLLS);
   await server.warm(1, 'nap', 60);
   const first = await attach(t, server);
@@ -95,7 +95,7 @@ jvmTest("a pause that crosses the recording's start or end is a safepoint", asyn
   }
 });
 
-jvmTest('a wait keeps its cause without its stack', async (t, jdk) => {
+someJvmsTest('a wait keeps its cause without its stack', async (t, jdk) => {
   const recording = await record(t, jdk, (server) => Promise.all([1, 2, 3, 4].map(() => server.warm(1, 'doze', 700))), { args: ['--stack-budget', '1M'] });
   const waits = sql(recording, `SELECT cause, count(*) AS count FROM waits JOIN threads ON id = thread_id
     WHERE pool = 'worker' AND stack_id IS NULL AND cause IN ('sleep', 'other_wait') GROUP BY 1`);
@@ -105,7 +105,7 @@ jvmTest('a wait keeps its cause without its stack', async (t, jdk) => {
   assert.ok(other <= sleep / 100, `${other} waits of no cause`);
 });
 
-jvmTest('a thread that is renamed for each request does not show its last name for all', async (t, jdk) => {
+someJvmsTest('a thread that is renamed for each request does not show its last name for all', async (t, jdk) => {
   const recording = await record(t, jdk, async (server) => {
     const { ask } = await server.connect();
     for (let order = 1; order <= 8; order++) await ask('rename', order);
@@ -115,7 +115,7 @@ jvmTest('a thread that is renamed for each request does not show its last name f
   names.forEach((name, i) => assert.ok(name === `order ${i + 1}` || name.endsWith('…'), name));
 });
 
-jvmTest('the idle pool of a relocated Jetty is idle', async (t, jdk) => {
+someJvmsTest('the idle pool of a relocated Jetty is idle', async (t, jdk) => {
   const workload = await startWorkload(t, java(jdk, 'org.eclipse.jetty.util.thread.QueuedThreadPool'));
   const watch = await attach(t, workload);
   await pause(1000);

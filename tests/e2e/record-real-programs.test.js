@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { isHidden, jfrFlags, jfrSamples } from '../lib/jfr.js';
-import { assertAtLeast, attach, jvmTest, newRecording } from '../lib/record.js';
+import { assertAtLeast, attach, newRecording, someJvmsTest } from '../lib/record.js';
 import { full, output, scratch, sql, stallrec, start } from '../lib/run.js';
 import { loadTomcat, startTomcat, whyNoTomcat } from '../lib/tomcat.js';
 
@@ -155,7 +155,7 @@ function assertAgreement(t, [ours, theirs], jfrBias = 0) {
 }
 
 function programTest(program, claim, body) {
-  jvmTest(`${program.name}: ${claim}`, async (t, jdk) => {
+  someJvmsTest(`${program.name}: ${claim}`, async (t, jdk) => {
     const reason = program.whyNot(jdk);
     return reason ? t.skip(reason) : body(t, jdk);
   });

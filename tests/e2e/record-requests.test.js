@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import net from 'node:net';
 import tlsModule from 'node:tls';
 import { anyJdk, findJdk } from '../lib/jdks.js';
+import { covering, product } from '../lib/matrix.js';
 import { assertAtLeast, assertNear, attach, native, newRecording, recorderTest, startWorkload } from '../lib/record.js';
 import { full, sql, stallrec, view } from '../lib/run.js';
 import { SERVERS, startClient, startService, whyNoServer } from '../lib/service.js';
@@ -12,17 +13,13 @@ import { assertSpans, assertThreads, durations, percentile, spansOf } from '../l
 const ONLY_REQUESTS = ['-e', 'requests'];
 const MS = 1e6;
 
-/** Every combination of these values, as objects. */
-const product = (axes) =>
-  Object.entries(axes).reduce((rows, [key, values]) => rows.flatMap((row) => values.map((value) => ({ ...row, [key]: value }))), [{}]);
-
 const ALL_SERVERS = Object.keys(SERVERS);
 const ALL_TLS = [undefined, '1.2', '1.3'];
 const EVERY_SERVER = product({ server: ALL_SERVERS, tls: ALL_TLS });
 
 /** Runs the body with a new service for each setup: the `quick` ones, or `all` under test-full. */
 function serverTest(name, { quick, all = quick, options }, body) {
-  for (const { server, release, keepAlive, ...setup } of full ? all : quick) {
+  for (const { server, release, keepAlive, ...setup } of full ? covering(all) : quick) {
     const jdk = release ? findJdk(release) : anyJdk(21);
     const details = [server, setup.tls && `TLS ${setup.tls}`, setup.ipv6 && 'IPv6', keepAlive === false && 'no keep-alive', release && `JDK ${release}`];
     recorderTest(`${name} (${details.filter(Boolean).join(', ')})`, async (t) => {

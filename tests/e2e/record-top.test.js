@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
 
-import { assertAtLeast, assertNear, attach, java, jvmTest, native, recorderTest, startWorkload } from '../lib/record.js';
+import { assertAtLeast, assertNear, attach, java, native, recorderTest, someJvmsTest, startWorkload } from '../lib/record.js';
 import { assertRefused, output, run, scratch, sqlValue, stallrec, start } from '../lib/run.js';
 
 const bustle = (t, jdk, flags = []) => startWorkload(t, java(jdk, 'Bustle', { flags: ['-Xmx128m', '-XX:+UseSerialGC', ...flags] }));
@@ -28,7 +28,7 @@ async function watch(t, workload, steps, args = []) {
   return { stdout, counts, rates: linesOf(stdout, 'rates'), stalls: linesOf(stdout, 'stall') };
 }
 
-jvmTest('the rates add up to what the JVM and the kernel counted', async (t, jdk) => {
+someJvmsTest('the rates add up to what the JVM and the kernel counted', async (t, jdk) => {
   // Under the usual budget, the samples of so short a burst are thinned, and their sum is left to chance.
   const { rates, counts: [before, after] } = await watch(t, await bustle(t, jdk), ['churn'], ['--stack-budget', '1G', '--ring-size', '16M']);
   for (const key of ['collections', 'thread_starts']) assert.equal(sum(rates, key), after[key] - before[key], key);
@@ -38,7 +38,7 @@ jvmTest('the rates add up to what the JVM and the kernel counted', async (t, jdk
   assert.equal(sum(rates, 'lost'), 0);
 });
 
-jvmTest('a stall has its method and line, and idle waits are none', async (t, jdk) => {
+someJvmsTest('a stall has its method and line, and idle waits are none', async (t, jdk) => {
   const { stdout, rates, stalls, counts } = await watch(t, await bustle(t, jdk), ['nap', 'serve']);
   const [nap] = at(stalls, 'sleep', 'nap');
   assert.equal(Number(nap.line), counts[1].line);
@@ -53,7 +53,7 @@ jvmTest('a stall has its method and line, and idle waits are none', async (t, jd
   assert.deepEqual(stalls.filter(({ method, cause }) => method === 'workloads.Bustle.main' && cause === 'file_io'), []);
 });
 
-jvmTest('a wait during a safepoint counts once, and a virtual thread has its waits', async (t, jdk) => {
+someJvmsTest('a wait during a safepoint counts once, and a virtual thread has its waits', async (t, jdk) => {
   const workload = await bustle(t, jdk);
   const { rates, stalls } = await watch(t, workload, ['overlap']);
   const paused = sum(at(stalls, 'safepoint', 'collectDuringNap'), 'total_ms');
@@ -67,7 +67,7 @@ jvmTest('a wait during a safepoint counts once, and a virtual thread has its wai
   assert.ok(sum(naps, 'total_ms') > 200 && sum(naps, 'total_ms') <= virtual.counts[1].nanos / 1e6);
 });
 
-jvmTest('a wait names the thread that it was for, and its stall; so does a trigger', async (t, jdk) => {
+someJvmsTest('a wait names the thread that it was for, and its stall; so does a trigger', async (t, jdk) => {
   const workload = await startWorkload(t, java(jdk, 'Links'));
   await workload.step('takeLock platform');
   const triggered = await attach(t, workload, ['--trigger', 'park:40ms']);
@@ -85,7 +85,7 @@ jvmTest('a wait names the thread that it was for, and its stall; so does a trigg
   assert.equal(sqlValue(recording, 'SELECT t.name FROM triggers JOIN threads AS t ON t.tid = awaited_tid ORDER BY dur DESC LIMIT 1'), 'step');
 });
 
-jvmTest('top and import count the same stalls of one run', async (t, jdk) => {
+someJvmsTest('top and import count the same stalls of one run', async (t, jdk) => {
   const workload = await bustle(t, jdk);
   const recorder = await attach(t, workload);
   const { rates, stalls } = await watch(t, workload, ['nap', 'overlap']);
@@ -97,7 +97,7 @@ jvmTest('top and import count the same stalls of one run', async (t, jdk) => {
   assert.equal(sum(stalls.filter(({ cause }) => cause === 'sleep'), 'count'), sqlValue(recording, "SELECT count(*) FROM stalls WHERE cause = 'sleep'"));
 });
 
-jvmTest('what is not measured is n/a, with the reason', async (t, jdk) => {
+someJvmsTest('what is not measured is n/a, with the reason', async (t, jdk) => {
   const workload = await bustle(t, jdk, ['-XX:-UsePerfData']);
   const { stdout, rates, stalls } = await watch(t, workload, ['nap'], ['-e', 'waits', '--wait-threshold', '30s']);
   for (const key of ['class_loads', 'thread_starts', 'minor_faults', 'collections', 'p99_ms', 'major_fault_ms']) {
@@ -128,7 +128,7 @@ function lastScreen(text) {
   return drawn.split('␛[?')[0].split(/␛\[\d+;1H/).map((row) => row.replace(/␛\[\d*[mK]/g, ''));
 }
 
-jvmTest('on a terminal it fits the screen, follows a resize, and restores the terminal', async (t, jdk) => {
+someJvmsTest('on a terminal it fits the screen, follows a resize, and restores the terminal', async (t, jdk) => {
   const workload = await bustle(t, jdk);
   for (const key of ['q', '\x03']) {
     const command = `trap : INT; stty cols 120 rows 40; tty; stty -g; '${stallrec}' top -p ${workload.pid}; echo "status $?"; stty -g`;

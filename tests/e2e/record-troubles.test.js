@@ -1,6 +1,7 @@
 // The JVM's own stalls are the first finding, under their own names and in one row.
 import assert from 'node:assert/strict';
 import { findJdk, RELEASES } from '../lib/jdks.js';
+import { covering, product } from '../lib/matrix.js';
 import { recorderTest } from '../lib/record.js';
 import { full, onlyFull, view } from '../lib/run.js';
 import { flagsFor, recordTrouble, TROUBLES } from '../lib/troubles.js';
@@ -20,14 +21,13 @@ function assertFirst({ recording, summary: { findings } }, { first, says, rule }
 
 for (const [name, trouble] of Object.entries(TROUBLES)) {
   const { collectors, has = () => true } = trouble;
-  for (const collector of full ? collectors : collectors.slice(0, 1)) {
-    const releases = RELEASES.filter((release) => has(release, collector));
-    for (const release of full ? releases : [releases.includes(17) ? 17 : releases[0]]) {
-      const jdk = findJdk(release);
-      recorderTest(`${name} (JDK ${release}, ${collector})`, async (t) => {
-        const recorded = await recordTrouble(t, jdk, trouble, { flags: flagsFor(trouble, collector) });
-        return recorded ? assertFirst(recorded, trouble) : t.skip('this host cannot arrange it');
-      }, (!full && !IN_CI.includes(name) && onlyFull) || (!jdk && `needs JDK ${release}`));
-    }
+  const matrix = product({ collector: collectors, release: RELEASES }).filter(({ release, collector }) => has(release, collector));
+  const usual = matrix.filter(({ collector }) => collector === collectors[0]);
+  for (const { release, collector } of full ? covering(matrix) : [usual.find((setup) => setup.release === 17) ?? usual[0]]) {
+    const jdk = findJdk(release);
+    recorderTest(`${name} (JDK ${release}, ${collector})`, async (t) => {
+      const recorded = await recordTrouble(t, jdk, trouble, { flags: flagsFor(trouble, collector) });
+      return recorded ? assertFirst(recorded, trouble) : t.skip('this host cannot arrange it');
+    }, (!full && !IN_CI.includes(name) && onlyFull) || (!jdk && `needs JDK ${release}`));
   }
 }

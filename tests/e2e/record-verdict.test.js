@@ -5,6 +5,7 @@ import path from 'node:path';
 import { withCpuPriority, withMemoryLimit } from '../lib/cgroup.js';
 import { anyJdk, findJdk } from '../lib/jdks.js';
 import { startSearch, whyNoLucene } from '../lib/lucene.js';
+import { covering } from '../lib/matrix.js';
 import { recordPlanted } from '../lib/planted.js';
 import { assertAtLeast, assertNear, attach, recorderTest } from '../lib/record.js';
 import { full, scratch, sql, sqlValue, view } from '../lib/run.js';
@@ -26,7 +27,7 @@ const matrix = (servers) => servers.flatMap((server) => [
 
 /** Runs the body for each setup: the `quick` ones, and `more` under test-full. */
 function verdictTest(name, { quick, more, whyNot = () => false }, body) {
-  for (const { server, release, ...setup } of full ? [...quick, ...more] : quick) {
+  for (const { server, release, ...setup } of full ? [...quick, ...covering(more)] : quick) {
     const jdk = release ? findJdk(release) : anyJdk(21);
     const details = [server, ...(release ? [`JDK ${release}`] : []), ...Object.entries(setup).map((pair) => pair.join(' '))];
     recorderTest(`${name} (${details.join(', ')})`, (t) => body(t, jdk, server, setup),

@@ -6,6 +6,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { after, test } from 'node:test';
 import { RELEASES, anyJdk, findJdk } from './jdks.js';
+import { covering, product } from './matrix.js';
 import { build, full, output, run, scratch, stallrec, stallview, start, until } from './run.js';
 
 export const NOBODY = 65534;
@@ -22,13 +23,19 @@ export function recorderTest(name, body, skip = false) {
   test(name, { skip: isRoot ? skip : 'needs root' }, body);
 }
 
-/** A recorder test whose body also gets a JDK: the one preferred, or each under test-full. */
-export function jvmTest(name, body, preferred = 21) {
-  for (const release of full ? RELEASES : [anyJdk(preferred)?.release ?? preferred]) {
+function testOnJdks(name, body, releases, preferred = 21) {
+  for (const release of full ? releases : [anyJdk(preferred)?.release ?? preferred]) {
     const jdk = findJdk(release);
     recorderTest(`${name} (JDK ${release})`, (t) => body(t, jdk), !jdk && `needs JDK ${release}`);
   }
 }
+
+/** A recorder test whose body also gets a JDK: the one preferred, or each under test-full. */
+export const jvmTest = (name, body, preferred) => testOnJdks(name, body, RELEASES, preferred);
+
+/** Likewise for what depends little on the release, so that test-full takes every other. */
+export const someJvmsTest = (name, body, preferred) =>
+  testOnJdks(name, body, covering(product({ release: RELEASES })).map(({ release }) => release), preferred);
 
 /** The command line of a C workload. */
 export const native = (name) => [path.join(build, 'tests/workloads', name)];
