@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { assertAtLeast, attach, java, jvmTest, recordSteps, startWorkload } from '../lib/record.js';
-import { build, full, output, root, scratch, sql } from '../lib/run.js';
+import { build, full, output, root, scratch, sql, stallrecStatic } from '../lib/run.js';
 import { LADDER_FLAGS, assertLadder, assertShare, stacksOf } from '../lib/stacks.js';
 
 const FAST = ['-F', 499, '-e', 'cpu,faults'];
@@ -50,6 +50,13 @@ jvmTest('no sample in a prologue, an adapter or a stub skips or repeats a caller
 });
 
 if (full) {
+  jvmTest('nor does one of a virtual thread that has just frozen its frames', async (t, jdk) => {
+    if (jdk.release < 21) return t.skip('this JDK has only platform threads');
+    const command = java(jdk, 'Ladder', { flags: [...LADDER_FLAGS, '-Drounds.per.yield=2', '-Dclimb.ms=5000'] });
+    const { recording } = await recordSteps(t, command, ['virtual starter'], ['-e', 'cpu', '-F', 4999, '--stack-budget', '1G'], stallrecStatic);
+    assertLadder(t, recording, 'ForkJoinPool-*', 0.9);
+  });
+
   jvmTest('nor does one with code from an ahead-of-time cache, whose stubs have other names', async (t, jdk) => {
     if (jdk.release < 25) return t.skip('this JDK has no such caches');
     const [jar, cache] = ['ladder.jar', 'ladder.aot'].map((name) => path.join(scratch(), name));

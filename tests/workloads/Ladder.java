@@ -11,6 +11,7 @@ import java.util.StringJoiner;
  */
 public final class Ladder {
     private static final long CLIMB_NANOS = Long.getLong("climb.ms", 1500) * 1_000_000;
+    private static final int ROUNDS = Integer.getInteger("rounds.per.yield", 1000);
     private static final int[] FROM = new int[100];
     private static final Rung[] RUNGS = {new A(), new B(), new C()};
     private static final int YIELD = -1;
@@ -53,7 +54,7 @@ public final class Ladder {
 
     private static void climb() {
         for (long end = System.nanoTime() + CLIMB_NANOS; System.nanoTime() < end; ) {
-            for (int i = 0; i < 1000; i++) {
+            for (int i = 0; i < ROUNDS; i++) {
                 rung1(RUNGS[i % RUNGS.length], i);
             }
             rung1(RUNGS[0], YIELD);
@@ -89,7 +90,7 @@ public final class Ladder {
         if (x == YIELD) {
             // A virtual thread goes on with most of its frames still in the heap.
             Thread.yield();
-            for (int i = 0; i < 2000; i++) {
+            for (int i = 0; i < 2 * ROUNDS; i++) {
                 sink = FROM.clone();
             }
         } else if (x == REST) {

@@ -170,6 +170,20 @@ static bool end_vthread(struct walk *walk)
     return true;
 }
 
+/* A mounted thread has thawed the frame that yields, unless it has just frozen all of them anew. */
+static void drop_frames_just_frozen(struct walk *walk, size_t on_carrier)
+{
+    static const char yields[] = "jdk.internal.vm.Continuation.yield0";
+    if (!on_carrier || on_carrier >= walk->count || !is_named(walk, on_carrier, yields))
+        return;
+    size_t kept = 0;
+    while (kept < on_carrier && !is_named(walk, kept, yields))
+        kept++;
+    memmove(&walk->frames[kept], &walk->frames[on_carrier],
+            (walk->count - on_carrier) * sizeof *walk->frames);
+    walk->count -= on_carrier - kept;
+}
+
 /* The rest of a virtual thread's stack has not been thawed since it was last mounted. */
 static enum step step_into_heap(struct unwinding *u)
 {
@@ -178,8 +192,10 @@ static enum step step_into_heap(struct unwinding *u)
     bool walked = true;
     for (; walked && i < MAX_CHUNKS && chunks->each[i].sp; i++)
         walked = walk_chunk(u, chunk_sp(chunks->each[i]), chunk_bottom(chunks->each[i]));
-    if (walked && u->walk->count > count && end_vthread(u->walk))
+    if (walked && u->walk->count > count && end_vthread(u->walk)) {
+        drop_frames_just_frozen(u->walk, count);
         return STEP_ROOT;
+    }
     u->walk->ran_out |= (walked && i == MAX_CHUNKS) || u->walk->stack->flags & STACK_IS_CUT;
     u->reached_heap = true;
     return STEP_FAILED;
