@@ -8,8 +8,8 @@ import { findJdk } from '../lib/jdks.js';
 import { build, onlyFull, root, scratch, stallrec, view } from '../lib/run.js';
 import { assertPaths } from '../lib/score_paths.js';
 
-/** Emulation is slow, so there are few requests and the roots are long. The guest has no disk. */
-const SETUP = { release: 17, server: 'platform threads', load: 0.15, rate: 20, stretch: 2, gap: { least: 0.45, spread: 0.1 }, roots: ['backOff', 'signReceipt', 'askBank', 'trimCache'] };
+/** Emulation is slow, so there are few requests, and the roots are long enough to count as slow. The guest has no disk. */
+const SETUP = { release: 17, server: 'platform threads', load: 0.15, rate: 20, stretch: 4, gap: { least: 0.3, spread: 0.05 }, roots: ['backOff', 'signReceipt', 'askBank', 'trimCache'] };
 const jdk = findJdk(SETUP.release);
 const whyNot = onlyFull || (process.arch !== 'x64' && 'needs an x86-64 host') || (!jdk && `needs JDK ${SETUP.release}`) || whyNoGuest();
 

@@ -67,7 +67,7 @@ function planOf({ shapes, roots, rounds, rate, seed, stretch, gap, millis }) {
   return { strikes, step: `plant ${entries.join(' ')}`, count: Math.round((seconds + 0.4) * rate) };
 }
 
-/** Fills in what a setup leaves out. `load` is the pool's, and `stretch` makes roots and gaps up to twice as long. */
+/** Fills in what a setup leaves out. `load` is the pool's, and `stretch` multiplies the length of roots and gaps. */
 function setupOf(jdk, setup) {
   const shapes = SHAPES.filter((shape) => shape !== 'httpClient' || jdk.release >= 11);
   return { server: 'HttpServer with workers', load: 0.6, shapes, roots: Object.keys(ROOTS), rounds: 1, rate: 300, seed: 1, stretch: 1, gap: GAP_SECONDS, millis: MILLIS, ...setup };
