@@ -43,7 +43,9 @@ async function recordHang(t, server, when, begin) {
 function onlyHang(recording, kind) {
   const summary = summaryOf(recording);
   assert.deepEqual(summary.hangs.map((hang) => hang.kind), [kind], view('summary', recording));
-  assert.deepEqual(summary.innocent.filter(({ method }) => method?.startsWith('workloads.')), []);
+  // Answering the healthy requests may get enough samples to be cleared.
+  const isAnswering = ({ cause, method }) => cause === 'on_cpu' && method === 'workloads.Hangs.serve';
+  assert.deepEqual(summary.innocent.filter((each) => each.method?.startsWith('workloads.') && !isAnswering(each)), []);
   assert.match(view('summary', recording), kind === 'deadlock' ? /^Deadlock: / : /^Hang: /);
   return { ...summary.hangs[0], summary };
 }
