@@ -5,6 +5,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { recorderTest } from '../lib/record.js';
 import { build, onlyFull, output, root, run, scratch, sql, view } from '../lib/run.js';
+import { watchSteal } from '../lib/steal.js';
 
 const PLANTED = 'com.example.shop.InvoiceArchive.readInvoice';
 
@@ -47,10 +48,16 @@ recorderTest('the demo finds its planted stalls, applies the advice and shows th
   }
 });
 
-// Each recording is compared with every other. Other work on the host is a real change.
+// Each recording is compared with every other. Other work on the host is a real change, so those
+// in which a hypervisor stole most are left out.
 recorderTest('two runs of the demo with nothing changed show no change in nine tries of ten', (t) => {
-  const recordings = Array.from({ length: 8 }, () => path.join(scratch(), 'run'));
-  for (const recording of recordings) output(path.join(root, 'demo/record.sh'), [build, recording, 10]);
+  const runs = Array.from({ length: 12 }, () => {
+    const [recording, stolenShare] = [path.join(scratch(), 'run'), watchSteal()];
+    output(path.join(root, 'demo/record.sh'), [build, recording, 10]);
+    return { recording, stolen: stolenShare() };
+  }).sort((a, b) => a.stolen - b.stolen);
+  t.diagnostic(`stolen: ${runs.map(({ stolen }) => `${(100 * stolen).toFixed(1)}%`).join(' ')}`);
+  const recordings = runs.slice(0, 8).map(({ recording }) => recording);
   const tries = recordings.flatMap((old, i) => recordings.slice(i + 1).map((current) =>
     diff(old, current).changes.filter(({ verdict }) => verdict === 'better' || verdict === 'worse')));
   const alarms = tries.filter((changes) => changes.length);
