@@ -258,12 +258,14 @@ static __always_inline bool is_farewell(const struct connection *connection, __u
 
 /*
  * Whether this write was set off by an older read of the connection than an earlier write was. That
- * is how a slow stream shows under TLS, where its request had only looked like part of another.
+ * is how a slow stream shows under TLS, where its request had only looked like part of another. A
+ * carrier's last read says nothing of the virtual thread that it runs now.
  */
-static __always_inline bool is_out_of_order(const struct prompt *prompt,
+static __always_inline bool is_out_of_order(const struct thread_state *thread,
                                             struct connection *connection)
 {
-    if (prompt->connection != connection->id)
+    const struct prompt *prompt = &thread->prompt;
+    if (prompt->connection != connection->id || thread->carrier.has_carried)
         return false;
     if (prompt->read_ts < connection->answered_read_ts)
         return has_reply(connection);
@@ -316,7 +318,7 @@ static __always_inline int turn_write(const struct probe *probe, struct connecti
         return 0;
     connection->is_http |= kind == WRITE_STATUS;
     if (!connection->is_http && !connection->tls.cannot_be_http2 &&
-        is_out_of_order(&probe->thread->prompt, connection)) {
+        is_out_of_order(probe->thread, connection)) {
         frames_take_over(probe, connection, OVERLAP_SEEN);
         return 0;
     }

@@ -40,7 +40,7 @@ function assertMatched(t, recording, log) {
   const misleading = matched.filter((row) => !isRight(row) && !row.ambiguous);
   t.diagnostic(`${path.basename(log)}: ${matched.length} of ${rows.length} rows matched, ${right.length} to their route, ${misleading.length} wrongly and unmarked`);
   assert.equal(rows.length, ROWS, 'rows of the log');
-  assert.deepEqual(query(recording, log, 'SELECT count(*) AS count FROM server_spans'), [{ count: ROWS }]);
+  assert.deepEqual(query(recording, log, 'SELECT count(*) AS count, total(inferred) AS inferred FROM server_spans'), [{ count: ROWS, inferred: 0 }]);
   assertAtLeast(matched.length, 0.99 * ROWS, 'rows with a span');
   assertAtLeast(right.length, 0.9 * ROWS, 'rows with a span of their route');
   assert.ok(misleading.length <= 0.01 * ROWS, `${misleading.length} rows have another route's span, and are not marked`);
