@@ -98,3 +98,9 @@ test('a hot leaf stays the finding, unrelated hot spots stay apart, and no dispa
   assert.deepEqual(found(busy((nth) => (nth % 2 ? scan(LEAVES) : times(5, burn(10, 'app.Mail.sign'))))), ['scanTable', 'sign']);
   assert.deepEqual(found(busy(() => LEAVES.slice(0, 3).flatMap((leaf) => times(3, burn(10, leaf))))), ['compare', 'decode', 'hash']);
 });
+
+test("a method that spreads out for one small caller does not hide its other callers' hot leaf", () => {
+  const forReport = Array(5).fill(burn(10, LEAVES[0], 'app.Table.scanTable:40', 'app.Report.build:5'));
+  const [first] = summaryOf(busy((nth) => (nth < 2 ? scan(LEAVES) : forReport))).findings;
+  assert.equal(first.method, 'app.Row.decode');
+});

@@ -123,19 +123,45 @@ static bool callees_run_apart(const struct search *search, const struct node *no
     return MIXING_PART * mixed < paired * share * (1 - share);
 }
 
-static bool gathers(const struct search *search, const struct node *node)
+static bool spreads_out(const struct search *search, const struct node *node, bool may_dispatch)
 {
     double most = MOST_OF_CPU * node->excess;
-    double normal = search->normal_below[node->frame->method],
-           all = MAX_OF(search->normal_ns[node->frame->owner], 1);
-    if (node->samples < LEAST_GATHERED_SAMPLES ||
-        (node->largest_callee && node->largest[0] >= most) || normal >= DISPATCHER_SHARE * all ||
-        normal - node->normal_in_same_work >= DISPATCHER_OTHER_SHARE * all ||
-        has_hot_leaves(search, node))
+    if ((node->largest_callee && node->largest[0] >= most) || has_hot_leaves(search, node))
         return false;
     bool has_few_callees = node->largest[0] + node->largest[1] + node->largest[2] >= most;
-    return !(has_few_callees || normal >= DISPATCHER_OTHER_SHARE * all) ||
-           !callees_run_apart(search, node);
+    return !(has_few_callees || may_dispatch) || !callees_run_apart(search, node);
+}
+
+/* A method gets the samples of all its callers, so one of them does not decide alone. */
+static bool spreads_out_for_all(const struct search *search, const struct path_frame *frame)
+{
+    const struct stack_times *times = search->times;
+    FREED struct keyed_stack *stacks = xcalloc(times->list.count + 1, sizeof *stacks);
+    struct node node = {.frame = frame, .stacks = stacks};
+    for (size_t i = 0; i < times->list.count; i++) {
+        const struct stack_time *stack = &times->list.items[i];
+        bool counts = stack->cause == CAUSE_ON_CPU && stack_excess(times, stack) > 0;
+        size_t above = counts ? stack->depth : 0;
+        while (above && stack_frame(times, stack, above - 1)->method != frame->method)
+            above--;
+        if (above)
+            stacks[node.count++] = (struct keyed_stack){
+                above > 1 ? stack_frame(times, stack, above - 2)->method : 0, i};
+    }
+    node.excess = excess_of(search, stacks, node.count);
+    keyed_stacks_sort(stacks, node.count);
+    measure_callees(search, &node);
+    return spreads_out(search, &node, false);
+}
+
+static bool gathers(const struct search *search, const struct node *node)
+{
+    double normal = search->normal_below[node->frame->method],
+           all = MAX_OF(search->normal_ns[node->frame->owner], 1);
+    return node->samples >= LEAST_GATHERED_SAMPLES && normal < DISPATCHER_SHARE * all &&
+           normal - node->normal_in_same_work < DISPATCHER_OTHER_SHARE * all &&
+           spreads_out(search, node, normal >= DISPATCHER_OTHER_SHARE * all) &&
+           spreads_out_for_all(search, node->frame);
 }
 
 /* The stacks have the same first `depth` methods, from their roots. */
