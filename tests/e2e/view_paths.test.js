@@ -43,6 +43,21 @@ test('a wait is explained by its waker, to any depth, and keeps its own place in
   [{ place: 'app.Shop.checkout', name: 'quotes-1' }, { place: 'app.Quotes.get', name: 'pricing-1' }]);
 });
 
+test('the time between waits for I/O in one place is inferred to be more of them, up to as much again', () => {
+  const rootsWith = (period, placeOf = () => 'Journal.sync') => {
+    const server = new Server();
+    const [journal] = server.threads('journal-1');
+    server.request(server.http, 10000, 10061).join(server.http, 10000.2, 10060.8, 'Shop.checkout', journal).idle(journal, 9000, 10000.1, server.http);
+    for (let at = 10000.5; at < 10060; at += period) server.wait(journal, at, at + 1, 'file_io', placeOf(at), 'disk');
+    return sql(imported(server), `
+      SELECT cause || iif(inferred, '?', '') || ' ' || cast(round(sum(dur) / 1e6) AS int) AS text FROM request_roots
+      WHERE request_id = 1001 AND cause IN ('park', 'file_io') GROUP BY cause, inferred`).map(({ text }) => text);
+  };
+  assert.deepEqual(rootsWith(2), ['file_io 30', 'file_io? 29', 'park 2']);
+  assert.deepEqual(rootsWith(6), ['file_io 10', 'file_io? 10', 'park 41']);
+  assert.deepEqual(rootsWith(2, (at) => (at % 4 < 2 ? 'Journal.sync' : 'Index.sync')), ['file_io 30', 'park 31']);
+});
+
 test("a busy pool's earlier task is a queue, which is charged only with what is unusual in it", () => {
   const server = new Server();
   const [other, pricing] = server.threads('http-2', 'pricing-1');

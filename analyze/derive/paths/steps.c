@@ -264,6 +264,42 @@ static int64_t split_running(struct steps *steps, const struct stretch *stretch,
     return left - running;
 }
 
+static bool is_io(const struct step *step)
+{
+    return (step->cause == &causes[CAUSE_FILE_IO] || step->cause == &causes[CAUSE_NET_WAIT]) &&
+           step->topic && !step->next_link;
+}
+
+/*
+ * Between two waits for I/O in one place lie others, too brief to be recorded. They are inferred,
+ * and get at most the time of those that were seen. Returns their sum, up to `most`.
+ */
+static int64_t add_brief_io(struct steps *steps, size_t first, size_t end, int64_t most)
+{
+    int64_t seen = 0, given = 0;
+    for (size_t i = first, last = first; i < end && given < most; i++) {
+        const struct step *all = steps->list.items;
+        if (all[i].cause->traits & LACKS_CPU)
+            continue;
+        bool goes_on = last < i && is_io(&all[i]) && is_io(&all[last]) &&
+                       all[last].cause == all[i].cause && all[last].topic == all[i].topic;
+        seen = (goes_on ? seen : 0) + all[i].dur;
+        last = i;
+        if (!goes_on || all[i].from_ts <= all[i - 1].to_ts)
+            continue;
+        struct step gap = all[i];
+        gap.from_ts = all[i - 1].to_ts;
+        gap.to_ts = all[i].from_ts;
+        gap.dur = MIN_OF(MIN_OF(gap.to_ts - gap.from_ts, seen), most - given);
+        gap.weight = gap.count = gap.stall_id = gap.earliest_ts = 0;
+        gap.tie.inferred = true;
+        seen -= gap.dur;
+        given += gap.dur;
+        steps_add(steps, gap);
+    }
+    return given;
+}
+
 int64_t steps_split(struct steps *steps, const struct window *window, const struct stretch *stretch)
 {
     if (stretch->to <= stretch->from)
@@ -272,7 +308,16 @@ int64_t steps_split(struct steps *steps, const struct window *window, const stru
     struct clues own = is_process(stretch->actor)
                            ? (struct clues){NULL, 0}
                            : window_of(window, stretch->actor, stretch->from, stretch->to);
+    size_t first = steps->list.count;
     int64_t left = split_stalls(steps, window, stretch, own, shared);
+    size_t end = steps->list.count;
     int64_t rest = split_fast_faults(steps, stretch, own, left);
-    return split_running(steps, stretch, own, rest, left - rest);
+    struct stretch known = *stretch;
+    int64_t in_io = 0;
+    if (stretch->running == RUNS_NEAR_SAMPLES && end - first > 1)
+        in_io = add_brief_io(steps, first, end,
+                             rest - share_among_samples(NULL, stretch, own, IS_RUNNING, 0, 0));
+    if (in_io)
+        known.running = RUNS_WHERE_SAMPLED;
+    return split_running(steps, &known, own, rest - in_io, left - rest);
 }
