@@ -184,6 +184,17 @@ test('the wake-up of a carrier that finds the work taken tells who unparked', ()
   assert.deepEqual(sql(imported(server), 'SELECT waker_kind, waker_vthread FROM waits WHERE vthread = 41'), [{ waker_kind: 'thread', waker_vthread: 42 }]);
 });
 
+test("a virtual thread's root is inferred where its carrier was woken for other work just before", () => {
+  const server = new Server();
+  const [carrier, pricing, selector] = server.threads('ForkJoinPool-1-worker-1', 'pricing-1', 'selector');
+  server.row('source', { pid: PID, source: 'mounts', state: 'on', from_ts: 0 });
+  const mount = (at, more) => server.row('mount', { ...carrier, vthread: 41, ts: ns(at), dur: ns(0.1), exact: 1, ...more });
+  mount(10000, { cause: 'park', stack: ['app.Shop.checkout'] }).request(carrier, 10000, 10050.4, { vthread: 41, undivided: 0 });
+  server.idle(selector, 9000, 10049.9, 'network').idle(carrier, 10000.2, 10050, selector).sleep(pricing, 10000.2, 10050.1, 'Pricing.backOff');
+  mount(10050.3);
+  assert.deepEqual(pathsOf(imported(server)), [['1 overlap pricing-1 sleep Pricing.backOff 50?']]);
+});
+
 test('a long path has a step for each root, and wakers that name each other end', () => {
   const server = new Server();
   const [pricing, other] = server.threads('pricing-1', 'other');

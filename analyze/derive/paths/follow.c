@@ -170,8 +170,10 @@ static int64_t guess_at_wait(const struct scope *scope, size_t first_step, int64
 {
     struct follower *follower = scope->follower;
     const struct step *wait = scope->wait;
+    /* A carrier woken for other work can make a virtual thread's wait seem to end early. */
     struct question question = {.from = wait->to_ts - wait->dur,
                                 .to = wait->to_ts,
+                                .error = wait->actor.vthread ? CARRIER_DELAY : 0,
                                 .least = MAX_OF(wait->dur - left, wait->dur / LEAST_EXPLAINED_PART),
                                 .process = wait->actor.process,
                                 .of_threads = true,
