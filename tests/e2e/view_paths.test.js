@@ -132,6 +132,20 @@ for (const [where, skew] of [['with the same clock', 0], ['whose clock is 7 s ah
   });
 }
 
+test('a pause behind an inferred call is inferred too', () => {
+  const [front, back] = [new Server(), new Server({ id: 2, host: 'back', pid: 5000 })];
+  const [carrier, pricing, selector, vm] = [...front.threads('ForkJoinPool-1-worker-1', 'pricing-1', 'selector'), ...back.threads('VM Thread')];
+  front.row('source', { pid: PID, source: 'mounts', state: 'on', from_ts: 0 });
+  const mount = (at, more) => front.row('mount', { ...carrier, vthread: 41, ts: ns(at), dur: ns(0.1), exact: 1, ...more });
+  mount(10000, { cause: 'park', stack: ['app.Shop.checkout'] }).request(carrier, 10000, 10053.4, { vthread: 41, undivided: 0 });
+  front.idle(selector, 9000, 10052.6, 'network').idle(carrier, 10000.2, 10052.7, selector).wait(pricing, 10000.3, 10052.8, 'net_wait', 'Stock.ask', 'network');
+  front.row('client_span', { ...pricing, ts: ns(10000.2), dur: ns(52.7), port: 8080, reader_tid: pricing.tid, reader_thread_id: pricing.thread_id, exchange: 11 });
+  mount(10053.3);
+  back.request(back.http, 10001, 10052, { exchange: 11 });
+  back.row('safepoint', { ...vm, ts: ns(10001.5), dur: ns(50), operation: 'GenCollectFull', stack: ['app.Cache.trim'] });
+  assert.deepEqual(pathsOf(imported(front, back)), [['2 connection http-1 safepoint Cache.trim 50?']]);
+});
+
 test("a later request that wakes a client's selector is not what an earlier one waited for", () => {
   const server = new Server();
   const [other, selector, worker] = server.threads('http-2', 'selector', 'client-1');

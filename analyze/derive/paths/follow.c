@@ -266,7 +266,8 @@ static int64_t follow_leg(const struct scope *outer, const struct leg *leg)
         scope.tie.link = leg->link;
     scope.tie.inferred |= leg->inferred;
     struct stretch stretch = {leg->actor, leg->from, leg->to, scope.tie,
-                              .process_is_inferred = scope.tie.inferred && outer->wait};
+                              .process_is_inferred =
+                                  outer->wait ? scope.tie.inferred : outer->tie.inferred};
     switch (leg->kind) {
     case LEG_WORK:
         stretch.running = RUNS_NEAR_SAMPLES;
@@ -367,7 +368,8 @@ static void follow_request(const struct scope *scope)
 {
     struct follower *follower = scope->follower;
     const struct served *request = scope->request;
-    struct stretch stretch = {request->reader, request->read_ts, request->end, .tie = scope->tie};
+    struct stretch stretch = {request->reader, request->read_ts, request->end, .tie = scope->tie,
+                              .process_is_inferred = scope->tie.inferred};
     follow_until_read(scope);
     int64_t left;
     if (stayed_with_reader(follower, request)) {
