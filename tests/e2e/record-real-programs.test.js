@@ -53,7 +53,7 @@ const PROGRAMS = [
   {
     name: 'javac',
     record: recordJavac,
-    whyNot: (jdk) => !sourceZip(jdk) && `needs the src.zip of JDK ${jdk.release}`,
+    whyNot: (jdk) => !sourceZip(jdk) && 'this build of Java comes without src.zip',
     work: /^com\.sun\.tools\.javac\.main\./,
     root: 'com.sun.tools.javac.Main.main',
   },
