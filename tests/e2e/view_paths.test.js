@@ -43,7 +43,7 @@ test('a wait is explained by its waker, to any depth, and keeps its own place in
   [{ place: 'app.Shop.checkout', name: 'quotes-1' }, { place: 'app.Quotes.get', name: 'pricing-1' }]);
 });
 
-test('the time between waits for I/O in one place is inferred to be more of them, up to as much again', () => {
+test('the time between waits for I/O in one place is inferred to be more of them', () => {
   const rootsWith = (period, placeOf = () => 'Journal.sync') => {
     const server = new Server();
     const [journal] = server.threads('journal-1');
@@ -54,8 +54,18 @@ test('the time between waits for I/O in one place is inferred to be more of them
       WHERE request_id = 1001 AND cause IN ('park', 'file_io') GROUP BY cause, inferred`).map(({ text }) => text);
   };
   assert.deepEqual(rootsWith(2), ['file_io 30', 'file_io? 29', 'park 2']);
-  assert.deepEqual(rootsWith(6), ['file_io 10', 'file_io? 10', 'park 41']);
+  assert.deepEqual(rootsWith(4), ['file_io 15', 'file_io? 42', 'park 4']);
+  assert.deepEqual(rootsWith(12), ['file_io 5', 'file_io? 15', 'park 41']);
   assert.deepEqual(rootsWith(2, (at) => (at % 4 < 2 ? 'Journal.sync' : 'Index.sync')), ['file_io 30', 'park 31']);
+});
+
+test('such I/O is a finding also where it goes on all the time', () => {
+  const server = new Server();
+  const [journal] = server.threads('journal-1');
+  server.request(server.http, 10000, 10061).join(server.http, 10000.2, 10060.8, 'Shop.checkout', journal);
+  for (let at = 0.5; at < 10060; at += 4) server.wait(journal, at, at + 1, 'file_io', 'Journal.sync', 'disk');
+  const [first] = JSON.parse(view('summary', imported(server), '--format', 'json')).findings;
+  assert.deepEqual([first.cause, first.method], ['file_io', 'app.Journal.sync']);
 });
 
 test("a busy pool's earlier task is a queue, which is charged only with what is unusual in it", () => {

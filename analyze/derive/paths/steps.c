@@ -272,28 +272,28 @@ static bool is_io(const struct step *step)
 
 /*
  * Between two waits for I/O in one place lie others, too brief to be recorded. They are inferred,
- * and get at most the time of those that were seen. Returns their sum, up to `most`.
+ * and bounded by the time of those that were seen. Returns their sum, up to `most`.
  */
 static int64_t add_brief_io(struct steps *steps, size_t first, size_t end, int64_t most)
 {
-    int64_t seen = 0, given = 0;
+    int64_t allowed = 0, given = 0;
     for (size_t i = first, last = first; i < end && given < most; i++) {
         const struct step *all = steps->list.items;
         if (all[i].cause->traits & LACKS_CPU)
             continue;
         bool goes_on = last < i && is_io(&all[i]) && is_io(&all[last]) &&
                        all[last].cause == all[i].cause && all[last].topic == all[i].topic;
-        seen = (goes_on ? seen : 0) + all[i].dur;
+        allowed = (goes_on ? allowed : 0) + BRIEF_IO_PER_SEEN * all[i].dur;
         last = i;
         if (!goes_on || all[i].from_ts <= all[i - 1].to_ts)
             continue;
         struct step gap = all[i];
         gap.from_ts = all[i - 1].to_ts;
         gap.to_ts = all[i].from_ts;
-        gap.dur = MIN_OF(MIN_OF(gap.to_ts - gap.from_ts, seen), most - given);
+        gap.dur = MIN_OF(MIN_OF(gap.to_ts - gap.from_ts, allowed), most - given);
         gap.weight = gap.count = gap.stall_id = gap.earliest_ts = 0;
         gap.tie.inferred = true;
-        seen -= gap.dur;
+        allowed -= gap.dur;
         given += gap.dur;
         steps_add(steps, gap);
     }

@@ -2,7 +2,9 @@
 
 -- name: rows
 -- As `enum column`. Normal requests under :whole_from serve only as a baseline, so one in :stride will do.
-SELECT r.id, r.ts, CLIENTS_TIME, span_id IS NULL, cause, c.dur, stall_id, c.stack_id, inferred, behind,
+-- Of brief I/O between waits that were seen, only the amount is inferred, not the tie to the request.
+SELECT r.id, r.ts, CLIENTS_TIME, span_id IS NULL, cause, c.dur, stall_id, c.stack_id,
+       inferred AND NOT (cause IN ('file_io', 'net_wait') AND count = 0 AND stall_id IS NULL), behind,
        count, weight,
        iif(span_id IS NULL AND IS_SLOW,
            (SELECT max(ifnull(clock_error, 0), ifnull(resolution, 0)) FROM logs WHERE id = log_id), 0),
