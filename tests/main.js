@@ -90,7 +90,9 @@ async function measureFile(file) {
   if (failed.length === 0 || stolen <= MAX_STOLEN) return results;
   const again = await runFile(file, (line) => /^ {2}skip/.test(line) || console.log(line), failed.map(({ name }) => name));
   for (const result of failed) {
-    if (again.some(({ outcome, name }) => outcome === 'ok' && name === result.name)) result.outcome = 'disturbed';
+    // The subtests of several setups can have one name.
+    const outcomes = again.filter(({ name }) => name === result.name).map(({ outcome }) => outcome);
+    if (outcomes.includes('ok') && !outcomes.includes('FAIL')) result.outcome = 'disturbed';
   }
   return results;
 }
