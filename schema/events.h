@@ -97,6 +97,8 @@ enum redaction {
 #define WAKEUP_COLUMNS(C) \
     C(ts, TIME) C(pid, DELTA) C(tid, DELTA) C(thread_id, THREAD) C(vthread, OPTIONAL) \
     C(dur, NUMBER) C(idle, NUMBER) WAKER_COLUMNS(C) C(lock, OPTIONAL)
+#define BRIEF_IO_COLUMNS(C) \
+    EVENT_COLUMNS(C) C(cause, TEXT(KEEP)) C(count, NUMBER) C(total_ns, NUMBER) C(max_ns, NUMBER)
 #define WAIT_TOTAL_COLUMNS(C) \
     C(ts, TIME) C(pid, DELTA) C(tid, DELTA) C(thread_id, THREAD) C(dur, NUMBER) \
     C(state, TEXT(KEEP)) C(count, NUMBER) C(total_ns, NUMBER)
@@ -207,7 +209,8 @@ enum redaction {
     T(40, request_trace, REQUEST_TRACE_COLUMNS, "request_traces") \
     T(41, tcp_delay, TCP_DELAY_COLUMNS, "tcp_delays") \
     T(42, jvm_reading, JVM_READING_COLUMNS, "jvm_readings") \
-    T(43, alloc_total, ALLOC_TOTAL_COLUMNS, "alloc_totals")
+    T(43, alloc_total, ALLOC_TOTAL_COLUMNS, "alloc_totals") \
+    T(44, brief_io, BRIEF_IO_COLUMNS, "brief_io")
 
 /* clang-format on */
 

@@ -393,6 +393,17 @@ CREATE TABLE wait_totals (
     total_ns INTEGER
 );
 
+-- Waits for I/O under the threshold, once a thread's add up to it with no other kind of wait in
+-- between. `ts` and the stack are those of the last. `wait_totals` has them too.
+CREATE TABLE brief_io (
+    recording_id INTEGER, ts INTEGER, pid INTEGER, tid INTEGER, thread_id INTEGER, cpu INTEGER,
+    stack_id INTEGER, vthread INTEGER,
+    cause    TEXT,  -- file_io or net_wait
+    count    INTEGER,
+    total_ns INTEGER,
+    max_ns   INTEGER
+);
+
 -- A thread that tries to unmount and turns out to be pinned stays mounted. The recording then has
 -- several rows with the same carrier and `ts`, and import keeps the longest.
 CREATE TABLE mount_rows (

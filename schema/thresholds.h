@@ -89,12 +89,6 @@
 /* A thread that ran but has few samples, as under a hypervisor, gets this much for each. */
 #define PERIODS_PER_SAMPLE 2
 
-/*
- * Brief I/O is inferred for up to this many times the I/O that was seen around it. Its test is "the
- * time between waits for I/O in one place is inferred to be more of them".
- */
-#define BRIEF_IO_PER_SEEN 3
-
 /* Findings of stalls. A cause without a `least_ms` of its own needs one stall of this length, */
 #define NOTICEABLE_STALL MILLISECOND
 /* or many that add up to that, and to one part in so many of their peers and of the recording. */

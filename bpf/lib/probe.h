@@ -56,12 +56,13 @@ struct wait_state {
     struct time_sum totals[WAIT_PART_COUNT];
     __u64 totals_ts;
     struct brief_waits brief;
+    struct brief_io brief_io; /* that no stack stands for yet */
 
     __u64 queue, throttled_before; /* the cfs_rq that it became runnable on, and that one's clock */
     struct blocker_note blocker;
     __s32 system_call;
     bool is_for_io, is_in_fault, is_stopped, is_pending, is_open;
-    bool is_blocked, is_interruptible, is_at_idle_site, is_io_throttled, is_waking;
+    bool is_blocked, is_interruptible, is_at_idle_site, is_io_throttled, is_waking, may_be_io;
     __u64 off_ts, woken_ts;
     struct waker waker;
 };

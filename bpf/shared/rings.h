@@ -99,13 +99,22 @@ enum peer_kind {
     PEER_KIND_COUNT,
 };
 
+/* Waits for I/O that are each under the threshold. */
+struct brief_io {
+    __u64 ns;
+    __u32 count, longest_us;
+};
+
 /* What follows the event of a wait. Its flags tell how much: see ring_text_room(). */
 struct wait_links {
     struct waker waker;
-    struct blocker_note blocker; /* as the wait began */
-    struct cpu_slice rival;      /* who had the CPU that it waited for */
-    __u32 device;                /* of a file, in the kernel's encoding */
-    __u16 port;                  /* of a server */
+    union {
+        struct blocker_note blocker; /* as the wait began */
+        struct brief_io brief_io;    /* that a wait under the threshold stands for */
+    };
+    struct cpu_slice rival; /* who had the CPU that it waited for */
+    __u32 device;           /* of a file, in the kernel's encoding */
+    __u16 port;             /* of a server */
     __u8 peer;
     __u8 is_io_throttled;
     __u32 path_size, path_flags; /* of the names that follow, as bpf/lib/path_flags.h has them */

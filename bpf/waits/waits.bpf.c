@@ -24,11 +24,15 @@ struct bare_wait {
     struct wait_links links;
 };
 
-static __always_inline void fill_links(const struct thread_state *thread, struct wait_links *links)
+static __always_inline void fill_links(const struct probe *probe, struct wait_links *links)
 {
+    const struct thread_state *thread = probe->thread;
+    __u64 threshold = probe->settings->wait_threshold;
     *links = (struct wait_links){.waker = thread->wait.waker,
                                  .blocker = thread->wait.blocker,
                                  .is_io_throttled = thread->wait.is_io_throttled};
+    if (thread->wait.parts[WAIT_BLOCKED] && thread->wait.parts[WAIT_BLOCKED] < threshold)
+        links->brief_io = thread->wait.brief_io;
     if (thread->wait.parts[WAIT_RUN_QUEUE])
         links->rival = thread->rival;
 }
@@ -41,7 +45,7 @@ static __noinline void send_without_stack(const struct probe *probe, __u32 idle_
     wait.event = probe_bare_event(probe, EVENT_WAIT, 0);
     wait.event.vthread = idle_site ? 0 : thread->wait.vthread;
     fill_wait(probe, &wait.event);
-    fill_links(thread, &wait.links);
+    fill_links(probe, &wait.links);
     wait.event.wait.site = idle_site;
     bool is_plain = idle_site && !thread->wait.parts[WAIT_RUN_QUEUE];
     wait.event.wait.flags |= is_plain ? WAIT_HAS_WAKER : WAIT_HAS_LINKS;
@@ -68,10 +72,13 @@ static __noinline void note_blocking(const struct probe *probe)
                                         PT_REGS_SP(registers_of(probe->task)));
     if (thread->carrier.has_carried && !wait->vthread)
         thread->mount.has_rested = true;
+    int call = wait->is_at_idle_site ? -1 : system_call_of(probe->task);
+    wait->may_be_io = call >= 0 && call != __NR_futex && !is_epoll(call);
+    if (!wait->may_be_io || wait->brief_io.ns >= probe->settings->wait_threshold)
+        wait->brief_io = (struct brief_io){0};
     if (wait->is_for_io)
         wait->is_io_throttled = is_io_throttled();
-    else if (!wait->is_at_idle_site && thread->is_java_thread &&
-             system_call_of(probe->task) == __NR_futex)
+    else if (call == __NR_futex && thread->is_java_thread)
         note_blocker(jvm_of(probe), thread->vm_thread,
                      wait->vthread > 0 ? thread->carrier.current_slot : 0, &wait->blocker);
 }
@@ -139,6 +146,26 @@ static __always_inline void leave_cpu(const struct probe *probe, __u64 now, bool
         note_blocking(probe);
 }
 
+/*
+ * Waits for I/O can each be under the threshold, and still be all of a thread's time. They are
+ * summed until it waits for something else. The one with which they reach the threshold is sent.
+ */
+static __always_inline bool completes_brief_io(const struct probe *probe)
+{
+    struct wait_state *wait = &probe->thread->wait;
+    __u64 dur = wait->runnable_ts - wait->from_ts;
+    if (!wait->may_be_io || !dur || wait->parts[WAIT_BLOCKED] || wait->waker.is_followed)
+        return false;
+    wait->brief_io.count++;
+    if (dur / 1000 > wait->brief_io.longest_us)
+        wait->brief_io.longest_us = dur / 1000;
+    if ((wait->brief_io.ns += dur) < probe->settings->wait_threshold)
+        return false;
+    wait->parts[WAIT_BLOCKED] = dur;
+    wait->system_call = system_call_of(probe->task);
+    return true;
+}
+
 static __always_inline void take_cpu(const struct probe *probe, __u64 now)
 {
     struct wait_state *wait = &probe->thread->wait;
@@ -156,6 +183,8 @@ static __always_inline void take_cpu(const struct probe *probe, __u64 now)
     if (is_long && wait->waker.kind == WAKER_KERNEL &&
         has_timed_out(probe->task, wait->system_call, wait->parts[WAIT_BLOCKED]))
         wait->waker.kind = WAKER_TIMEOUT;
+    if (wait->is_blocked && wait->from_ts == off_ts && completes_brief_io(probe))
+        wait->is_pending = true;
     if (is_long && wait->parts[WAIT_RUN_QUEUE])
         find_rival(probe->counters, wait->runnable_ts, &probe->thread->rival);
     /* Only a sleep in a system call is followed by the exit from one. */
@@ -263,7 +292,7 @@ static __always_inline void send_wait(void *context, const struct probe *probe, 
     struct ring_text *text = probe_kept_text(probe);
     if (!text)
         return;
-    fill_links(probe->thread, (struct wait_links *)text->bytes);
+    fill_links(probe, (struct wait_links *)text->bytes);
     if (probe->thread->wait.parts[WAIT_BLOCKED])
         add_peer(probe, text);
     describe_wait(probe, text);

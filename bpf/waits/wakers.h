@@ -62,15 +62,22 @@ static __always_inline void note_waker(struct probe *probe, void *arguments)
         pass_prompt(waker->is_followed ? probe->thread : NULL, woken);
 }
 
+static __always_inline bool is_epoll(int call)
+{
+#ifdef __NR_epoll_wait
+    if (call == __NR_epoll_wait)
+        return true;
+#endif
+    return call == __NR_epoll_pwait;
+}
+
 /* Whether the thread's poll() or epoll_wait() has had all the time that it was given. */
 static __always_inline bool has_timed_out(struct task_struct *task, int call, __u64 dur)
 {
     const user_registers *registers = registers_of(task);
-    int timeout = call == __NR_epoll_pwait ? (int)fourth_argument_of(registers) : -1;
+    int timeout = is_epoll(call) ? (int)fourth_argument_of(registers) : -1;
 #ifdef __NR_poll
-    timeout = call == __NR_epoll_wait ? (int)fourth_argument_of(registers)
-              : call == __NR_poll     ? (int)PT_REGS_PARM3(registers)
-                                      : timeout;
+    timeout = call == __NR_poll ? (int)PT_REGS_PARM3(registers) : timeout;
 #endif
     /* The timer is set a moment before the thread leaves its CPU. */
     return timeout > 0 && dur + NS_PER_MS / 20 >= (__u64)timeout * NS_PER_MS;

@@ -62,6 +62,21 @@ const timeIn = (recording, tid, cause) => sqlValue(recording, `
   SELECT (SELECT total(dur) FROM waits WHERE tid = ${tid} AND cause GLOB '${cause}')
        + (SELECT total(total_ns) FROM wait_totals WHERE tid = ${tid} AND state GLOB '${cause}')`);
 
+jvmTest('I/O under the threshold is summed with its stack, but not the wait for a client', async (t, jdk) => {
+  const { recording, truths: [{ tid, nanos }] } = await recordSteps(t, java(jdk, 'Stops'), ['chatter']);
+  const [brief, ...others] = sql(recording, `
+    SELECT tid, sum(total_ns) AS ns, sum(count) AS waits, min(total_ns) AS least, avg(method = 'workloads.Stops.plantedRead') AS named
+    FROM brief_io LEFT JOIN stacks ON stacks.id = stack_id WHERE cause = 'net_wait' GROUP BY 1`);
+  t.diagnostic(`${brief.ns} of ${nanos} ns in ${brief.waits} waits`);
+  assert.deepEqual([brief.tid, others], [tid, []]);
+  assertAtLeast(brief.least, 1e6, 'the least sum');
+  assertAtLeast(brief.named, 0.95, 'the share with the right method');
+  assertAtLeast(brief.waits, 500, 'waits');
+  assertNear(brief.ns, sqlValue(recording, `SELECT sum(total_ns) FROM wait_totals WHERE tid = ${tid} AND state = 'blocked'`), 0.05, 'the sum');
+  assert.ok(timeIn(recording, tid, '*') <= 1.1 * nanos && brief.ns >= brief.waits * 250e3, 'no more than its clock, and no less than its peer took');
+  assert.equal(sqlValue(recording, 'SELECT count(*) FROM waits WHERE dur < 1e6 AND NOT unmounted AND tid = ' + tid), 0);
+}, 17);
+
 jvmTest('a CPU quota shows as throttled, as cpu.stat has it', async (t, jdk) => {
   const command = withCpuQuota(40, ['taskset', '-c', '0', ...java(jdk, 'Stops', { flags: ['-Xint'] })]);
   if (!command) return t.skip('this host cannot make a cgroup');

@@ -43,29 +43,35 @@ test('a wait is explained by its waker, to any depth, and keeps its own place in
   [{ place: 'app.Shop.checkout', name: 'quotes-1' }, { place: 'app.Quotes.get', name: 'pricing-1' }]);
 });
 
-test('the time between waits for I/O in one place is inferred to be more of them', () => {
-  const rootsWith = (period, placeOf = () => 'Journal.sync') => {
-    const server = new Server();
-    const [journal] = server.threads('journal-1');
-    server.request(server.http, 10000, 10061).join(server.http, 10000.2, 10060.8, 'Shop.checkout', journal).idle(journal, 9000, 10000.1, server.http);
-    for (let at = 10000.5; at < 10060; at += period) server.wait(journal, at, at + 1, 'file_io', placeOf(at), 'disk');
-    return sql(imported(server), `
-      SELECT cause || iif(inferred, '?', '') || ' ' || cast(round(sum(dur) / 1e6) AS int) AS text FROM request_roots
-      WHERE request_id = 1001 AND cause IN ('park', 'file_io') GROUP BY cause, inferred`).map(({ text }) => text);
-  };
-  assert.deepEqual(rootsWith(2), ['file_io 30', 'file_io? 29', 'park 2']);
-  assert.deepEqual(rootsWith(4), ['file_io 15', 'file_io? 42', 'park 4']);
-  assert.deepEqual(rootsWith(12), ['file_io 5', 'file_io? 15', 'park 41']);
-  assert.deepEqual(rootsWith(2, (at) => (at % 4 < 2 ? 'Journal.sync' : 'Index.sync')), ['file_io 30', 'park 31']);
-});
+/** Eight waits in every 1.5 ms, which take 1.2 of them. */
+function briefIo(server, thread, from, to, cause, place) {
+  for (let at = from + 1.4; at < to; at += 1.5) server.row('brief_io', { ...thread, ts: ns(at), cause, count: 8, total_ns: ns(1.2), max_ns: ns(0.3), stack: [`app.${place}:7`] });
+}
 
-test('such I/O is a finding also where it goes on all the time', () => {
+const sumsIn = (database, table) => sql(database, `
+  SELECT cause || ' ' || cast(round(sum(dur) / 1e6) AS int) AS text FROM ${table} WHERE request_id = 1001 AND dur > 1e6 GROUP BY cause`).map(({ text }) => text);
+
+test('I/O under the threshold is the root behind a wait, also where it goes on all the time', () => {
   const server = new Server();
   const [journal] = server.threads('journal-1');
   server.request(server.http, 10000, 10061).join(server.http, 10000.2, 10060.8, 'Shop.checkout', journal);
-  for (let at = 0.5; at < 10060; at += 4) server.wait(journal, at, at + 1, 'file_io', 'Journal.sync', 'disk');
-  const [first] = JSON.parse(view('summary', imported(server), '--format', 'json')).findings;
-  assert.deepEqual([first.cause, first.method], ['file_io', 'app.Journal.sync']);
+  briefIo(server, journal, 0, 10060.8, 'file_io', 'Journal.sync');
+  const database = imported(server);
+  assert.deepEqual(sumsIn(database, 'request_roots'), ['file_io 49', 'park 11']);
+  const [first] = JSON.parse(view('summary', database, '--format', 'json')).findings;
+  const runs = Math.ceil((10060.8 - 1.4) / 1.5);
+  assert.deepEqual([first.cause, first.method, first.count, first.total_ns, first.max_ns], ['file_io', 'app.Journal.sync', 8 * runs, runs * ns(1.2), ns(0.3)]);
+});
+
+test("a request's own I/O under the threshold gets no more than it was blocked for", () => {
+  const causesWith = (blocked) => {
+    const server = new Server();
+    server.request(server.http, 10000, 10060, { brief_blocked: ns(blocked) });
+    briefIo(server, server.http, 10000, 10060, 'net_wait', 'Orders.lines');
+    return sumsIn(imported(server), 'request_causes');
+  };
+  assert.deepEqual(causesWith(50), ['net_wait 48', 'on_cpu 10', 'unexplained 2']);
+  assert.deepEqual(causesWith(20), ['net_wait 20', 'on_cpu 40']);
 });
 
 test("a busy pool's earlier task is a queue, which is charged only with what is unusual in it", () => {

@@ -19,6 +19,7 @@ export function everyRow() {
     ['fault_total', { ...bucket, major: 1 }],
     ['trace_total', { ...bucket, source: 'sql', name: 'mysql' }],
     ['wait_total', { ...worker, ...second, state: 'runnable', count: 9, total_ns: MS }],
+    ['brief_io', { ...worker, ts: 52 * MS, cause: 'net_wait', count: 4, total_ns: MS, max_ns: 400 * US, stack }],
     ['compaction', { ...worker, ...at(11, 15), result: 'success', stack }],
     ['reclaim', { ...worker, ...at(16, 19), result: 32, scope: 'host', stack }],
     ['wait', { ...worker, ...at(100, 140), cause: 'monitor', idle: 0, stack }],

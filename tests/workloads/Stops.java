@@ -19,6 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
@@ -50,6 +51,7 @@ public final class Stops {
         steps.put("sleep", () -> timed(Stops::plantedSleep));
         steps.put("file_io", Stops::file);
         steps.put("net_wait", Stops::network);
+        steps.put("chatter", Stops::chatter);
         steps.put("collect", Stops::collect);
         steps.put("exhaust", Stops::exhaust);
         steps.put("busy", Stops::busy);
@@ -182,6 +184,28 @@ public final class Stops {
                 hold(ready);
                 peer.getOutputStream().write(1);
             }, () -> plantedRead(in));
+        }
+    }
+
+    /** A thousand calls, each answered in well under a millisecond. */
+    private static void chatter() throws Exception {
+        try (ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+                Socket client = new Socket(server.getInetAddress(), server.getLocalPort());
+                Socket peer = server.accept()) {
+            CountDownLatch ready = new CountDownLatch(1);
+            against(ready, () -> {
+                ready.countDown();
+                while (peer.getInputStream().read() > 0) {
+                    LockSupport.parkNanos(300_000);
+                    peer.getOutputStream().write(1);
+                }
+            }, () -> {
+                for (int call = 0; call < 1000; call++) {
+                    client.getOutputStream().write(1);
+                    plantedRead(client.getInputStream());
+                }
+                client.shutdownOutput();
+            });
         }
     }
 

@@ -11,7 +11,7 @@
 
 enum clue_kind {
     CLUE_STALL,
-    CLUE_SUM,          /* of fast faults, which ended at `end` */
+    CLUE_SUM,          /* of fast faults or brief I/O, which ended at `end` */
     CLUE_SAMPLE,       /* stands for `amount` of CPU time around it */
     CLUE_LONG_SERVICE, /* its actor spent unusually long on a request that it had read */
 

@@ -68,7 +68,12 @@ FROM starvations
 CROSS JOIN stalls AS s ON s.id = starvations.stall_id
 CROSS JOIN stalls AS blamed
     ON blamed.id = ifnull((SELECT stall_id FROM holders_stalls WHERE starvation = s.id), s.id)
-WHERE NOT harmless;
+WHERE NOT harmless
+UNION ALL
+SELECT ts, recording_id << 32 | pid, thread_id, vthread, total_ns, stack_id, 0, count, NULL, cause, NULL, 0, 0, 0
+FROM brief_io
+WHERE count > 1 AND cause IN ('file_io', 'net_wait')
+  AND thread_id NOT NULL AND thread_id NOT IN (SELECT id FROM threads WHERE internal);
 
 -- name: samples
 SELECT each_row(:visitor, ts, recording_id << 32 | pid, thread_id, vthread, period, stack_id)

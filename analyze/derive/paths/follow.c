@@ -375,7 +375,8 @@ static void follow_request(const struct scope *scope)
     if (stayed_with_reader(follower, request)) {
         bool knows_waits = request->brief_blocked >= 0;
         stretch.running = knows_waits ? RUNS_OTHERWISE : RUNS_WHERE_SAMPLED;
-        stretch.off_cpu = request->brief_blocked + request->brief_runnable;
+        stretch.blocked = request->brief_blocked;
+        stretch.runnable = request->brief_runnable;
         left = (request->reader.vthread ? follow_vthread : follow_stretch)(scope, &stretch);
         int64_t runnable = knows_waits ? MIN_OF(left, request->brief_runnable) : 0;
         steps_add(&follower->steps, step_within(&stretch, CAUSE_RUN_QUEUE, runnable));

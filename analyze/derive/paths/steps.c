@@ -189,18 +189,20 @@ static int64_t split_stalls(struct steps *steps, const struct window *window,
     return left;
 }
 
-static int64_t split_fast_faults(struct steps *steps, const struct stretch *stretch,
-                                 struct clues own, int64_t left)
+/* Gives up to `most` to the sums of fast faults, or else of brief I/O. Returns what they took. */
+static int64_t split_sums(struct steps *steps, const struct stretch *stretch, struct clues own,
+                          bool of_faults, int64_t most)
 {
-    for (size_t i = 0; i < own.count && left; i++) {
+    int64_t given = 0;
+    for (size_t i = 0; i < own.count && given < most; i++) {
         const struct clue *clue = &own.items[i];
-        if (!takes_time(clue, CLUE_SUM, stretch))
+        if (!takes_time(clue, CLUE_SUM, stretch) || !(clue->cause->traits & IS_FAULT) == of_faults)
             continue;
-        struct step step = step_of(clue, stretch, MIN_OF(clue->amount, left));
-        left -= step.dur;
+        struct step step = step_of(clue, stretch, MIN_OF(clue->amount, most - given));
+        given += step.dur;
         steps_add(steps, step);
     }
-    return left;
+    return given;
 }
 
 /*
@@ -241,14 +243,14 @@ static int64_t share_among_samples(struct steps *steps, const struct stretch *st
  * more than its period, since the thread may have waited briefly between them.
  */
 static int64_t split_running(struct steps *steps, const struct stretch *stretch, struct clues own,
-                             int64_t left, int64_t in_fast_faults)
+                             int64_t left, int64_t in_fast_faults, int64_t in_io)
 {
     int64_t own_code = share_among_samples(NULL, stretch, own, IS_RUNNING, 0, 0);
     int64_t faulting = share_among_samples(NULL, stretch, own, IS_FAULT, 0, 0);
     int64_t sampled = own_code + MAX_OF(faulting - in_fast_faults, 0);
     int64_t running =
         stretch->running == RUNS_OTHERWISE
-            ? MAX_OF(left - stretch->off_cpu, 0)
+            ? MAX_OF(left - (stretch->blocked - in_io) - stretch->runnable, 0)
             : MIN_OF(sampled * (stretch->running == RUNS_NEAR_SAMPLES ? PERIODS_PER_SAMPLE : 1),
                      left);
     int64_t named = MIN_OF(running, PERIODS_PER_SAMPLE * (own_code + faulting)),
@@ -264,42 +266,6 @@ static int64_t split_running(struct steps *steps, const struct stretch *stretch,
     return left - running;
 }
 
-static bool is_io(const struct step *step)
-{
-    return (step->cause == &causes[CAUSE_FILE_IO] || step->cause == &causes[CAUSE_NET_WAIT]) &&
-           step->topic && !step->next_link;
-}
-
-/*
- * Between two waits for I/O in one place lie others, too brief to be recorded. They are inferred,
- * and bounded by the time of those that were seen. Returns their sum, up to `most`.
- */
-static int64_t add_brief_io(struct steps *steps, size_t first, size_t end, int64_t most)
-{
-    int64_t allowed = 0, given = 0;
-    for (size_t i = first, last = first; i < end && given < most; i++) {
-        const struct step *all = steps->list.items;
-        if (all[i].cause->traits & LACKS_CPU)
-            continue;
-        bool goes_on = last < i && is_io(&all[i]) && is_io(&all[last]) &&
-                       all[last].cause == all[i].cause && all[last].topic == all[i].topic;
-        allowed = (goes_on ? allowed : 0) + BRIEF_IO_PER_SEEN * all[i].dur;
-        last = i;
-        if (!goes_on || all[i].from_ts <= all[i - 1].to_ts)
-            continue;
-        struct step gap = all[i];
-        gap.from_ts = all[i - 1].to_ts;
-        gap.to_ts = all[i].from_ts;
-        gap.dur = MIN_OF(MIN_OF(gap.to_ts - gap.from_ts, allowed), most - given);
-        gap.weight = gap.count = gap.stall_id = gap.earliest_ts = 0;
-        gap.tie.inferred = true;
-        allowed -= gap.dur;
-        given += gap.dur;
-        steps_add(steps, gap);
-    }
-    return given;
-}
-
 int64_t steps_split(struct steps *steps, const struct window *window, const struct stretch *stretch)
 {
     if (stretch->to <= stretch->from)
@@ -308,16 +274,11 @@ int64_t steps_split(struct steps *steps, const struct window *window, const stru
     struct clues own = is_process(stretch->actor)
                            ? (struct clues){NULL, 0}
                            : window_of(window, stretch->actor, stretch->from, stretch->to);
-    size_t first = steps->list.count;
     int64_t left = split_stalls(steps, window, stretch, own, shared);
-    size_t end = steps->list.count;
-    int64_t rest = split_fast_faults(steps, stretch, own, left);
-    struct stretch known = *stretch;
-    int64_t in_io = 0;
-    if (stretch->running == RUNS_NEAR_SAMPLES && end - first > 1)
-        in_io = add_brief_io(steps, first, end,
-                             rest - share_among_samples(NULL, stretch, own, IS_RUNNING, 0, 0));
-    if (in_io)
-        known.running = RUNS_WHERE_SAMPLED;
-    return split_running(steps, &known, own, rest - in_io, left - rest);
+    int64_t in_faults = split_sums(steps, stretch, own, true, left);
+    left -= in_faults;
+    int64_t in_io =
+        split_sums(steps, stretch, own, false,
+                   stretch->running == RUNS_OTHERWISE ? MIN_OF(left, stretch->blocked) : left);
+    return split_running(steps, stretch, own, left - in_io, in_faults, in_io);
 }

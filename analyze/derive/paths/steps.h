@@ -52,7 +52,7 @@ struct steps {
 enum running {
     RUNS_WHERE_SAMPLED,
     RUNS_NEAR_SAMPLES, /* it had work, though some brief waits may lie between them */
-    RUNS_OTHERWISE,    /* all but `off_cpu` of it */
+    RUNS_OTHERWISE,    /* all but `blocked` and `runnable` of it */
 };
 
 /* A time in which the request depended on one actor. */
@@ -68,7 +68,7 @@ struct stretch {
     const void *context;
 
     enum running running;
-    int64_t off_cpu;
+    int64_t blocked, runnable; /* in waits under the threshold */
 };
 
 /* Adds the causes of a stretch, its process's stalls included. Returns the time that is left. */

@@ -2,9 +2,7 @@
 
 -- name: rows
 -- As `enum column`. Normal requests under :whole_from serve only as a baseline, so one in :stride will do.
--- Of brief I/O between waits that were seen, only the amount is inferred, not the tie to the request.
-SELECT r.id, r.ts, CLIENTS_TIME, span_id IS NULL, cause, c.dur, stall_id, c.stack_id,
-       inferred AND NOT (cause IN ('file_io', 'net_wait') AND count = 0 AND stall_id IS NULL), behind,
+SELECT r.id, r.ts, CLIENTS_TIME, span_id IS NULL, cause, c.dur, stall_id, c.stack_id, inferred, behind,
        count, weight,
        iif(span_id IS NULL AND IS_SLOW,
            (SELECT max(ifnull(clock_error, 0), ifnull(resolution, 0)) FROM logs WHERE id = log_id), 0),
@@ -71,8 +69,12 @@ FROM (SELECT id AS stack_id, place FROM stack_rows WHERE id = ?1 AND place NOT N
 
 -- name: stall_totals
 SELECT total(count), total(ns), max(longest), total(self_ns)
-FROM finding_parts
-WHERE cause = :cause AND topic_by = :topic_by AND subject IS :subject AND :topic_process IN (0, PROCESS_KEY);
+FROM (SELECT count, ns, longest, self_ns FROM finding_parts
+      WHERE cause = :cause AND topic_by = :topic_by AND subject IS :subject AND :topic_process IN (0, PROCESS_KEY)
+      UNION ALL
+      SELECT count, total_ns, max_ns, 0 FROM brief_io AS b
+      WHERE :cause IN ('file_io', 'net_wait') AND cause = :cause AND IN_FILTER(b)
+        AND :topic_process IN (0, PROCESS_KEY) AND TOPIC_SUBJECT(b) IS :subject);
 
 -- name: running_totals
 SELECT total(count), total(ns), 0, 0, recording_id, pid, max(ns)

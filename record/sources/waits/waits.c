@@ -1,5 +1,6 @@
 /* Source `waits`: each time off the CPU. */
 #include "bpf/waits/flags.h"
+#include "common/units.h"
 #include "record/sources/source.h"
 #include "record/sources/waits/links.h"
 #include "record/sources/waits/wait_sites.h"
@@ -98,6 +99,17 @@ static struct wait_reason find_reason(struct waits *waits, const struct event *e
     return reason;
 }
 
+static void add_brief_io(struct source_context *context, const struct event *event,
+                         struct wait_reason reason)
+{
+    if (reason.idle || (reason.cause != CAUSE_FILE_IO && reason.cause != CAUSE_NET_WAIT))
+        return;
+    const struct brief_io *sum = &((const struct wait_links *)event->text)->brief_io;
+    ENCODE(output_encoder(context->output), brief_io, EVENT_FIELDS(event),
+           .cause = causes[reason.cause].name, .count = sum->count, .total_ns = (int64_t)sum->ns,
+           .max_ns = sum->longest_us * MICROSECOND);
+}
+
 static void handle_wait(struct source_context *context, struct event event)
 {
     const struct ring_event *raw = event.raw;
@@ -118,6 +130,10 @@ static void handle_wait(struct source_context *context, struct event event)
         if (part == WAIT_BLOCKED) {
             struct wait_reason reason =
                 is_recalled && !event.walk ? at_site : find_reason(waits, &event);
+            if (row.dur < context->options->wait_threshold) {
+                add_brief_io(context, &event, reason);
+                continue;
+            }
             row.cause = blocked_cause_name(reason.cause);
             row.idle = reason.idle;
             row.pinned = reason.pinned;
