@@ -7,7 +7,7 @@
  * stack budget runs low, the stacks of fast faults thin out first, and their weights grow to match.
  */
 #include "bpf/faults/flags.h"
-#include "bpf/faults/lane.h"
+#include "bpf/lib/lane.h"
 #include "bpf/lib/stack.h"
 
 enum {
@@ -142,10 +142,8 @@ static __always_inline void send_fault(void *context, const struct probe *probe,
         event.fault.weight = event.fault.weight_count = 0;
     }
     /* Only stored faults count, so that weights never add up to more than durations. */
-    if (lane_try_send(probe, &event) || probe_try_send(probe, &event, false))
+    if (lane_send(probe, &event, sizeof event))
         *debt = owed;
-    else
-        probe_count_loss(probe, LOSS_RING_FULL);
 }
 
 /* The cookie is FAULT_MAJOR or 0. */

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "bpf/lib/lane.h"
 #include "bpf/lib/prompts.h"
 #include "bpf/lib/sockets.h"
 #include "bpf/lib/vthreads.h"
@@ -71,7 +72,7 @@ static __always_inline int after_client_read(struct sock *socket)
     span->client_span.reader_vthread = reader.vthread;
     span->client_span.sequence = tcp->write_seq;
     span->client_span.port = bpf_ntohs(socket->__sk_common.skc_dport);
-    probe_send(&probe, span);
+    lane_send(&probe, span, sizeof *span);
     span->ts = 0;
     return 0;
 }

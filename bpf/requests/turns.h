@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "bpf/lib/lane.h"
 #include "bpf/lib/prompts.h"
 #include "bpf/requests/frames.h"
 
@@ -23,6 +24,12 @@ static __always_inline void suspect_overlap(const struct probe *probe,
 {
     if (++connection->overlap_signs >= MAX_OVERLAP_SIGNS)
         frames_take_over(probe, connection, OVERLAP_SEEN);
+}
+
+/* Up to 71 minutes. */
+static __always_inline __u32 microseconds(__u64 ns)
+{
+    return ns / 1000 < ~0U ? ns / 1000 : ~0U;
 }
 
 static __always_inline void begin_request(const struct probe *probe, struct connection *connection,
@@ -43,9 +50,9 @@ static __always_inline void begin_request(const struct probe *probe, struct conn
     request->request_bytes = request->reply_bytes = request->brief_blocked =
         request->brief_runnable = 0;
     __u64 shaken = connection->handshake_end < ts ? connection->handshake_end : ts;
-    request->handshake_dur = connection->handshake_ts && shaken > connection->handshake_ts
-                                 ? shaken - connection->handshake_ts
-                                 : 0;
+    request->handshake_us = connection->handshake_ts && shaken > connection->handshake_ts
+                                ? microseconds(shaken - connection->handshake_ts)
+                                : 0;
     connection->handshake_ts = 0;
     connection->brief_at_read = probe->thread->wait.brief;
     connection->mount_at_read = request->event.vthread ? probe->thread->mount.from_ts : 0;
@@ -55,8 +62,7 @@ static __always_inline void begin_request(const struct probe *probe, struct conn
 
 static __always_inline void send_request(const struct probe *probe, struct ring_request *request)
 {
-    if (!probe_try_send_record(probe, request, sizeof *request, false))
-        probe_count_loss(probe, LOSS_RING_FULL);
+    lane_send(probe, request, sizeof *request);
     request->event.request.flags |= REQUEST_WAS_SENT;
 }
 
@@ -214,7 +220,8 @@ static __always_inline void note_prompt(const struct prompt *prompt, struct conn
                 : prompt->woken_ts <= read_ts)
         return;
     request->prompt_tid = by_read ? prompt->read_tid : prompt->woken_tid;
-    request->prompt_after = (by_read ? prompt->read_ts : prompt->woken_ts) - request->event.ts;
+    request->prompt_after_us =
+        microseconds((by_read ? prompt->read_ts : prompt->woken_ts) - request->event.ts);
 }
 
 static __noinline void extend_reply(const struct probe *probe, struct connection *connection,

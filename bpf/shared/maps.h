@@ -38,7 +38,7 @@ struct settings {
     __u32 pid_namespace; /* and its inode */
     __u32 cpus_per_ring;
     __u32 huge_order;
-    __u64 lane_size;     /* in events; a power of two */
+    __u64 lane_size;     /* in slots; a power of two */
     __u64 wake_sizes[2]; /* a ring that has filled to here wakes the recorder */
     __u64 page_cost_ns;  /* the stack budget: time that one copied page uses up */
     __u64 fault_threshold;
@@ -108,9 +108,10 @@ struct pmu_owner {
     __u32 pid, tid, serial;
 };
 
-/* Of a CPU's lane, in events since the start. */
+/* Of a CPU's lane, in slots since the start. A slot has the size of an event. */
 struct lane_ends {
     __u64 written_to, read_to;
+    __u64 is_being_written;
 };
 
 enum {

@@ -249,17 +249,23 @@ struct ring_request {
     struct ring_event event;
     __s64 writer_vthread;
     __u32 writer_tid, writer_serial;
-    __u64 request_bytes, reply_bytes, handshake_dur;
+    __u64 request_bytes, reply_bytes;
     __u64 brief_blocked, brief_runnable;
-    __u64 prompt_after; /* see bpf/lib/prompts.h */
-    __u32 prompt_tid;
-    __u32 sequence;               /* TCP's, at the end of the request */
+    __u32 handshake_us;
+    __u32 prompt_after_us, prompt_tid; /* see bpf/lib/prompts.h */
+    __u32 sequence;                    /* TCP's, at the end of the request */
     char line[REQUEST_LINE_SIZE]; /* its first bytes, for its route. They reach no recording. */
 };
 
+_Static_assert(sizeof(struct ring_request) % sizeof(struct ring_event) == 0,
+               "whole slots of a lane");
+
 enum {
-    MAX_RING_TEXT = 2048
+    MAX_RING_TEXT = 2048,
+    ROOM_OF_WAKER = sizeof(struct ring_event), /* these two are whole slots too */
+    ROOM_OF_LINKS = 2 * sizeof(struct ring_event),
 };
+_Static_assert(sizeof(struct wait_links) <= ROOM_OF_LINKS, "its room");
 
 struct ring_text {
     struct ring_event event;
@@ -274,8 +280,8 @@ static inline __u64 ring_text_room(const struct ring_event *event)
     __u64 size = event->kind == EVENT_TRACE ? event->trace.text_size
                  : is_frame                 ? event->frame.text_size
                  : flags & WAIT_HAS_PATH    ? MAX_RING_TEXT
-                 : flags & WAIT_HAS_LINKS   ? sizeof(struct wait_links)
-                 : flags & WAIT_HAS_WAKER   ? sizeof(struct waker)
+                 : flags & WAIT_HAS_LINKS   ? ROOM_OF_LINKS
+                 : flags & WAIT_HAS_WAKER   ? ROOM_OF_WAKER
                                             : 0;
     return size < MAX_RING_TEXT ? (size + 7) & ~7ULL : MAX_RING_TEXT;
 }

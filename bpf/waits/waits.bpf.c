@@ -21,7 +21,10 @@ enum {
 
 struct bare_wait {
     struct ring_event event;
-    struct wait_links links;
+    union {
+        struct wait_links links;
+        __u64 room[ROOM_OF_LINKS / sizeof(__u64)];
+    };
 };
 
 static __always_inline void fill_links(const struct probe *probe, struct wait_links *links)
@@ -41,17 +44,17 @@ static __always_inline void fill_links(const struct probe *probe, struct wait_li
 static __noinline void send_without_stack(const struct probe *probe, __u32 idle_site)
 {
     struct thread_state *thread = probe->thread;
-    struct bare_wait wait;
-    wait.event = probe_bare_event(probe, EVENT_WAIT, 0);
+    struct bare_wait wait = {.event = probe_bare_event(probe, EVENT_WAIT, 0), .room = {0}};
     wait.event.vthread = idle_site ? 0 : thread->wait.vthread;
     fill_wait(probe, &wait.event);
     fill_links(probe, &wait.links);
     wait.event.wait.site = idle_site;
     bool is_plain = idle_site && !thread->wait.parts[WAIT_RUN_QUEUE];
     wait.event.wait.flags |= is_plain ? WAIT_HAS_WAKER : WAIT_HAS_LINKS;
-    __u64 size = is_plain ? sizeof wait.event + sizeof wait.links.waker : sizeof wait;
-    if (!probe_try_send_record(probe, &wait, size, false))
-        probe_count_loss(probe, LOSS_RING_FULL);
+    if (is_plain)
+        lane_send(probe, &wait, sizeof wait.event + ROOM_OF_WAKER);
+    else
+        lane_send(probe, &wait, sizeof wait);
 }
 
 static __always_inline void give_up_on_stack(const struct probe *probe)
@@ -299,10 +302,12 @@ static __always_inline void send_wait(void *context, const struct probe *probe, 
     add_wait_signs(probe, &text->event);
     text->event.wait.site = site_if_usable(probe, site, ((struct wait_links *)text->bytes)->peer);
     /* A fault has a stack of its own. */
-    if (probe->thread->wait.is_in_fault || text->event.wait.site & SITE_IS_KNOWN)
+    if (!probe->thread->wait.is_in_fault && !(text->event.wait.site & SITE_IS_KNOWN))
+        probe_send_text_and_stack(context, probe, text, STACK_FREQUENT);
+    else if (text->event.wait.flags & WAIT_HAS_PATH)
         probe_send_text(probe, text);
     else
-        probe_send_text_and_stack(context, probe, text, STACK_FREQUENT);
+        lane_send(probe, text, sizeof(struct bare_wait));
 }
 
 /*

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "bpf/lib/lane.h"
 #include "bpf/lib/prompts.h"
 #include "bpf/lib/sockets.h"
 #include "bpf/lib/vthreads.h"
@@ -99,5 +100,5 @@ static __noinline void send_wakeup(const struct probe *probe, __u64 ts, __u64 du
     event.wakeup.lock = wait->blocker.lock;
     event.wakeup.system_call = system_call_of(probe->task);
     event.wakeup.is_idle = is_idle;
-    probe_send(probe, &event);
+    lane_send(probe, &event, sizeof event);
 }

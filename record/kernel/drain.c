@@ -101,7 +101,7 @@ static void empty_lane(const struct lane *lane, struct buffer *events)
 static void empty_rings(struct drain *drain)
 {
     struct batch *batch = &drain->filling;
-    /* Before the rings, which announce a thread before its faults and must get room too. */
+    /* Before the rings, which announce a thread before its events and must get room too. */
     for (size_t i = 0; i < drain->lanes.count && batch->events.size < MAX_PART_SIZE / 2; i++)
         empty_lane(&drain->lanes.items[(drain->first_ring / 2 + i) % drain->lanes.count],
                    &batch->events);

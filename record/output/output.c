@@ -35,6 +35,7 @@ struct open_source {
 };
 
 struct output {
+    struct buffer chunk;
     struct segments *segments; /* NULL if nothing is written */
     struct encoder *encoder;
     struct output_options options;
@@ -163,6 +164,7 @@ void output_free(struct output *output)
     thread_names_free(&output->thread_names);
     segments_free(output->segments);
     encoder_free(output->encoder);
+    buffer_free(&output->chunk);
     free(output);
 }
 
@@ -318,11 +320,10 @@ static int write_chunk(struct output *output, int64_t now, bool ends_segment)
         ENCODE(output->encoder, keep, .gap_follows = true);
 
     struct chunk_place place = {output->segment, now, output->trigger_ts};
-    struct buffer chunk = {0};
-    encoder_take_chunk(output->encoder, now, &chunk);
+    encoder_take_chunk(output->encoder, now, &output->chunk);
     output->chunk_ts = now;
     output->chunk_rows = output->trigger_ts = 0;
-    return segments_append(output->segments, place, &chunk);
+    return segments_append(output->segments, place, &output->chunk);
 }
 
 int output_flush_if_due(struct output *output, int64_t now)

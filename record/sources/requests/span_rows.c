@@ -1,6 +1,7 @@
 #include "record/sources/requests/span_rows.h"
 
 #include "bpf/requests/flags.h"
+#include "common/units.h"
 
 static struct encoder *encoder_of(const struct span_rows *rows)
 {
@@ -83,7 +84,7 @@ void span_rows_add_request(struct span_rows *rows, const struct event *event)
                    .connection = raw->request.connection,
                    .request_bytes = (int64_t)request->request_bytes,
                    .reply_bytes = (int64_t)request->reply_bytes,
-                   .handshake_dur = (int64_t)request->handshake_dur,
+                   .handshake_dur = request->handshake_us * MICROSECOND,
                    .undivided = (raw->request.flags & REQUEST_UNDIVIDED) != 0,
                    .brief_blocked = (int64_t)request->brief_blocked,
                    .brief_runnable = (int64_t)request->brief_runnable,
@@ -91,7 +92,7 @@ void span_rows_add_request(struct span_rows *rows, const struct event *event)
                    .protocol = protocol_of(raw->request.flags),
                    .open = openness_of(raw->request.flags),
                    .prompt_tid = request->prompt_tid,
-                   .prompt_after = request->prompt_tid ? (int64_t)request->prompt_after : 0,
+                   .prompt_after = request->prompt_tid ? request->prompt_after_us * MICROSECOND : 0,
                    .exchange = raw->request.reply_after ? exchange_of(request->sequence) : 0,
                    .route = raw->request.flags & REQUEST_HTTP
                                 ? route_of_line(&rows->routes, request, is_new)
