@@ -62,13 +62,23 @@ static int guard(void *context, int action, const char *table, const char *colum
     return raw_table_is(table) ? SQLITE_DENY : SQLITE_OK;
 }
 
+/* Between tables that are alike, SQLite moves the records without reading them. */
+static int fill_from(struct db *db, const char *twin)
+{
+    SCOPED(buffer) sql = {0};
+    buffer_printf(&sql, "SELECT 1 FROM %s", tidied(twin));
+    struct query *rows = db_query_text(db, buffer_text(&sql));
+    bool is_filled = query_next(rows);
+    TRY(query_end(rows));
+    sql.size = 0;
+    buffer_printf(&sql, "INSERT INTO %s SELECT * FROM %s", tidied(twin), twin);
+    return is_filled ? 0 : db_run_text(db, buffer_text(&sql));
+}
+
 int raw_tables_seal(struct db *db)
 {
-    /* Between tables that are alike, SQLite moves the records without reading them. */
-    SCOPED(buffer) sql = {0};
     for (size_t i = 0; i < COUNT_OF(twins); i++)
-        buffer_printf(&sql, "INSERT INTO %s SELECT * FROM %s;", tidied(twins[i]), twins[i]);
-    int error = db_run_text(db, buffer_text(&sql));
+        TRY(fill_from(db, twins[i]));
     sqlite3_set_authorizer(db->sqlite, guard, NULL);
-    return error;
+    return 0;
 }

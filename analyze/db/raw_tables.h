@@ -16,5 +16,5 @@ bool raw_table_is(const char *table);
 /* Makes the twins, once the tables of schema/tables.sql are there. */
 int raw_tables_create(struct db *db);
 
-/* Fills each table that has a twin from it, and from then on refuses any change to a raw table. */
+/* Fills each empty table that has a twin from it, and then refuses any change to a raw table. */
 int raw_tables_seal(struct db *db);

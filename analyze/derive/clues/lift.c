@@ -39,16 +39,18 @@ static bool starts_by(const void *delay, const void *ts)
     return ((const struct delay *)delay)->ts <= *(const int64_t *)ts;
 }
 
-static int64_t delayed_until(const struct delays *delays, int64_t ts)
+/* `count` delays start by `ts`. */
+static int64_t delayed_until(const struct delays *delays, size_t count, int64_t ts)
 {
-    size_t count = COUNT_LEADING(delays->list, &ts, starts_by);
     const struct delay *last = count ? &delays->list.items[count - 1] : NULL;
     return last ? last->before + MIN_OF(ts, last->end) - last->ts : 0;
 }
 
 struct presence delays_presence(const struct delays *delays)
 {
-    int64_t inside = delayed_until(delays, delays->to);
+    const struct delay *last =
+        delays->list.count ? &delays->list.items[delays->list.count - 1] : NULL;
+    int64_t inside = last ? last->before + last->end - last->ts : 0;
     return (struct presence){(double)inside, (double)(delays->to - delays->from - inside)};
 }
 
@@ -58,7 +60,10 @@ double presence_add(struct presence *sum, const struct delays *delays, int64_t t
     /* An instant, such as a sample, lasts a nanosecond. */
     double density = (double)amount / (double)(end + 1 - ts);
     int64_t from = MAX_OF(ts, delays->from), to = MAX_OF(MIN_OF(end, delays->to) + 1, from);
-    int64_t inside = delayed_until(delays, to) - delayed_until(delays, from);
+    size_t by_from = COUNT_LEADING(delays->list, &from, starts_by), by_to = by_from;
+    if (by_to < delays->list.count && delays->list.items[by_to].ts <= to)
+        by_to = COUNT_LEADING(delays->list, &to, starts_by);
+    int64_t inside = delayed_until(delays, by_to, to) - delayed_until(delays, by_from, from);
     sum->inside_ns += density * (double)inside;
     sum->outside_ns += density * (double)(to - from - inside);
     return density * (double)inside;

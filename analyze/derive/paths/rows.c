@@ -44,24 +44,14 @@ int path_rows_end(struct path_rows *rows, int error)
     return error;
 }
 
-static int64_t wait_id(struct path_rows *rows, uint32_t via);
-
-static void begin_row(struct path_rows *rows, struct inserter *to, const struct step *step)
-{
-    int64_t via_id = wait_id(rows, step->tie.via);
-    inserter_number(to, rows->request_id);
-    inserter_text(to, step->cause->name);
-    inserter_optional(to, step->stall_id);
-    inserter_optional(to, step->stack_id);
-    inserter_optional(to, step->client_span_id);
-    inserter_optional(to, step->actor.process >> 32);
-    inserter_optional(to, (uint32_t)step->actor.process);
-    inserter_optional(to, step->actor.thread_id);
-    inserter_optional(to, step->actor.vthread);
-    inserter_number(to, step->tie.inferred);
-    inserter_number(to, step->tie.behind);
-    inserter_optional(to, via_id);
-}
+/* The values of STEP_COLUMNS. */
+#define STEP_VALUES(rows, step, via_id) \
+    number_value((rows)->request_id), text_value((step)->cause->name), \
+        optional_value((step)->stall_id), optional_value((step)->stack_id), \
+        optional_value((step)->client_span_id), optional_value((step)->actor.process >> 32), \
+        optional_value((uint32_t)(step)->actor.process), optional_value((step)->actor.thread_id), \
+        optional_value((step)->actor.vthread), number_value((step)->tie.inferred), \
+        number_value((step)->tie.behind), optional_value(via_id)
 
 /* Only the waits that a row lies in are stored, each after the one around it. */
 static int64_t wait_id(struct path_rows *rows, uint32_t via)
@@ -69,11 +59,10 @@ static int64_t wait_id(struct path_rows *rows, uint32_t via)
     if (!via || rows->wait_ids.items[via - 1])
         return via ? rows->wait_ids.items[via - 1] : 0;
     const struct step *wait = &rows->steps->waits.items[via - 1];
-    begin_row(rows, rows->waits, wait);
-    inserter_number(rows->waits, ++rows->last_wait_id);
-    inserter_number(rows->waits, wait->from_ts);
-    inserter_number(rows->waits, wait->to_ts - wait->from_ts);
-    inserter_text(rows->waits, link_names[wait->tie.link]);
+    int64_t outer_id = wait_id(rows, wait->tie.via);
+    INSERT_ROW(rows->waits, STEP_VALUES(rows, wait, outer_id), number_value(++rows->last_wait_id),
+               number_value(wait->from_ts), number_value(wait->to_ts - wait->from_ts),
+               text_value(link_names[wait->tie.link]));
     return rows->wait_ids.items[via - 1] = rows->last_wait_id;
 }
 
@@ -104,23 +93,19 @@ void path_rows_add_parts(struct path_rows *rows, const struct served *request,
     for (size_t i = 0; i < parts->count; i++) {
         struct step *part = &parts->items[i].sum;
         widen(part, request);
-        begin_row(rows, rows->parts, part);
-        const int64_t numbers[] = {part->dur,   part->count, part->weight, part->from_ts,
-                                   part->to_ts, is_own,      is_root};
-        for (size_t j = 0; j < COUNT_OF(numbers); j++)
-            inserter_number(rows->parts, numbers[j]);
+        INSERT_ROW(rows->parts, STEP_VALUES(rows, part, wait_id(rows, part->tie.via)),
+                   number_value(part->dur), number_value(part->count), number_value(part->weight),
+                   number_value(part->from_ts), number_value(part->to_ts), number_value(is_own),
+                   number_value(is_root));
     }
 }
 
 static void add_step(void *context, const struct step *step, int64_t ts, int64_t dur)
 {
     struct path_rows *rows = context;
-    begin_row(rows, rows->path, step);
-    inserter_number(rows->path, rows->seq++);
-    inserter_number(rows->path, step->tie.depth);
-    inserter_number(rows->path, ts);
-    inserter_number(rows->path, dur);
-    inserter_text(rows->path, link_names[step->tie.link]);
+    INSERT_ROW(rows->path, STEP_VALUES(rows, step, wait_id(rows, step->tie.via)),
+               number_value(rows->seq++), number_value(step->tie.depth), number_value(ts),
+               number_value(dur), text_value(link_names[step->tie.link]));
 }
 
 void path_rows_add_path(struct path_rows *rows, const struct served *request, struct steps *steps)

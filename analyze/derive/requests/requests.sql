@@ -10,7 +10,7 @@ WHERE EXISTS (SELECT 1 FROM overlaps) AND recording_id << 32 | connection IN (SE
 
 DELETE FROM server_spans
 WHERE ts IS NULL
-   OR inferred AND recording_id << 32 | connection IN (SELECT key FROM overlapping)
+   OR EXISTS (SELECT 1 FROM overlaps) AND inferred AND recording_id << 32 | connection IN (SELECT key FROM overlapping)
       AND (reply_after IS NULL OR recording_id << 32 | connection IN (SELECT key FROM overlapping WHERE NOT keeps_spans))
    OR port = 0 AND thread_id IN (SELECT id FROM threads WHERE name = 'Attach Listener');
 

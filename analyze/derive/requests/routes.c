@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/db/bulk/inserter.h"
+#include "analyze/derive/requests/handled.h"
 #include "analyze/derive/requests/stack_methods.h"
 #include "common/idmap.h"
 #include "schema/routes.h"
@@ -214,5 +215,6 @@ int routes_finish(struct db *db)
     TRY(stack_methods_store(db));
     TRY(db_run(db, SQL, "find_handlers"));
     TRY(db_run(db, SQL, "split_ports"));
+    TRY(handled_requests_move(db));
     return db_run(db, SQL, "name");
 }

@@ -111,24 +111,20 @@ SELECT DISTINCT r.name, e.name, 'handler', route_id FROM entries AS e CROSS JOIN
 ORDER BY route_id, e.name;
 UPDATE routes SET handler = NULL WHERE id IN (SELECT route_id FROM entries);
 
-CREATE TEMP TABLE entry_routes (key INTEGER PRIMARY KEY, route);
-INSERT INTO entry_routes
-SELECT route_id << 32 | stack_id, h.id
+-- name: entry_routes
+-- This and the next three are for handled.c.
+SELECT each_row(:visitor, route_id, stack_id, h.id)
 FROM entries AS e JOIN routes AS h ON h.judged_as = e.route_id AND h.basis = 'handler' AND h.handler = e.name
 WHERE stack_id BETWEEN 0 AND 0xffffffff;
 
-CREATE TEMP TABLE handled_requests (id INTEGER PRIMARY KEY, route);
-INSERT INTO handled_requests
-SELECT request_id, route
-FROM (SELECT 1 FROM entries LIMIT 1)
-CROSS JOIN own_stacks
-CROSS JOIN request_rows AS r ON r.id = request_id
-CROSS JOIN entry_routes ON key = r.route_id << 32 | own_stacks.stack_id
-WHERE true
-ON CONFLICT DO UPDATE SET route = min(route, excluded.route);
+-- name: request_routes
+SELECT each_row(:visitor, id, route_id) FROM request_rows;
 
-UPDATE request_rows AS r SET route_id = (SELECT route FROM handled_requests WHERE id = r.id)
-WHERE id IN (SELECT id FROM handled_requests);
+-- name: own_stacks
+SELECT each_row(:visitor, request_id, stack_id) FROM own_stacks;
+
+-- name: set_handlers
+UPDATE request_rows SET route_id = handler_route(id) WHERE handler_route(id);
 
 -- name: name
 -- Each connection has its own numbers for fields from before the recording, and each recording has its

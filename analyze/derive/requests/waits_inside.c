@@ -19,30 +19,39 @@ struct step {
     };
 };
 
-struct steps {
-    struct spool *all;
-    struct idmap readers; /* of those requests. One too many does no harm */
+/* Only a reader that has both matters. One too many does no harm. */
+enum {
+    HAS_WAITS = 1,
+    HAS_REQUESTS_TOO,
 };
 
+struct steps {
+    struct spool *all;
+    struct idmap readers;
+};
+
+/* The waits come first. */
 static void add_step(void *context, const int64_t *row)
 {
     struct steps *steps = context;
     struct step step = {
         row[0], row[1], row[2], row[3], .id = row[4], .cause_id = row[5], .stack_id = row[6]};
-    if (!step.is_wait)
-        idmap_set(&steps->readers, (uint64_t)step.reader, 1);
-    if (idmap_get(&steps->readers, (uint64_t)step.reader))
-        spool_add(steps->all, &step);
+    if (!step.is_wait && !idmap_get(&steps->readers, (uint64_t)step.reader))
+        return;
+    idmap_set(&steps->readers, (uint64_t)step.reader, step.is_wait ? HAS_WAITS : HAS_REQUESTS_TOO);
+    spool_add(steps->all, &step);
 }
 
-static int store(struct db *db, struct spool *steps)
+static int store(struct db *db, const struct steps *steps)
 {
     struct inserter *rows =
         inserter_new(db, "waits_inside", "id, cause_id, stack_id, expects_reply");
     struct idmap outside = {0}; /* how many, by cause and stack */
     struct step request = {.end = INT64_MIN};
-    spool_rewind(steps);
-    for (const struct step *step; (step = spool_next(steps));) {
+    spool_rewind(steps->all);
+    for (const struct step *step; (step = spool_next(steps->all));) {
+        if (idmap_get(&steps->readers, (uint64_t)step->reader) != HAS_REQUESTS_TOO)
+            continue;
         uint64_t key = (uint64_t)step->cause_id << 32 | (uint32_t)step->stack_id;
         if (!step->is_wait) {
             request = *step;
@@ -70,12 +79,12 @@ static int store(struct db *db, struct spool *steps)
 int waits_inside_mark(struct db *db)
 {
     struct steps steps = {spool_new(sizeof(struct step), 4), {0}};
-    int error = query_visit(db_query(db, SQL, "held_requests"), add_step, &steps);
-    int64_t requests = spool_count(steps.all);
-    if (!error && requests)
-        error = query_visit(db_query(db, SQL, "idle_waits"), add_step, &steps);
-    if (!error && spool_count(steps.all) > requests &&
-        !(error = db_run(db, SQL, "begin_waits_inside")) && !(error = store(db, steps.all)))
+    int error = query_visit(db_query(db, SQL, "idle_waits"), add_step, &steps);
+    int64_t waits = spool_count(steps.all);
+    if (!error && waits)
+        error = query_visit(db_query(db, SQL, "held_requests"), add_step, &steps);
+    if (!error && spool_count(steps.all) > waits &&
+        !(error = db_run(db, SQL, "begin_waits_inside")) && !(error = store(db, &steps)))
         error = db_run(db, SQL, "mark_waits_inside");
     idmap_free(&steps.readers);
     return spool_end(steps.all, error);

@@ -19,6 +19,7 @@ enum {
 
 struct target {
     struct inserter *inserter;
+    struct inserter *tidied; /* of a twin's table; to write both costs less than to copy one */
     struct buffer columns;
     bool holds_state;
     bool is_amount[MAX_COLUMNS];
@@ -53,6 +54,7 @@ void rows_free(struct rows *rows)
         return;
     for (size_t i = 0; i < COUNT_OF(rows->targets); i++) {
         inserter_free(rows->targets[i].inserter);
+        inserter_free(rows->targets[i].tidied);
         buffer_free(&rows->targets[i].columns);
     }
     intern_free(&rows->labels);
@@ -96,8 +98,10 @@ static int open_target(struct pages *pages, const struct row_type *type, struct 
     buffer_append_text(&target->columns, "recording_id");
     if (error || target->holds_state)
         return error ? error : open_staging(db, type, target);
-    target->inserter =
-        inserter_new_bulk(pages, raw_table_for(type->table), buffer_text(&target->columns));
+    const char *raw = raw_table_for(type->table), *columns = buffer_text(&target->columns);
+    target->inserter = inserter_new_bulk(pages, raw, columns);
+    if (strcmp(raw, type->table) != 0)
+        target->tidied = inserter_new_bulk(pages, type->table, columns);
     return 0;
 }
 
@@ -212,6 +216,8 @@ int rows_add(struct rows *rows, const struct block *block, const struct block_or
         for (size_t row = 0; row < count; row++) {
             const struct value *values = rows->slice[row];
             inserter_row(target->inserter, values);
+            if (target->tidied)
+                inserter_row(target->tidied, values);
             if (stack >= 0)
                 rows->watcher->row(rows->watcher->context, type, values,
                                    stacks_traits(rows->stacks, values[stack].number));
@@ -235,7 +241,9 @@ int rows_finish(struct rows *rows, int error)
     for (size_t i = 0; i < COUNT_OF(rows->targets); i++) {
         if (rows->targets[i].inserter)
             error = inserter_end(rows->targets[i].inserter, error);
-        rows->targets[i].inserter = NULL;
+        if (rows->targets[i].tidied)
+            error = inserter_end(rows->targets[i].tidied, error);
+        rows->targets[i].inserter = rows->targets[i].tidied = NULL;
     }
     if (error)
         return error;
