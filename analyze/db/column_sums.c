@@ -29,22 +29,22 @@ static void add_cell(struct column_sums *sums, struct column_cell more)
     cell->max = MAX_OF(cell->max, more.max);
 }
 
-void column_sums_add(struct column_sums *sums, const struct time_columns *columns, int64_t ts,
-                     int64_t total, int64_t count)
+int time_column_of(const struct time_columns *columns, int64_t ts)
 {
-    if (!columns->count || count <= 0)
-        return;
-    int64_t column =
-        MIN_OF(MAX_OF(add_saturating(ts, -columns->start), 0) / columns->width, columns->count - 1);
-    total = MAX_OF(total, 0);
-    int64_t each = count == 1 ? total : total / count;
-    add_cell(sums, (struct column_cell){column * BUCKETS + bucket_of(each), count, total, each});
+    if (!columns->count)
+        return NO_COLUMN;
+    return (int)MIN_OF(MAX_OF(add_saturating(ts, -columns->start), 0) / columns->width,
+                       columns->count - 1);
 }
 
-void column_sums_merge(struct column_sums *sums, const struct column_sums *more)
+void column_sums_add(struct column_sums *sums, int column, int64_t total, int64_t count)
 {
-    for (size_t i = 0; i < more->cells.count; i++)
-        add_cell(sums, more->cells.items[i]);
+    if (column == NO_COLUMN || count <= 0)
+        return;
+    total = MAX_OF(total, 0);
+    int64_t each = count == 1 ? total : total / count;
+    add_cell(sums,
+             (struct column_cell){(int64_t)column * BUCKETS + bucket_of(each), count, total, each});
 }
 
 static int by_key(const void *left, const void *right)
@@ -85,7 +85,8 @@ static void step(sqlite3_context *call, int count, sqlite3_value **values)
     (void)count;
     struct column_sums *sums = sqlite3_aggregate_context(call, sizeof *sums);
     if (sums && sqlite3_value_type(values[0]) != SQLITE_NULL)
-        column_sums_add(sums, sqlite3_user_data(call), sqlite3_value_int64(values[0]),
+        column_sums_add(sums,
+                        time_column_of(sqlite3_user_data(call), sqlite3_value_int64(values[0])),
                         sqlite3_value_int64(values[1]), sqlite3_value_int64(values[2]));
 }
 

@@ -17,6 +17,13 @@ struct time_columns {
     int count;
 };
 
+enum {
+    NO_COLUMN = -1
+};
+
+/* The nearest to `ts`, if there are any. */
+int time_column_of(const struct time_columns *columns, int64_t ts);
+
 struct column_cell {
     int64_t key, count, total, max;
 };
@@ -28,9 +35,7 @@ struct column_sums {
 };
 
 /* `total` is that of `count` events. */
-void column_sums_add(struct column_sums *sums, const struct time_columns *columns, int64_t ts,
-                     int64_t total, int64_t count);
-void column_sums_merge(struct column_sums *sums, const struct column_sums *more);
+void column_sums_add(struct column_sums *sums, int column, int64_t total, int64_t count);
 
 /* Frees the sums. The caller frees the text, which is NULL if there are none. */
 char *column_sums_end(struct column_sums *sums);

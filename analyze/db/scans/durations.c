@@ -89,7 +89,7 @@ void packed_durations_add(struct packed_durations *packed, int64_t dur)
     bytes->size = (size_t)(at - bytes->bytes);
 }
 
-static void rank(struct ranking *ranking, int64_t dur)
+void ranking_add(struct ranking *ranking, int64_t dur)
 {
     if (dur < ranking->counted_below) {
         ranking->counts[dur]++;
@@ -107,19 +107,8 @@ struct ranking ranking_start(struct durations first, int64_t expected)
                               .rest = first};
     ranking.rest.count = 0; /* it is refilled from itself, and so never grows */
     for (size_t i = 0; i < first.count; i++)
-        rank(&ranking, first.items[i]);
+        ranking_add(&ranking, first.items[i]);
     return ranking;
-}
-
-void ranking_add(struct ranking *ranking, const struct packed_durations *packed)
-{
-    const uint8_t *at = packed->bytes.bytes;
-    for (int64_t i = 0; i < packed->count; i++) {
-        int64_t dur = *at & 0x7f;
-        for (int shift = 7; *at++ & 0x80; shift += 7)
-            dur |= (int64_t)(*at & 0x7f) << shift;
-        rank(ranking, dur);
-    }
 }
 
 int64_t ranking_percentile(const struct ranking *ranking, int64_t millionths)

@@ -46,6 +46,15 @@ struct packed_durations {
 
 void packed_durations_add(struct packed_durations *packed, int64_t dur);
 
+/* Takes the duration that starts at `*at`. */
+static inline int64_t packed_durations_next(const uint8_t **at)
+{
+    int64_t dur = **at & 0x7f;
+    for (int shift = 7; *(*at)++ & 0x80; shift += 7)
+        dur |= (int64_t)(**at & 0x7f) << shift;
+    return dur;
+}
+
 /* Durations to be ranked. Where they are many, the short ones are only counted, value by value. */
 struct ranking {
     int64_t *counts; /* of each duration under `counted_below` */
@@ -55,7 +64,7 @@ struct ranking {
 
 /* Takes over `first`. `expected` is about how many there will be in all. */
 struct ranking ranking_start(struct durations first, int64_t expected);
-void ranking_add(struct ranking *ranking, const struct packed_durations *packed);
+void ranking_add(struct ranking *ranking, int64_t dur);
 
 /* As durations_percentile(), once `rest` is sorted. */
 int64_t ranking_percentile(const struct ranking *ranking, int64_t millionths);

@@ -77,10 +77,14 @@ static size_t place_of_owner(struct reader *reader, struct series *series, int64
     return series->stack_set;
 }
 
-static void add_to(const struct reader *reader, struct fault_set *set, const int64_t *row)
+static void add_to(struct fault_set *set, int64_t dur, int column)
 {
-    packed_durations_add(&set->durations, row[DUR]);
-    column_sums_add(&set->sums, reader->columns, row[TS], row[DUR], 1);
+    packed_durations_add(&set->durations, dur);
+    struct fault_run *last = set->runs.count ? &set->runs.items[set->runs.count - 1] : NULL;
+    if (last && last->column == column && last->count < UINT32_MAX)
+        last->count++;
+    else
+        *ARRAY_PUSH(set->runs) = (struct fault_run){column, 1};
 }
 
 static void add_fault(void *context, const int64_t *row)
@@ -95,12 +99,13 @@ static void add_fault(void *context, const int64_t *row)
     size_t place =
         place_of(&times->by_thread, &series->regions, row[REGION],
                  (int64_t[FAULT_KEYS]){series_cause(series->key), thread_id, row[REGION]});
-    add_to(reader, &times->by_thread.items[place], row);
+    int column = time_column_of(reader->columns, row[TS]);
+    add_to(&times->by_thread.items[place], row[DUR], column);
     if (!reader->with_stacks)
         return;
     place = !row[STACK] && row[DUR] < series->threshold ? place_of_owner(reader, series, row[TS])
                                                         : place_of_stack(reader, row[STACK]);
-    add_to(reader, &times->by_stack.items[place], row);
+    add_to(&times->by_stack.items[place], row[DUR], column);
 }
 
 static int load_owners(struct db *db, struct reader *reader)
@@ -137,7 +142,7 @@ static void free_sets(struct fault_sets *sets)
 {
     for (size_t i = 0; i < sets->count; i++) {
         buffer_free(&sets->items[i].durations.bytes);
-        column_sums_free(&sets->items[i].sums);
+        free(sets->items[i].runs.items);
     }
     free(sets->items);
 }

@@ -15,10 +15,16 @@ enum fault_key {
     FAULT_KEYS,
 };
 
+/* So many faults in a row fell in that column of the page's charts. */
+struct fault_run {
+    int32_t column;
+    uint32_t count;
+};
+
 struct fault_set {
     int64_t ids[FAULT_KEYS]; /* 0 where unknown */
     struct packed_durations durations;
-    struct column_sums sums;
+    ARRAY(struct fault_run) runs; /* of all of them, in their order */
 };
 
 struct fault_sets {

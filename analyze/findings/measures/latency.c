@@ -61,7 +61,7 @@ static void collect(struct db *db, struct collection *collection, uint32_t group
     struct members *members = &collection->groups.items[group - 1];
     members->total_ns = add_saturating(members->total_ns, MAX_OF(dur, 0));
     durations_add(&members->list, dur);
-    column_sums_add(&members->sums, &db->columns, ts, dur, 1);
+    column_sums_add(&members->sums, time_column_of(&db->columns, ts), dur, 1);
 }
 
 /* The group of an id, which is named when it is first met. */
@@ -146,15 +146,27 @@ int latency_bucket(int64_t ns)
     return 63 - __builtin_clzll((uint64_t)ns | 1);
 }
 
+static void add_faults(const struct fault_set *set, struct ranking *ranking,
+                       struct column_sums *sums)
+{
+    const uint8_t *packed = set->durations.bytes.bytes;
+    for (size_t i = 0; i < set->runs.count; i++) {
+        struct fault_run run = set->runs.items[i];
+        while (run.count--) {
+            int64_t dur = packed_durations_next(&packed);
+            ranking_add(ranking, dur);
+            column_sums_add(sums, run.column, dur, 1);
+        }
+    }
+}
+
 static void measure(struct members *members, struct latency_group *group)
 {
     int64_t count = (int64_t)members->list.count + members->fault_count;
     SCOPED(ranking) ranking = ranking_start(members->list, count);
     members->list = (struct durations){0};
-    for (size_t i = 0; i < members->faults.count; i++) {
-        ranking_add(&ranking, &members->faults.items[i]->durations);
-        column_sums_merge(&members->sums, &members->faults.items[i]->sums);
-    }
+    for (size_t i = 0; i < members->faults.count; i++)
+        add_faults(members->faults.items[i], &ranking, &members->sums);
     durations_sort(&ranking.rest);
     *group = (struct latency_group){
         .key = xstrdup(members->key),
