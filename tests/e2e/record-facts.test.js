@@ -28,6 +28,21 @@ recorderTest('a process has its quota period and its limit on locking as facts',
   for (const [key, value] of Object.entries(expected)) assert.equal(facts[key], value, key);
 }, !command && 'needs a cgroup with a CPU quota');
 
+recorderTest('a recording has the share of CPU time that a hypervisor took', async (t) => {
+  const workload = await startWorkload(t, native('storm'));
+  const stat = path.join(scratch(), 'stat');
+  fs.writeFileSync(stat, 'cpu  1000 0 500 9000 70 0 0 300 0 0\n');
+  const recording = path.join(scratch(), 'run');
+  const inNamespace = ['-m', 'sh', '-c', 'mount --bind "$0" /proc/stat && exec "$@"', stat];
+  const recorder = start(t, 'unshare', [...inNamespace, stallrec, '-e', 'cpu', '-o', recording, '-p', String(workload.pid)]);
+  await until('the first chunk', () => fs.existsSync(path.join(recording, '000001.stall')));
+  fs.writeFileSync(stat, 'cpu  1050 5 520 9900 99 2 3 320 40 0\n');
+  process.kill(recorder.pid, 'SIGINT');
+  await recorder.wait();
+  assert.equal(factsOf(recording)['cpu.stolen_percent'], '20');
+  assert.match(view('summary', recording, '--all').replace(/\s+/g, ' '), /A hypervisor took 20% of the CPU time that a host wanted/);
+});
+
 recorderTest('a recording has its own cost, and the CPU time of its target', async (t) => {
   const workload = await startWorkload(t, native('storm'));
   const cpuNs = () => parseInt(fs.readFileSync(`/proc/${workload.pid}/schedstat`, 'utf8'));

@@ -43,7 +43,7 @@ FROM (SELECT key, value
         AND key NOT GLOB 'recorder.*' AND key NOT GLOB 'process.*'
         AND key NOT GLOB 'jvm.safepoint*' AND key NOT GLOB 'faults.*'
         AND key NOT GLOB '*.beside_heap_bytes'
-        AND key NOT IN ('cgroup.path', 'cpu.skipped_ticks', 'jvm.heap_live_bytes')
+        AND key NOT IN ('cgroup.path', 'cpu.skipped_ticks', 'cpu.stolen_percent', 'jvm.heap_live_bytes')
       UNION
       SELECT 'kernel.release', kernel FROM recordings WHERE kernel NOT NULL
       ORDER BY 1, 2)

@@ -159,6 +159,7 @@ FROM (SELECT count(*) AS stacks,
 SELECT (SELECT min(complete) FROM recordings) AS complete,
        (SELECT total(value) AS n FROM facts WHERE key = 'faults.prefaulted' HAVING n >= 1) AS untimed_pages,
        (SELECT total(value) AS n FROM facts WHERE key = 'cpu.skipped_ticks' HAVING n >= 1) AS skipped_ticks,
+       (SELECT max(CAST(value AS INTEGER)) AS n FROM facts WHERE key = 'cpu.stolen_percent' HAVING n > 0) AS stolen,
        (SELECT max(CAST(value AS INTEGER)) AS n FROM facts
         WHERE key = 'recorder.stopped_at_free_bytes' HAVING n > 0) AS kept_free;
 
