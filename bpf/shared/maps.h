@@ -121,7 +121,7 @@ enum {
 /* An element for each CPU, in a memory-mapped array. The counts only rise. */
 struct cpu_counters {
     __u64 unchecked_bytes[2]; /* sent to each of its rings since it looked how full that is */
-    __u64 has_pending_wait;   /* of the thread that it runs */
+    __s64 settled_task;       /* the last seen to get this CPU, unless a wait of its is pending */
     __u64 runtime_at_switch;  /* that task's CPU time so far, as it got the CPU */
     __u64 budget_used_until;
     __u64 wakes_used_until, cpu_waits_used_until; /* see take_turn() */

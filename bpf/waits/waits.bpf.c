@@ -113,7 +113,6 @@ static __noinline void end_unseen_wait(const struct probe *probe, __u64 now)
     note_unseen_wake(wait, ts);
     wait->is_pending =
         end_wait(probe, ts > wait->woken_ts && ts < now ? ts : wait->woken_ts, false);
-    wait->system_call = -1;
     probe->thread->rival.dur = 0;
     if (!wait->is_blocked)
         wait->waker = (struct waker){0};
@@ -123,8 +122,10 @@ static __always_inline void leave_cpu(const struct probe *probe, __u64 now, bool
 {
     struct thread_state *thread = probe->thread;
     struct wait_state *wait = &thread->wait;
-    if (wait->off_ts > ON_CPU)
+    if (wait->off_ts > ON_CPU) {
         end_unseen_wait(probe, now);
+        wait->system_call = -1;
+    }
     if (wait->is_pending) {
         give_up_on_stack(probe);
         probe_count_loss(probe, LOSS_STACK_MISSED);
@@ -214,7 +215,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
     bool is_targets = probe_focus(&probe, next);
     if (is_targets)
         take_cpu(&probe, now ? now : bpf_ktime_get_ns());
-    probe.counters->has_pending_wait = is_targets && probe.thread->wait.is_pending;
+    probe.counters->settled_task = is_targets && probe.thread->wait.is_pending ? -1 : next->pid;
     return 0;
 }
 
@@ -324,13 +325,19 @@ static __always_inline bool is_thinned(const struct probe *probe)
                       CPU_WAIT_PERIOD_NS, CPU_WAIT_BURST);
 }
 
+/* This also runs after a switch that no program saw, and then ends the wait itself. */
 static __always_inline int resume(void *context)
 {
     PROBE(probe);
-    if (!probe_find_maps(&probe, SOURCE_WAITS) || !probe.counters->has_pending_wait)
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!probe_find_maps(&probe, SOURCE_WAITS) || probe.counters->settled_task == task->pid)
         return 0;
     probe_start_clock(&probe, SOURCE_WAITS);
-    if (!probe_focus(&probe, bpf_get_current_task_btf()) || !probe.thread->wait.is_pending)
+    if (!probe_focus(&probe, task))
+        return 0;
+    if (probe.thread->wait.off_ts > ON_CPU && !probe.settings->wakes_unseen)
+        end_unseen_wait(&probe, bpf_ktime_get_ns());
+    if (!probe.thread->wait.is_pending)
         return 0;
     probe.thread->wait.is_pending = false;
     __u32 site = site_of(&probe);

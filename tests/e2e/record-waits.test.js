@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { throttledTime, withCpuQuota } from '../lib/cgroup.js';
-import { findJdk } from '../lib/jdks.js';
+import { anyJdk, findJdk } from '../lib/jdks.js';
 import { assertAtLeast, assertNear, attach, java, jvmTest, recordSteps, recorderTest, startWorkload } from '../lib/record.js';
 import { full, output, scratch, sql, sqlValue, start, until, view } from '../lib/run.js';
 import { loadTomcat, startTomcat, whyNoTomcat } from '../lib/tomcat.js';
@@ -76,6 +76,17 @@ jvmTest('I/O under the threshold is summed with its stack, but not the wait for 
   assert.ok(timeIn(recording, tid, '*') <= 1.1 * nanos && brief.ns >= brief.waits * 250e3, 'no more than its clock, and no less than its peer took');
   assert.equal(sqlValue(recording, 'SELECT count(*) FROM waits WHERE dur < 1e6 AND NOT unmounted AND tid = ' + tid), 0);
 }, 17);
+
+// On some virtual machines, no program runs at one switch in a few thousand.
+recorderTest('each of 50,000 waits has its stack', async (t) => {
+  const { recording } = await recordSteps(t, java(anyJdk(), 'Naps'), ['crowd starter'], ['--stack-budget', '1G']);
+  const [waits] = sql(recording, `
+    SELECT total(method = 'workloads.Naps.doze') AS named, total(stack_id IS NULL) AS bare
+    FROM waits LEFT JOIN stacks ON stacks.id = stack_id
+    WHERE cause <> 'run_queue' AND thread_id IN (SELECT id FROM threads WHERE name = 'dozer')`);
+  assertNear(waits.named, 50_000, 0.01, 'waits');
+  assert.equal(waits.bare, 0);
+}, !full && 'only in make test-full');
 
 jvmTest('a CPU quota shows as throttled, as cpu.stat has it', async (t, jdk) => {
   const command = withCpuQuota(40, ['taskset', '-c', '0', ...java(jdk, 'Stops', { flags: ['-Xint'] })]);
