@@ -1,4 +1,5 @@
 /* Follows the target's processes and threads. This object also creates the shared maps. */
+#include "bpf/lib/loops.h"
 #include "bpf/lib/vthreads.h"
 
 /* Run once by the recorder itself, which cannot learn the depth of its PID namespace otherwise. */

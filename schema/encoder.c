@@ -7,6 +7,7 @@
 #include "common/intern.h"
 
 enum {
+    BLOCK_ROWS = MAX_BLOCK_ROWS / 2, /* All would take megabytes more memory, for 2% less disk. */
     FULL_CHUNK_SIZE = 1 << 20,
     FULL_SEGMENT_IDS = 300000,
     FULL_SEGMENT_TEXT = 8 << 20,
@@ -21,7 +22,7 @@ struct frame_key {
 struct pending_column {
     uint32_t last_text; /* most rows repeat it */
     /* With some more, or a row's values would all compete for one set of the cache. */
-    int64_t values[MAX_BLOCK_ROWS + 8];
+    int64_t values[BLOCK_ROWS + 8];
 };
 
 struct pending {
@@ -202,7 +203,7 @@ static void add_values(struct encoder *encoder, const struct row_type *type, con
     struct pending *pending = pending_of(encoder, type);
     for (size_t i = 0, row = pending->row_count; i < count; i++)
         pending->columns[i].values[row] = values[i];
-    if (++pending->row_count == MAX_BLOCK_ROWS)
+    if (++pending->row_count == BLOCK_ROWS)
         close_blocks(encoder);
 }
 

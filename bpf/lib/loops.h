@@ -13,9 +13,9 @@ struct {
     __uint(max_entries, MAX_LOOP_STEPS);
     __type(key, __u32);
     __type(value, __u8);
-} loop_steps SEC(".maps");
+} shared_steps SEC(".maps");
 
 /* The parameters of a step. It returns 1 to end the loop. */
 #define LOOP_STEP(context) void *map_, const __u32 *index, void *value_, context
 
-#define LOOP(step, ...) bpf_for_each_map_elem(&loop_steps, step, __VA_ARGS__, 0)
+#define LOOP(step, ...) bpf_for_each_map_elem(&shared_steps, step, __VA_ARGS__, 0)

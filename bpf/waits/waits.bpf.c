@@ -27,6 +27,23 @@ struct bare_wait {
     };
 };
 
+/*
+ * The record of a wait that gets a stack. A program never runs twice at once on a CPU, but the
+ * second that some kernels need can run while the first is preempted.
+ */
+enum wake_program {
+    MAIN_PROGRAM,
+    SECOND_PROGRAM,
+    WAKE_PROGRAM_COUNT
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, WAKE_PROGRAM_COUNT);
+    __type(key, __u32);
+    __type(value, struct ring_text);
+} wait_texts SEC(".maps");
+
 static __always_inline void fill_links(const struct probe *probe, struct wait_links *links)
 {
     const struct thread_state *thread = probe->thread;
@@ -291,9 +308,10 @@ static __noinline void describe_wait(const struct probe *probe, struct ring_text
 }
 
 /* Its thread has run no user code since the wait, so its stack is as it was. */
-static __always_inline void send_wait(void *context, const struct probe *probe, __u32 site)
+static __always_inline void send_wait(void *context, const struct probe *probe, __u32 site,
+                                      __u32 program)
 {
-    struct ring_text *text = probe_kept_text(probe);
+    struct ring_text *text = bpf_map_lookup_elem(&wait_texts, &program);
     if (!text)
         return;
     fill_links(probe, (struct wait_links *)text->bytes);
@@ -326,7 +344,7 @@ static __always_inline bool is_thinned(const struct probe *probe)
 }
 
 /* This also runs after a switch that no program saw, and then ends the wait itself. */
-static __always_inline int resume(void *context)
+static __always_inline int resume(void *context, enum wake_program program)
 {
     PROBE(probe);
     struct task_struct *task = bpf_get_current_task_btf();
@@ -347,7 +365,7 @@ static __always_inline int resume(void *context)
         give_up_on_stack(&probe);
         probe_count_loss(&probe, LOSS_STACK_THINNED);
     } else {
-        send_wait(context, &probe, site);
+        send_wait(context, &probe, site, program);
     }
     return 0;
 }
@@ -355,13 +373,13 @@ static __always_inline int resume(void *context)
 SEC("tp_btf/sched_exit_tp")
 int on_scheduler_exit(__u64 *arguments)
 {
-    return resume(arguments);
+    return resume(arguments, MAIN_PROGRAM);
 }
 
 SEC("fexit/schedule")
 int on_schedule_return(__u64 *arguments)
 {
-    return resume(arguments);
+    return resume(arguments, MAIN_PROGRAM);
 }
 
 /*
@@ -371,11 +389,11 @@ int on_schedule_return(__u64 *arguments)
 SEC("fentry/switch_fpu_return")
 int on_return_to_user(__u64 *arguments)
 {
-    return resume(arguments);
+    return resume(arguments, SECOND_PROGRAM);
 }
 
 SEC("tp_btf/sys_exit")
 int on_system_call_exit(__u64 *arguments)
 {
-    return resume(arguments);
+    return resume(arguments, MAIN_PROGRAM);
 }

@@ -35,7 +35,6 @@ struct open_source {
 };
 
 struct output {
-    struct buffer chunk;
     struct segments *segments; /* NULL if nothing is written */
     struct encoder *encoder;
     struct output_options options;
@@ -164,7 +163,6 @@ void output_free(struct output *output)
     thread_names_free(&output->thread_names);
     segments_free(output->segments);
     encoder_free(output->encoder);
-    buffer_free(&output->chunk);
     free(output);
 }
 
@@ -320,10 +318,11 @@ static int write_chunk(struct output *output, int64_t now, bool ends_segment)
         ENCODE(output->encoder, keep, .gap_follows = true);
 
     struct chunk_place place = {output->segment, now, output->trigger_ts};
-    encoder_take_chunk(output->encoder, now, &output->chunk);
+    struct buffer chunk = {0};
+    encoder_take_chunk(output->encoder, now, &chunk);
     output->chunk_ts = now;
     output->chunk_rows = output->trigger_ts = 0;
-    return segments_append(output->segments, place, &output->chunk);
+    return segments_append(output->segments, place, &chunk);
 }
 
 int output_flush_if_due(struct output *output, int64_t now)

@@ -52,8 +52,6 @@ struct segments {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct queued *first, **last;
-    struct buffer
-        spare; /* a chunk that has been written, whose pages need not be faulted in again */
     size_t backlog;
     bool finishing, is_out_of_room;
     uint64_t segment, segment_size; /* the newest, with its queued chunks at their full size */
@@ -218,8 +216,7 @@ static void *run(void *context)
             segments->segment_size += segments->frame.size - item->chunk.size;
         segments->backlog -= item->chunk.size;
         segments->is_out_of_room |= room - (int64_t)segments->backlog < segments->min_free;
-        buffer_free(&segments->spare);
-        segments->spare = item->chunk;
+        buffer_free(&item->chunk);
         free(item);
         pthread_cond_signal(&segments->changed);
     }
@@ -274,10 +271,9 @@ int segments_append(struct segments *segments, struct chunk_place place, struct 
     struct queued *item = xcalloc(1, sizeof *item);
     item->place = place;
     item->chunk = *chunk;
+    *chunk = (struct buffer){0};
 
     pthread_mutex_lock(&segments->lock);
-    *chunk = segments->spare;
-    segments->spare = (struct buffer){0};
     *segments->last = item;
     segments->last = &item->next;
     segments->backlog += item->chunk.size;
@@ -382,7 +378,6 @@ void segments_free(struct segments *segments)
         rmdir(segments->path);
     compressor_free(segments->compressor);
     buffer_free(&segments->frame);
-    buffer_free(&segments->spare);
     free(segments->keep.segments.items);
     free(segments->message);
     free(segments->path);

@@ -23,8 +23,7 @@ struct chunk_place {
     int64_t trigger_ts; /* if not 0, the segments around the time from then to now are saved */
 };
 
-/* Takes the memory of `chunk` in exchange for other, and never waits. Fails if an earlier write
- * has. */
+/* Takes over the memory of `chunk`, and never waits. Fails if an earlier write has. */
 int segments_append(struct segments *segments, struct chunk_place place, struct buffer *chunk);
 
 /* Waits until what was appended is written, but at most a second. Fails if a write has. */
