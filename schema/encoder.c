@@ -7,7 +7,7 @@
 #include "common/intern.h"
 
 enum {
-    BLOCK_ROWS = MAX_BLOCK_ROWS / 2, /* All would take megabytes more memory, for 2% less disk. */
+    BLOCK_ROWS = MAX_BLOCK_ROWS / 4, /* All would take megabytes more memory, for 3% less disk. */
     FULL_CHUNK_SIZE = 1 << 20,
     FULL_SEGMENT_IDS = 300000,
     FULL_SEGMENT_TEXT = 8 << 20,

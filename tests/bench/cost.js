@@ -37,9 +37,9 @@ function clocks(recorder, target) {
  * `target`, `probes` and `recorder`, and the latter's threads `main`, `drain` and `disk`. `ever` has
  * its threads that ended too, but coarsely, and `earlier` is what it had used before.
  */
-export async function costOf(bench, workload, args, seconds, settlingSeconds) {
+export async function costOf(bench, workload, args, seconds, settlingSeconds, program) {
   const clock = await startWorkload(bench, [path.join(build, 'tests/bench/program_clock')]);
-  const watch = await attach(bench, workload, args);
+  const watch = await attach(bench, workload, args, program);
   await sleep(settlingSeconds);
   const before = clocks(watch.recorder.pid, workload.pid);
   await sleep(seconds);

@@ -6,6 +6,7 @@ import { pagesOfShapes, saturate, warmTomcat } from './service.js';
 
 const SECONDS = 10;
 const SETTLING_SECONDS = 4;
+const released = process.env.RELEASED_STALLREC;
 
 async function underLoad(bench, page, args, settling = SETTLING_SECONDS) {
   const endLoad = saturate(bench, page);
@@ -19,6 +20,20 @@ async function underLoad(bench, page, args, settling = SETTLING_SECONDS) {
     rate: value('SELECT count(*) * 1e9 / (SELECT dur FROM recordings) FROM requests'),
     told: fact('probe_ns') / fact('target_cpu_ns'),
   };
+}
+
+/** The host's speed drifts by more than a release differs from the last, so the two take turns. */
+async function compareWithRelease(bench, page) {
+  const row = { work: 'CPU share of the default sources', peer: 'the last release' };
+  if (!released) return bench.row({ ...row, unavailable: "set RELEASED_STALLREC to that release's program" });
+  const endLoad = saturate(bench, page);
+  const share = (program) => async () => {
+    const cost = await costOf(bench, page, [], SECONDS / 2, SETTLING_SECONDS, program);
+    return (cost.probes + cost.recorder) / cost.target;
+  };
+  const shares = await rounds(9, { ours: share(), theirs: share(released) });
+  await endLoad();
+  bench.row({ ...row, unit: 'share', ...shares, target: 1 });
 }
 
 function detailRows(bench, costs) {
@@ -41,6 +56,7 @@ export default async function (bench) {
   bench.row({ work: '… the probes, as the recording states it', unit: 'share', ours: each(usual, 'told') });
   bench.row(costRow('In the first 10 s of recording', first, 0.05, (cost) => cost.ever));
   bench.row(costRow('… with what it took to start', first, 0.05, (cost) => cost.earlier + cost.ever));
+  await compareWithRelease(bench, page);
   for (const other of others) {
     const { costs } = await rounds(5, { costs: () => underLoad(bench, other, []) });
     bench.row(costRow(`CPU of probes and recorder, with ${other.shape}`, costs, 0.025));
