@@ -48,9 +48,7 @@ static int64_t delayed_until(const struct delays *delays, size_t count, int64_t 
 
 struct presence delays_presence(const struct delays *delays)
 {
-    const struct delay *last =
-        delays->list.count ? &delays->list.items[delays->list.count - 1] : NULL;
-    int64_t inside = last ? last->before + last->end - last->ts : 0;
+    int64_t inside = delayed_until(delays, delays->list.count, delays->to);
     return (struct presence){(double)inside, (double)(delays->to - delays->from - inside)};
 }
 

@@ -8,7 +8,7 @@ struct move {
     uint32_t from, to;
 };
 
-/* To join these in SQL takes three times as long. */
+/* To join these in SQL takes nearly twice as long. */
 struct handled {
     struct idmap routes;      /* of handlers, by the port's route and a stack */
     ARRAY(struct move) moves; /* by the id of a request */
