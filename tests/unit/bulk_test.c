@@ -1,4 +1,4 @@
-/* Pages that are written in bulk, against what INSERT makes of the same rows. */
+/* Pages that are written and read in bulk, against what INSERT and SELECT make of the same rows. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -12,6 +12,7 @@
 
 #undef fail /* cmocka's, for that of common/error.h */
 #include "analyze/db/bulk/inserter.h"
+#include "analyze/db/bulk/scan.h"
 #include "tests/unit/seeded.h"
 
 #define COLUMNS "note, id, owner, amount, other_note"
@@ -25,6 +26,8 @@ enum {
     LONGEST_TEXT = 40000,
     PAGE_COUNT_AT = 28
 };
+
+SCANNED_ROW(scanned, other_note, id, amount, none, note, owner);
 
 static char path[64];
 
@@ -97,6 +100,55 @@ static void fill(struct db *db, int count)
     assert_answer(db, DIFFERENCES, "0");
 }
 
+static void assert_row(struct scan *scan, const struct scanned *row, struct query *selected)
+{
+    assert_non_null(row);
+    assert_int_equal(row->id, query_int(selected, 0));
+    assert_int_equal(row->owner, query_int(selected, 1));
+    assert_int_equal(row->amount, query_int(selected, 2));
+    assert_int_equal(ROW_HAS(row, amount), !query_is_null(selected, 2));
+    assert_int_equal(ROW_HAS(row, note), !query_is_null(selected, 3));
+    assert_string_equal(scan_text(scan, &row->note), query_text(selected, 3));
+    assert_string_equal(scan_text(scan, &row->other_note), query_text(selected, 4));
+    assert_true(ROW_HAS(row, id) && !ROW_HAS(row, none));
+}
+
+static void assert_scans_equal_select(struct db *db)
+{
+    struct scan *scan = scan_new(db, "bulk", scanned_columns);
+    struct query *rows = db_query_text(db, "SELECT id, owner, amount, note, other_note FROM bulk");
+    while (query_next(rows))
+        assert_row(scan, scan_next(scan), rows);
+    assert_int_equal(query_end(rows), 0);
+    assert_null(scan_next(scan));
+    rows = db_query_text(db, "SELECT id, owner, amount, note, other_note, id + 1 IN (SELECT id "
+                             "FROM bulk) FROM bulk ORDER BY id % 97, id DESC LIMIT 3000");
+    while (query_next(rows)) {
+        assert_row(scan, scan_find(scan, query_int(rows, 0)), rows);
+        assert_int_equal(scan_find(scan, query_int(rows, 0) + 1) != NULL, query_int(rows, 5));
+    }
+    assert_int_equal(query_end(rows), 0);
+    assert_int_equal(scan_end(scan), 0);
+}
+
+static void a_scan_gives_what_select_does(void **unused)
+{
+    (void)unused;
+    for (int count = 0; count < 30000; count += 1 + count) {
+        struct db db = create(count % 7 ? 512 : 16384);
+        fill(&db, count);
+        assert_scans_equal_select(&db);
+        /* Keys in the upper pages go stale, and sums overflow into real numbers. */
+        assert_int_equal(db_run_text(&db,
+                                     "DELETE FROM bulk WHERE id % 3 = 0 OR owner % 100 > 80; "
+                                     "UPDATE bulk SET amount = amount * 3 WHERE id % 2; "
+                                     "INSERT INTO bulk (id, amount) VALUES (-7, -2.5), (0, 1)"),
+                         0);
+        assert_scans_equal_select(&db);
+        destroy(&db);
+    }
+}
+
 /* The smallest pages give deep trees, and each count ends one at another point. */
 static void every_count_of_rows_makes_a_sound_tree(void **unused)
 {
@@ -132,6 +184,7 @@ static void the_page_of_the_locks_is_left_out(void **unused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_count_of_rows_makes_a_sound_tree),
+                                       cmocka_unit_test(a_scan_gives_what_select_does),
                                        cmocka_unit_test(the_page_of_the_locks_is_left_out)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,11 +1,3 @@
-/*
- * The format is specified in https://www.sqlite.org/fileformat2.html, sections 1.6 and 2.1.
- *
- *   page           header | offsets of cells -> ... <- cells
- *   table's cell   leaf: size, rowid, record, [overflow page]   interior: child, its last rowid
- *   index's cell   leaf: size, record                           interior: child, size, record
- *   record         size of the header, the type of each value | the values
- */
 #include "analyze/db/bulk/btree.h"
 
 #include <assert.h>
@@ -14,19 +6,6 @@
 #include "common/buffer.h"
 
 enum {
-    INDEX_PAGE = 2,
-    TABLE_PAGE = 5,
-    LEAF = 8, /* added to either */
-    LEAF_HEADER_SIZE = 8,
-    CHILD_SIZE = 4, /* of a page number, of which an interior page's header has one more */
-    OFFSET_SIZE = 2,
-
-    TYPE_OF_SIX_BYTES = 5, /* up to four, a number's type is its size */
-    TYPE_OF_EIGHT_BYTES = 6,
-    TYPE_OF_ZERO = 8,  /* and then of one */
-    TYPE_OF_TEXT = 13, /* plus twice its size */
-
-    MAX_VARINT_SIZE = 9,
     MAX_NUMBERS_SIZE = 1 + MAX_RECORD_VALUES * (1 + sizeof(int64_t)), /* of a record of numbers */
     MAX_LEVELS = 32,
 };
@@ -82,7 +61,7 @@ static void complete_page(struct btree *tree, size_t height)
 {
     struct level *level = &tree->levels[height];
     level->page[0] = (tree->is_index ? INDEX_PAGE : TABLE_PAGE) + (height ? 0 : LEAF);
-    put_big_endian(level->page + 3, level->cell_count, 2);
+    put_big_endian(level->page + CELL_COUNT_AT, level->cell_count, 2);
     put_big_endian(level->page + 5, level->top, 2);
     memset(level->page + offsets_end(level, height), 0, level->top - offsets_end(level, height));
 }
@@ -200,17 +179,6 @@ static size_t encode(struct btree *tree, const struct value *values, const uint8
     return (size_t)(body - start);
 }
 
-/* How much of a record stays in a table's leaf. */
-static size_t local_size(const struct btree *tree, size_t size)
-{
-    size_t most = tree->usable_size - 35;
-    if (size <= most)
-        return size;
-    size_t least = (tree->usable_size - 12) * 32 / 255 - 23;
-    size_t filling = least + (size - least) % (tree->usable_size - CHILD_SIZE);
-    return filling <= most ? filling : least;
-}
-
 /* Returns the first page of the chain. */
 static uint32_t write_overflow(struct btree *tree, const uint8_t *bytes, size_t size)
 {
@@ -230,7 +198,7 @@ void btree_append(struct btree *tree, int64_t rowid, const struct value *values,
                   const uint8_t *order, size_t count)
 {
     assert(count <= MAX_RECORD_VALUES && (tree->is_index || rowid > tree->last_rowid));
-    size_t size = encode(tree, values, order, count), local = local_size(tree, size);
+    size_t size = encode(tree, values, order, count), local = local_size(tree->usable_size, size);
     size_t rowid_size = tree->is_index ? 0 : varint_size((uint64_t)rowid);
     uint8_t *cell =
         add_cell(tree, 0, varint_size(size) + rowid_size + local + (local < size ? CHILD_SIZE : 0));

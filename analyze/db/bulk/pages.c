@@ -1,4 +1,3 @@
-/* The file's header is specified in https://www.sqlite.org/fileformat2.html, section 1.3. */
 #include "analyze/db/bulk/pages.h"
 
 #include <assert.h>
@@ -9,10 +8,7 @@
 #include "common/background.h"
 
 enum {
-    HEADER_SIZE = 100,
-    PAGE_SIZE_AT = 16,
-    RESERVED_SIZE_AT = 20,
-    CHANGE_COUNT_AT = 24,
+    CHANGE_COUNT_AT = 24, /* in the file's header */
     PAGE_COUNT_AT = 28,
     VALID_FOR_AT = 92,
 
@@ -31,20 +27,12 @@ struct batch {
 struct pages {
     struct db *db;
     int fd, error;
-    uint8_t header[HEADER_SIZE];
+    uint8_t header[FILE_HEADER_SIZE];
     size_t size;
     uint32_t count;
     struct batch batches[2], *filling, *writing;
     struct background writer;
 };
-
-static uint32_t header_field(const struct pages *pages, size_t at, size_t size)
-{
-    uint32_t value = 0;
-    while (size--)
-        value = value << 8 | pages->header[at++];
-    return value;
-}
 
 int pages_open(struct db *db, struct pages **result)
 {
@@ -56,11 +44,11 @@ int pages_open(struct db *db, struct pages **result)
     pages->filling = &pages->batches[0];
     pages->writing = &pages->batches[1];
     pages->fd = open(sqlite3_db_filename(db->sqlite, "main"), O_RDWR);
-    if (pages->fd < 0 || read(pages->fd, pages->header, HEADER_SIZE) != HEADER_SIZE)
+    if (pages->fd < 0 || read(pages->fd, pages->header, FILE_HEADER_SIZE) != FILE_HEADER_SIZE)
         return pages_close(pages, fail_errno("cannot read the new database"));
-    pages->size = header_field(pages, PAGE_SIZE_AT, 2);
+    pages->size = get_big_endian(pages->header + PAGE_SIZE_AT, 2);
     assert(pages->size > 1); /* 1 stands for 65,536, which database.sql does not ask for */
-    pages->count = header_field(pages, PAGE_COUNT_AT, 4);
+    pages->count = get_big_endian(pages->header + PAGE_COUNT_AT, 4);
     *result = pages;
     return 0;
 }
@@ -99,13 +87,13 @@ static void hand_over(struct pages *pages)
 /* A connection drops its cached pages when a transaction finds the change count changed. */
 static int announce(struct pages *pages)
 {
-    uint32_t changes = header_field(pages, CHANGE_COUNT_AT, 4) + 1;
+    uint32_t changes = get_big_endian(pages->header + CHANGE_COUNT_AT, 4) + 1;
     put_big_endian(pages->header + CHANGE_COUNT_AT, changes, 4);
     put_big_endian(pages->header + VALID_FOR_AT, changes, 4);
     put_big_endian(pages->header + PAGE_COUNT_AT, pages->count, 4);
     hand_over(pages);
     await_writer(pages);
-    check(pages, write_at(pages->fd, pages->header, HEADER_SIZE, 0));
+    check(pages, write_at(pages->fd, pages->header, FILE_HEADER_SIZE, 0));
     return pages->error ? pages->error : db_run_text(pages->db, "COMMIT; BEGIN");
 }
 

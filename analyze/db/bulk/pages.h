@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "analyze/db/bulk/format.h"
 #include "analyze/db/db.h"
 
 struct pages;
@@ -30,9 +31,3 @@ uint32_t pages_next_number(const struct pages *pages);
 
 /* Overwrites a page that was there before. */
 void pages_replace(struct pages *pages, uint32_t number, const uint8_t *page);
-
-static inline void put_big_endian(uint8_t *to, uint64_t value, size_t size)
-{
-    for (; size--; value >>= 8)
-        to[size] = (uint8_t)value;
-}

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "analyze/db/bulk/scan.h"
 #include "analyze/db/scans/call_paths.h"
 #include "common/dense_map.h"
 #include "schema/topics.h"
@@ -14,13 +15,15 @@ enum {
         12 /* Callers beyond this do not tell clues apart, which bounds their topics. */
 };
 
+SCANNED_ROW(stored_sample, ts, recording_id, pid, thread_id, vthread, period, stack_id, event_id);
+
 enum clue_column {
     TS,
     PROCESS,
     THREAD_ID,
     VTHREAD,
-    AMOUNT,   /* the last of a long service, and its length */
-    STACK_ID, /* the last of a sample */
+    AMOUNT, /* the last of a long service, and its length */
+    STACK_ID,
     DUR,
     COUNT,
     STALL_ID,
@@ -153,41 +156,49 @@ static int read_stalls(struct reading *reading)
     return query_end(row);
 }
 
-static struct clue clue_of(enum clue_kind kind, const int64_t *row)
+static void add_sample(struct reading *reading, const struct stored_sample *row)
 {
-    return (struct clue){.kind = kind,
-                         .cause = &causes[CAUSE_ON_CPU],
-                         .ts = row[TS],
-                         .actor = actor_of(row[PROCESS], row[THREAD_ID], row[VTHREAD])};
-}
-
-static void add_sample(void *context, const int64_t *row)
-{
-    struct reading *reading = context;
-    struct clue clue = clue_of(CLUE_SAMPLE, row);
-    clue.amount = row[AMOUNT];
-    clue.stack_id = row[STACK_ID];
-    clue.count = 1;
-    uint32_t cause = dense_map_get(&reading->causes_by_stack, (uint64_t)clue.stack_id);
-    if (cause)
-        clue.cause = &causes[cause - 1];
+    uint32_t cause = dense_map_get(&reading->causes_by_stack, (uint64_t)row->stack_id);
+    struct clue clue = {
+        .kind = CLUE_SAMPLE,
+        .cause = &causes[cause ? cause - 1 : CAUSE_ON_CPU],
+        .ts = row->ts,
+        .actor = actor_of(process_key(row->recording_id, row->pid), row->thread_id, row->vthread),
+        .amount = row->period,
+        .stack_id = row->stack_id,
+        .count = 1};
     add(reading, &clue, TOPIC_BY_METHOD);
 }
 
-static void add_long_service(void *context, const int64_t *row)
+static int read_samples(struct reading *reading)
 {
-    struct reading *reading = context;
-    struct clue clue = clue_of(CLUE_LONG_SERVICE, row);
-    clue.end = row[AMOUNT];
+    SCOPED(dense_map) internal = {0};
+    struct query *query = db_query(reading->reader->db, SQL, "sampled_event");
+    int64_t cpu = query_next(query) ? query_int(query, 0) : 0;
+    TRY(query_end(query));
+    for (query = db_query(reading->reader->db, SQL, "internal_threads"); query_next(query);)
+        dense_map_set(&internal, (uint64_t)query_int(query, 0), 1);
+    TRY(query_end(query));
+    struct scan *samples = scan_new(reading->reader->db, "sample_rows", stored_sample_columns);
+    for (const struct stored_sample *row; (row = scan_next(samples));)
+        if (row->event_id == cpu && row->period > 0 && row->thread_id &&
+            !dense_map_get(&internal, (uint64_t)row->thread_id))
+            add_sample(reading, row);
+    return scan_end(samples);
+}
+
+static void add_long_service(void *reading, const int64_t *row)
+{
+    struct clue clue = {.kind = CLUE_LONG_SERVICE,
+                        .cause = &causes[CAUSE_ON_CPU],
+                        .ts = row[TS],
+                        .end = row[AMOUNT],
+                        .actor = actor_of(row[PROCESS], row[THREAD_ID], row[VTHREAD])};
     add(reading, &clue, TOPIC_BY_CAUSE);
 }
 
 int clues_read(const struct clue_reader *reader)
 {
-    static const struct {
-        const char *query;
-        void (*add)(void *context, const int64_t *row);
-    } others[] = {{"samples", add_sample}, {"long_services", add_long_service}};
     struct reading reading = {.reader = reader};
     int error = db_run(reader->db, SQL, "prepare_clues");
     if (!error)
@@ -196,10 +207,12 @@ int clues_read(const struct clue_reader *reader)
         error = read_sample_causes(&reading);
     if (!error)
         error = read_stalls(&reading);
-    for (size_t i = 0; i < COUNT_OF(others) && !error; i++) {
-        struct query *rows = db_query(reader->db, SQL, others[i].query);
+    if (!error)
+        error = read_samples(&reading);
+    if (!error) {
+        struct query *rows = db_query(reader->db, SQL, "long_services");
         query_bind_int(rows, ":long_service", reader->long_service);
-        error = query_visit(rows, others[i].add, &reading);
+        error = query_visit(rows, add_long_service, &reading);
     }
     dense_map_free(&reading.paths_by_stack);
     dense_map_free(&reading.places_by_stack);

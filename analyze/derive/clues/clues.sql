@@ -37,7 +37,7 @@ SELECT stack_id, iif(in_fault, 'minor_fault', cause) FROM sample_causes;
 SELECT id, frame_ids FROM stack_rows WHERE place NOT NULL;
 
 -- name: stalls
--- This and the next two are the clues, with the first few or all of enum clue_column.
+-- As `enum clue_column`.
 SELECT ts, recording_id << 32 | pid, thread_id, vthread, self_dur, stack_id, iif(count > 1, 0, dur),
        count, id, cause, detail, unmounted, topic_by,
        iif(cause = 'pinned',
@@ -75,13 +75,14 @@ FROM brief_io
 WHERE count > 1 AND cause IN ('file_io', 'net_wait')
   AND thread_id NOT NULL AND thread_id NOT IN (SELECT id FROM threads WHERE internal);
 
--- name: samples
-SELECT each_row(:visitor, ts, recording_id << 32 | pid, thread_id, vthread, period, stack_id)
-FROM sample_rows
-WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND period > 0
-  AND thread_id NOT NULL AND thread_id NOT IN (SELECT id FROM threads WHERE internal);
+-- name: sampled_event
+SELECT LABEL(cpu);
+
+-- name: internal_threads
+SELECT id FROM threads WHERE internal;
 
 -- name: long_services
+-- The first few of those columns.
 SELECT each_row(:visitor, ts + read_after, recording_id << 32 | pid, thread_id, vthread,
                 dur - read_after)
 FROM server_spans

@@ -1,8 +1,11 @@
 #include "analyze/derive/events/mounts.h"
 
+#include "analyze/db/bulk/scan.h"
 #include "common/idmap.h"
 
 #define SQL "analyze/derive/events/mounts.sql"
+
+SCANNED_ROW(stored_mount, recording_id, tid, thread_id, ts);
 
 /*
  * A carrier's rows nearly always come in order, so one pass finds the few that may have a twin,
@@ -12,11 +15,13 @@ static int find_suspects(struct db *db, bool *found)
 {
     struct idmap places = {0};
     ARRAY(int64_t) carriers = {0}; /* the latest start on each */
-    struct query *mounts = db_query(db, SQL, "starts");
+    struct scan *mounts = scan_new(db, "mount_rows", stored_mount_columns);
     struct query *suspect = db_query(db, SQL, "add_suspect");
-    while (query_next(mounts)) {
-        uint64_t carrier = (uint64_t)query_int(mounts, 0), place = idmap_get(&places, carrier);
-        int64_t ts = query_int(mounts, 1);
+    for (const struct stored_mount *row; (row = scan_next(mounts));) {
+        uint64_t carrier = row->thread_id ? (uint64_t)row->thread_id
+                                          : ~(uint64_t)process_key(row->recording_id, row->tid);
+        uint64_t place = idmap_get(&places, carrier);
+        int64_t ts = row->ts;
         if (!place || place > carriers.count) {
             *ARRAY_PUSH(carriers) = ts;
             idmap_set(&places, carrier, carriers.count);
@@ -31,7 +36,7 @@ static int find_suspects(struct db *db, bool *found)
     }
     idmap_free(&places);
     free(carriers.items);
-    int error = query_end(mounts), suspect_error = query_end(suspect);
+    int error = scan_end(mounts), suspect_error = query_end(suspect);
     return error ? error : suspect_error;
 }
 

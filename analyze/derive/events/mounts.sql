@@ -1,9 +1,6 @@
 -- name: begin
 CREATE TEMP TABLE suspect_starts (ts INTEGER PRIMARY KEY);
 
--- name: starts
-SELECT THREAD_KEY, ts FROM mount_rows;
-
 -- name: add_suspect
 INSERT OR IGNORE INTO suspect_starts VALUES (:ts);
 

@@ -1,10 +1,14 @@
 #include "analyze/derive/events/unmounted.h"
 
+#include "analyze/db/bulk/scan.h"
 #include "analyze/db/scans/moments.h"
 #include "analyze/db/spool.h"
 #include "analyze/derive/events/unparks.h"
 
 #define SQL "analyze/derive/events/waits.sql"
+
+SCANNED_ROW(stored_mount, rowid, recording_id, pid, tid, vthread, ts, dur, stack_id, cause_id,
+            idle);
 
 struct mount {
     int64_t process, vthread, ts; /* which they are sorted by */
@@ -82,16 +86,31 @@ static int find_gaps(struct db *db, struct spool *mounts)
     return error;
 }
 
-static void add_mount(void *mounts, const int64_t *row)
+static int load_named_mounts(struct db *db, struct spool *mounts)
 {
-    spool_add(mounts,
-              &(struct mount){row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7]});
+    struct query *labels = db_query(db, SQL, "causes_of_unmounts");
+    query_next(labels);
+    int64_t yield = query_int(labels, 0), sleep = query_int(labels, 1), net = query_int(labels, 2);
+    TRY(query_end(labels));
+    struct scan *rows = scan_new(db, "mount_rows", stored_mount_columns);
+    for (const struct stored_mount *row; (row = scan_next(rows));) {
+        int64_t sleep_stack = row->cause_id == net     ? FOR_SOCKET
+                              : row->cause_id != sleep ? 0
+                              : row->stack_id          ? row->stack_id
+                                                       : UNKNOWN_STACK;
+        if (row->vthread > 0 && ROW_HAS(row, ts))
+            spool_add(mounts, &(struct mount){
+                                  process_key(row->recording_id, row->pid), row->vthread, row->ts,
+                                  add_saturating(row->ts, row->dur), row->cause_id ? row->rowid : 0,
+                                  row->tid, row->idle || row->cause_id == yield, sleep_stack});
+    }
+    return scan_end(rows);
 }
 
 int unmounted_add_waits(struct db *db)
 {
     struct spool *mounts = spool_new(sizeof(struct mount), 3);
-    int error = query_visit(db_query(db, SQL, "named_mounts"), add_mount, mounts);
+    int error = load_named_mounts(db, mounts);
     if (error || !spool_count(mounts))
         return spool_end(mounts, error);
     error = spool_end(mounts, find_gaps(db, mounts));

@@ -15,7 +15,8 @@
 #include "analyze/db/db.h"
 
 enum {
-    FOR_SOCKET = -1
+    FOR_SOCKET = -1,
+    UNKNOWN_STACK = -2,
 };
 
 /* A mount, and the wait that it ends, if there is one. */

@@ -94,11 +94,8 @@ SET owner_vthread = (SELECT nullif(max(vthread, 0), 0) FROM owners_mounts AS m
 FROM owned_waits AS w
 WHERE wait_rows.rowid = w.id;
 
--- name: named_mounts
-SELECT each_row(:visitor, PROCESS_KEY, vthread, ts, ts + dur, iif(cause_id IS NULL, 0, rowid),
-                tid, idle OR cause_id = LABEL(yield), CASE cause_id WHEN LABEL(sleep) THEN ifnull(stack_id, -2) WHEN LABEL(net_wait) THEN -1 END)
-FROM mount_rows
-WHERE vthread > 0 AND ts NOT NULL;
+-- name: causes_of_unmounts
+SELECT LABEL(yield), LABEL(sleep), LABEL(net_wait);
 
 -- name: begin_unmounted
 CREATE TEMP TABLE blind_spans AS

@@ -53,12 +53,11 @@ static int64_t follow_call(const struct scope *scope, struct step wait, const st
     struct query *row = follower->called_request;
     if (!row || !reply->link.span_id || scope->tie.depth >= MAX_DEPTH)
         return wait.dur;
-    query_rewind(row);
-    query_bind_int(row, ":id", reply->link.span_id);
-    if (!query_next(row))
+    struct served called;
+    if (!query_look_up(row, reply->link.span_id) ||
+        !served_find(follower->requests, query_int(row, 0), &called))
         return wait.dur;
-    struct served called = served_read(row);
-    int64_t shift = query_int(row, SERVED_COLUMNS);
+    int64_t shift = query_int(row, 1);
     called.is_delayed = scope->request->is_delayed;
     called.ts = MAX_OF(called.ts, wait.from_ts - shift);
     called.end = MIN_OF(MIN_OF(called.end, wait.to_ts - shift), called.ts + wait.dur);

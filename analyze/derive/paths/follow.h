@@ -19,10 +19,11 @@ enum account {
     ACCOUNT_COUNT
 };
 
-/* Set the first four, and the rest to zero. Requests must come in the order of their starts. */
+/* Set the first five, and the rest to zero. Requests must come in the order of their starts. */
 struct follower {
     struct legs legs;
     int64_t median, long_time;
+    struct served_reader *requests;
     struct query *called_request; /* of paths.sql; NULL if no recorded process called another */
 
     struct steps steps;

@@ -41,9 +41,7 @@ static int load_requests(struct paths *paths)
     if (error)
         return error;
     struct durations sample = {0};
-    rows = db_query(paths->db, SQL, "requests");
-    while (query_next(rows)) {
-        struct served request = served_read(rows);
+    for (struct served request; served_next(paths->follower.requests, &request);) {
         if (request.id % step == 0 && !request.is_unanswered && !request.is_call)
             durations_add(&sample, request.end - request.ts);
         if (request.reader.thread_id)
@@ -56,7 +54,7 @@ static int load_requests(struct paths *paths)
     paths->follower.median = median;
     paths->follower.long_time = median + MAX_OF(median, LEAST_DELAY);
     free(sample.items);
-    return query_end(rows);
+    return 0;
 }
 
 static bool next_request(struct paths *paths, struct served *request)
@@ -205,10 +203,11 @@ int paths_derive(struct db *db)
 {
     struct paths paths = {.db = db, .requests = spool_new(sizeof(struct served), 0)};
     int error = db_run(db, SQL, "begin");
-    if (!error)
+    if (!error && !(error = served_reader_new(db, &paths.follower.requests)))
         error = load_requests(&paths);
     if (!error && spool_count(paths.requests) && !(error = load_clues(&paths)))
         error = add_requests(&paths);
+    error = served_reader_end(paths.follower.requests, error);
     follower_free(&paths.follower);
     suspects_free(&paths.suspects);
     window_free(paths.window);

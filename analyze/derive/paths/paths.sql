@@ -1,39 +1,23 @@
--- What paths.c reads and writes. Times from an untrusted recording that could overflow are left out, and
--- their requests stay unexplained. A process is `recording_id << 32 | pid`.
+-- What the files of this folder read and write.
+
+-- name: recorded_time
+SELECT min(ts), max(ts + dur) FROM recordings;
+
+-- name: log_errors
+SELECT id, min(max(ifnull(clock_error, 0), ifnull(resolution, 0), 1000000), 5000000000) FROM logs;
+
+-- name: gaps_in_waits
+-- Where not every wait is known: the start, negated so as to look back, and the latest end so far.
+SELECT recording_id, -ts, max(until) OVER (PARTITION BY recording_id ORDER BY ts)
+FROM (SELECT recording_id, ts, ts + ifnull(dur, 0) AS until
+      FROM losses
+      WHERE source IN ('waits', 'recording', 'keep') AND count > 0 AND ts NOT NULL
+      UNION ALL
+      SELECT id, 0, 9e18 FROM recordings
+      WHERE id NOT IN (SELECT recording_id FROM sources WHERE source = 'waits' AND state <> 'unavailable'))
+ORDER BY 1, 2;
 
 -- name: begin
-CREATE TEMP VIEW sound_requests AS
-SELECT r.*,
-       iif(span_id IS NULL,
-           (SELECT min(max(ifnull(clock_error, 0), resolution, 1000000), 5000000000)
-            FROM logs WHERE id = log_id), 0) AS error
-FROM request_rows AS r
-WHERE dur BETWEEN 0 AND 1e15 AND NOT streaming
-  AND ts + dur >= (SELECT min(ts) FROM recordings)
-  AND ts BETWEEN 1 AND (SELECT min(max(ts + dur), 4e18) FROM recordings);
-
--- Where not every wait is known.
-CREATE TEMP TABLE gaps_in_waits AS
-SELECT recording_id, ts, max(ts + ifnull(dur, 0)) OVER (PARTITION BY recording_id ORDER BY ts) AS until
-FROM losses
-WHERE source IN ('waits', 'recording', 'keep') AND count > 0 AND ts NOT NULL
-UNION ALL
-SELECT id, 0, 9e18 FROM recordings
-WHERE id NOT IN (SELECT recording_id FROM sources WHERE source = 'waits' AND state <> 'unavailable');
-CREATE INDEX temp.gaps_in_waits_key ON gaps_in_waits (recording_id, ts);
-
--- As `enum request_column`. The brief waits count only where all of the others are known.
-CREATE TEMP VIEW followed_requests AS
-SELECT r.id, r.ts, r.dur, slow, error, s.recording_id << 32 | s.pid, read_after, s.thread_id,
-       s.vthread, writer_thread_id, iif(answered, writer_vthread, s.vthread), undivided,
-       iif(undivided AND (NOT EXISTS (SELECT 1 FROM gaps_in_waits)
-                          OR ifnull((SELECT until < r.ts FROM gaps_in_waits
-                                     WHERE recording_id = s.recording_id AND ts <= r.ts + r.dur
-                                     ORDER BY ts DESC), 1)), brief_blocked, NULL),
-       brief_runnable, NOT answered, span_id, is_call, iif(held_dur > 0, held_after + 1, 0)
-FROM sound_requests AS r
-LEFT JOIN server_spans AS s ON s.rowid = span_id;
-
 -- The requests that a recorded process made, and what to add to their times for the caller's clock.
 -- One that does not lie inside its call, on another host, is put in the middle of it.
 CREATE TEMP TABLE calls_in (span_id INTEGER PRIMARY KEY, request_id, client_span_id, shift);
@@ -77,12 +61,8 @@ SELECT cause, ts, end_ts FROM held_spans WHERE span_id = :id;
 -- name: last_id
 SELECT max(id) FROM request_rows;
 
--- name: requests
-SELECT * FROM followed_requests ORDER BY id;
-
 -- name: called_request
-SELECT r.*, shift FROM calls_in AS c CROSS JOIN followed_requests AS r ON r.id = request_id
-WHERE c.span_id = :id;
+SELECT request_id, shift FROM calls_in WHERE span_id = :id;
 
 -- name: calls_in
 SELECT count(*), max(abs(shift)) FROM calls_in;

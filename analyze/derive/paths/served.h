@@ -19,9 +19,17 @@ struct served {
     int64_t brief_blocked, brief_runnable; /* -1 if not known */
 };
 
-enum {
-    SERVED_COLUMNS = 18
-};
+/* Reads them from `request_rows`. It leaves out streams, and times that could overflow. */
+struct served_reader;
 
-/* From a row of `followed_requests` in paths.sql. */
-struct served served_read(struct query *row);
+/* End it even after a failure. */
+int served_reader_new(struct db *db, struct served_reader **result);
+
+/* Accepts NULL. Returns `error`, or else its own. */
+int served_reader_end(struct served_reader *reader, int error);
+
+/* By their ids. False at the end. */
+bool served_next(struct served_reader *reader, struct served *request);
+
+/* False if that one is left out. */
+bool served_find(struct served_reader *reader, int64_t id, struct served *request);

@@ -1,66 +1,83 @@
 #include "analyze/derive/requests/handled.h"
 
-#include "common/idmap.h"
+#include "analyze/db/bulk/inserter.h"
+#include "analyze/db/bulk/scan.h"
+#include "common/dense_map.h"
+#include "schema/causes.h"
 
 #define SQL "analyze/derive/requests/routes.sql"
 
-struct move {
-    uint32_t from, to;
+SCANNED_ROW(stored_part, request_id, cause, stack_id, inferred, behind, is_own);
+SCANNED_ROW(stored_request, route_id);
+
+struct own_stack {
+    int64_t request_id, stack_id;
 };
 
-/* To join these in SQL takes nearly twice as long. */
-struct handled {
-    struct idmap routes;      /* of handlers, by the port's route and a stack */
-    ARRAY(struct move) moves; /* by the id of a request */
-};
-
-static void add_entry(void *context, const int64_t *row)
+/* Faults strike in any code. */
+static bool tells_of_code(const char *cause_name)
 {
-    idmap_set(&((struct handled *)context)->routes, (uint64_t)(row[0] << 32 | row[1]),
-              (uint64_t)row[2]);
+    enum cause_id cause = cause_id_of(cause_name);
+    return !cause_has(cause, STOPS_PROCESS) && !cause_has(cause, IS_FAULT) &&
+           cause != CAUSE_STARVED;
 }
 
-static void add_request(void *context, const int64_t *row)
+int own_stacks_list(struct db *db, struct spool **result)
 {
-    struct handled *handled = context;
-    ARRAY_RESERVE(handled->moves, (size_t)row[0] + 1);
-    handled->moves.items[row[0]].from = (uint32_t)row[1];
+    struct spool *stacks = *result = spool_new(sizeof(struct own_stack), 0);
+    struct scan *parts = scan_new(db, "request_part_rows", stored_part_columns);
+    struct inserter *sampled = inserter_new(db, "sampled_stacks", "route_id, stack_id");
+    struct query *sample = db_query(db, SQL, "sampled_requests");
+    int64_t sampled_id = 0;
+    for (const struct stored_part *part; (part = scan_next(parts));) {
+        if (!part->is_own || !part->stack_id || part->behind || part->inferred ||
+            !tells_of_code(scan_text(parts, &part->cause)))
+            continue;
+        spool_add(stacks, &(struct own_stack){part->request_id, part->stack_id});
+        while (sampled_id < part->request_id)
+            sampled_id = query_next(sample) ? query_int(sample, 0) : INT64_MAX;
+        if (sampled_id == part->request_id)
+            INSERT_ROW(sampled, number_value(query_int(sample, 1)), number_value(part->stack_id));
+    }
+    int error = query_end(sample);
+    return inserter_end(sampled, first_error(error, scan_end(parts)));
 }
 
-static void add_stack(void *context, const int64_t *row)
+static uint64_t key_of(int64_t route_id, int64_t stack_id)
 {
-    struct handled *handled = context;
-    struct move *move = &handled->moves.items[row[0]];
-    uint32_t route =
-        (uint32_t)idmap_get(&handled->routes, (uint64_t)move->from << 32 | (uint32_t)row[1]);
-    if (route && (!move->to || route < move->to))
-        move->to = route;
+    return (uint64_t)route_id << 32 | (uint32_t)stack_id;
+}
+
+static void add_entry(void *routes, const int64_t *row)
+{
+    idmap_set(routes, key_of(row[0], row[1]), (uint64_t)row[2]);
 }
 
 static void give_route(sqlite3_context *call, int count, sqlite3_value **values)
 {
     (void)count;
-    const struct handled *handled = sqlite3_user_data(call);
-    sqlite3_result_int64(call, handled->moves.items[sqlite3_value_int64(values[0])].to);
+    uint64_t id = (uint64_t)sqlite3_value_int64(values[0]);
+    sqlite3_result_int64(call, dense_map_get(sqlite3_user_data(call), id));
 }
 
-static int move_all(struct db *db, struct handled *handled)
+int handled_requests_move(struct db *db, struct spool *own_stacks)
 {
-    TRY(query_visit(db_query(db, SQL, "entry_routes"), add_entry, handled));
-    if (!handled->routes.count)
+    SCOPED(idmap) routes = {0};       /* of handlers, by the port's route and a stack */
+    SCOPED(dense_map) moved_to = {0}; /* by the id of a request */
+    TRY(query_visit(db_query(db, SQL, "entry_routes"), add_entry, &routes));
+    if (!routes.count)
         return 0;
-    TRY(query_visit(db_query(db, SQL, "request_routes"), add_request, handled));
-    TRY(query_visit(db_query(db, SQL, "own_stacks"), add_stack, handled));
+    struct scan *requests = scan_new(db, "request_rows", stored_request_columns);
+    spool_rewind(own_stacks);
+    for (const struct own_stack *own; (own = spool_next(own_stacks));) {
+        const struct stored_request *request = scan_find(requests, own->request_id);
+        uint64_t route = request ? idmap_get(&routes, key_of(request->route_id, own->stack_id)) : 0;
+        uint32_t before = dense_map_get(&moved_to, (uint64_t)own->request_id);
+        if (route && (!before || route < before))
+            dense_map_set(&moved_to, (uint64_t)own->request_id, (uint32_t)route);
+    }
+    TRY(scan_end(requests));
     sqlite3_create_function(db->sqlite, "handler_route", 1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
-                            handled, give_route, NULL, NULL);
+                            &moved_to, give_route, NULL, NULL);
     return db_run(db, SQL, "set_handlers");
-}
-
-int handled_requests_move(struct db *db)
-{
-    struct handled handled = {0};
-    int error = move_all(db, &handled);
-    idmap_free(&handled.routes);
-    free(handled.moves.items);
-    return error;
 }

@@ -1,7 +1,11 @@
-/* The requests of a port that go by their handler; see "split_ports" in routes.sql. */
+/* The stacks of a request's own code, which tell its handler; see routes.sql. */
 #pragma once
 
 #include "analyze/db/db.h"
+#include "analyze/db/spool.h"
+
+/* Lists them all, and adds those of `route_sample` to `sampled_stacks`. Free it even on failure. */
+int own_stacks_list(struct db *db, struct spool **result);
 
 /* Gives each request that has a stack in `entries` the first route of those. */
-int handled_requests_move(struct db *db);
+int handled_requests_move(struct db *db, struct spool *own_stacks);

@@ -1,6 +1,9 @@
 #include "analyze/derive/requests/idle_reads.h"
 
+#include <string.h>
+
 #include "analyze/db/bulk/inserter.h"
+#include "analyze/db/bulk/scan.h"
 #include "analyze/db/spool.h"
 #include "common/units.h"
 
@@ -8,7 +11,13 @@
 #define LEEWAY (100 * MICROSECOND)
 #define LEEWAY_WITHOUT_ARRIVAL (5 * MILLISECOND)
 
-/* A request from its first read to its reply, or a wait. They are sorted by the first five. */
+SCANNED_ROW(stored_span, recording_id, pid, tid, vthread, ts, dur, read_after, reply_after,
+            protocol, arrival_seen);
+
+/*
+ * A request from its first read to its reply, or a wait. They are sorted by the first five. A
+ * reader is a virtual thread, negated, or else a thread.
+ */
 struct step {
     int64_t process, reader, ts, is_wait, end;
     union {
@@ -21,10 +30,27 @@ struct step {
     };
 };
 
-static void add_step(void *steps, const int64_t *row)
+static void add_wait(void *steps, const int64_t *row)
 {
-    spool_add(steps, &(struct step){row[0], row[1], row[2], row[3], row[4], .id = row[5],
-                                    .stack_id = row[6]});
+    spool_add(steps, &(struct step){row[0], row[1], row[2], true, row[3], .id = row[4],
+                                    .stack_id = row[5]});
+}
+
+static int add_reads(struct db *db, struct spool *steps)
+{
+    struct scan *spans = scan_new(db, "server_spans", stored_span_columns);
+    for (const struct stored_span *row; (row = scan_next(spans));) {
+        int64_t read_ts = add_saturating(row->ts, row->read_after);
+        bool is_one_way =
+            !ROW_HAS(row, reply_after) && strcmp(scan_text(spans, &row->protocol), "other") == 0;
+        if (ROW_HAS(row, tid))
+            spool_add(steps,
+                      &(struct step){process_key(row->recording_id, row->pid),
+                                     row->vthread > 0 ? -row->vthread : row->tid, read_ts, false,
+                                     is_one_way ? read_ts : add_saturating(row->ts, row->dur),
+                                     .arrival = row->ts, .arrival_seen = row->arrival_seen});
+    }
+    return scan_end(spans);
 }
 
 static bool ended_by(const struct step *wait, const struct step *read)
@@ -68,9 +94,8 @@ static void find_waits_between(struct spool *steps, struct inserter *between)
 int idle_reads_mark(struct db *db)
 {
     struct spool *steps = spool_new(sizeof(struct step), 5);
-    int error = query_visit(db_query(db, SQL, "net_waits"), add_step, steps);
-    if (error || !spool_count(steps) ||
-        (error = query_visit(db_query(db, SQL, "reads"), add_step, steps)) ||
+    int error = query_visit(db_query(db, SQL, "net_waits"), add_wait, steps);
+    if (error || !spool_count(steps) || (error = add_reads(db, steps)) ||
         (error = db_run(db, SQL, "begin_idle_reads")))
         return spool_end(steps, error);
     struct inserter *between = inserter_new(db, "waits_between", "id, stack_id, awaited");

@@ -1,9 +1,12 @@
 #include "analyze/derive/requests/requests.h"
 
+#include <string.h>
+
 #include "analyze/db/bulk/inserter.h"
+#include "analyze/db/bulk/scan.h"
 #include "analyze/derive/matching/log_import.h"
 #include "analyze/derive/requests/slow.h"
-#include "common/idmap.h"
+#include "common/dense_map.h"
 
 #define SQL "analyze/derive/requests/requests.sql"
 #define COLUMNS \
@@ -11,43 +14,21 @@
     "label_id, ok, slow, span_id, log_id, ambiguous, answered, is_call, route_id, tcp_dur, " \
     "streaming, status"
 
-enum {
-    SPAN_COLUMN_COUNT = 8,
-    RECENT_SPANS = 1 << 15,
-};
+SCANNED_ROW(stored_span, rowid, recording_id, ts, dur, held_after, held_dur, read_after,
+            reply_after, connection, open, streaming, inferred, client_span_id, left_out, route,
+            protocol, thread_id, port);
+SCANNED_ROW(span_origin, recording_id, pid, tid, thread_id, cpu, stack_id, vthread, port);
 
-/* Of the query "spans". */
-enum span_column {
-    TS,
-    DUR,
+/* Of the query "logged_requests". */
+enum logged_column {
     SPAN_ID,
-    RECORDING,
-    CONNECTION,
-    TRAITS,
-    KEY_OF_ROUTE,
-    HELD,
-};
-
-enum span_trait {
-    SPAN_HAS_FAILED = 1,
-    SPAN_IS_OPEN = 2,
-    SPAN_IS_CALL = 4,
-    SPAN_IS_STREAM = 8,
-    SPAN_IS_INFERRED = 16,
-    SPAN_READ_AFTER = 32, /* times that */
-};
-
-struct span_columns {
-    int64_t id, values[SPAN_COLUMN_COUNT];
-    bool is_known[SPAN_COLUMN_COUNT];
-};
-
-/* Requests are in nearly the order of their spans, so a scan that runs ahead spares most look-ups.
- */
-struct span_reader {
-    struct query *scan, *look_up;
-    int64_t last_id;
-    struct span_columns *recent; /* by id, modulo their number */
+    TS,
+    CLIENT_DUR,
+    LABEL_ID,
+    LOG_ID,
+    OK,
+    AMBIGUOUS,
+    STATUS,
 };
 
 /*
@@ -85,27 +66,30 @@ static int drop_twins(struct db *db, struct request_set *set)
     return query_end(drop);
 }
 
-static struct request span_of(const int64_t *row)
+static int64_t route_key_of(struct scan *spans, const struct stored_span *row)
 {
-    struct request span = request_at(row[TS], row[DUR]);
-    span.span_id = row[SPAN_ID];
-    span.connection =
-        (uint64_t)row[RECORDING] * UINT64_C(0x9e3779b97f4a7c15) + (uint64_t)row[CONNECTION];
-    span.ok = row[TRAITS] & SPAN_HAS_FAILED ? 0 : -1;
-    span.is_open = row[TRAITS] & SPAN_IS_OPEN;
-    span.is_call = row[TRAITS] & SPAN_IS_CALL;
-    span.is_stream = row[TRAITS] & SPAN_IS_STREAM;
-    span.is_inferred = row[TRAITS] & SPAN_IS_INFERRED;
-    span.unread = MIN_OF(MAX_OF(row[TRAITS] / SPAN_READ_AFTER, 0), span.dur);
-    span.route_key = row[KEY_OF_ROUTE];
-    span.held = MIN_OF(MAX_OF(row[HELD], 0), span.dur);
-    return span;
+    if (row->route > 0)
+        return process_key(row->recording_id, 0) | row->route;
+    if (strcmp(scan_text(spans, &row->protocol), "work") == 0)
+        return -MAX_OF(row->thread_id, 1);
+    return ROW_HAS(row, port) ? add_saturating(row->port, 1) : 0;
 }
 
-static void add_span(void *spans, const int64_t *row)
+static struct request span_of(struct scan *spans, const struct stored_span *row)
 {
-    struct request span = span_of(row);
-    spool_add(spans, &span);
+    struct request span = request_at(row->ts, add_saturating(row->dur, row->held_after));
+    span.span_id = row->rowid;
+    span.connection =
+        (uint64_t)row->recording_id * UINT64_C(0x9e3779b97f4a7c15) + (uint64_t)row->connection;
+    span.is_open = ROW_HAS(row, open);
+    span.is_call = ROW_HAS(row, client_span_id);
+    span.is_stream = ROW_HAS(row, streaming);
+    span.is_inferred = ROW_HAS(row, inferred);
+    span.ok = ROW_HAS(row, reply_after) || span.is_open || span.is_stream ? -1 : 0;
+    span.unread = MIN_OF(MAX_OF(row->read_after, 0), span.dur);
+    span.route_key = route_key_of(spans, row);
+    span.held = MIN_OF(MAX_OF(row->held_dur, 0), span.dur);
+    return span;
 }
 
 static int forget_log(struct db *db, const char *path)
@@ -121,83 +105,68 @@ static int forget_log(struct db *db, const char *path)
     return error;
 }
 
-static int load_logged_requests(struct db *db, struct request_set *set)
+/* A row whose span is no longer a request stands alone. */
+static int load_logged(struct db *db, struct request_set *set, struct dense_map *logged_spans)
 {
-    struct query *query = db_query_with(db, SQL, "logged_requests", "ROUTE_KEY", ROUTE_KEY);
-    while (query_next(query)) {
-        int64_t values[14];
-        for (size_t i = 0; i < COUNT_OF(values); i++)
-            values[i] = query_int(query, (int)i);
-        struct request row = span_of(values);
-        row.client_dur = values[8];
-        row.label_id = (uint32_t)values[9];
-        row.log_id = (uint16_t)values[10];
-        row.ok = (int8_t)values[11];
-        row.ambiguous = values[12];
-        row.status = (int16_t)values[13];
+    struct scan *spans = scan_new(db, "server_spans", stored_span_columns);
+    struct query *row = db_query(db, SQL, "logged_requests");
+    while (query_next(row)) {
+        const struct stored_span *span = scan_find(spans, query_int(row, SPAN_ID));
+        struct request request = span && !ROW_HAS(span, left_out)
+                                     ? span_of(spans, span)
+                                     : request_at(query_int(row, TS), query_int(row, CLIENT_DUR));
+        request.is_call = request.is_stream = false;
+        request.client_dur = query_int(row, CLIENT_DUR);
+        request.label_id = (uint32_t)query_int(row, LABEL_ID);
+        request.log_id = (uint16_t)query_int(row, LOG_ID);
+        request.ok = (int8_t)query_int(row, OK);
+        request.ambiguous = query_int(row, AMBIGUOUS);
+        request.status = (int16_t)query_int(row, STATUS);
         set->has_logs = true;
-        spool_add(row.span_id ? set->spans : set->log_only, &row);
+        spool_add(request.span_id ? set->spans : set->log_only, &request);
+        if (request.span_id)
+            dense_map_set(logged_spans, (uint64_t)request.span_id, 1);
     }
-    return query_end(query);
+    int error = query_end(row);
+    return first_error(error, scan_end(spans));
 }
 
-static void add_if(struct inserter *rows, bool is_known, int64_t number)
+static int load(struct db *db, struct request_set *set)
 {
-    if (is_known)
-        inserter_number(rows, number);
-    else
-        inserter_text(rows, NULL);
-}
-
-static const struct span_columns *keep_span(struct span_reader *reader, struct query *row)
-{
-    int64_t id = query_int(row, SPAN_COLUMN_COUNT);
-    struct span_columns *span = &reader->recent[(uint64_t)id % RECENT_SPANS];
-    span->id = id;
-    for (int i = 0; i < SPAN_COLUMN_COUNT; i++) {
-        span->values[i] = query_int(row, i);
-        span->is_known[i] = span->values[i] || !query_is_null(row, i);
+    SCOPED(dense_map) logged = {0};
+    TRY(load_logged(db, set, &logged));
+    struct scan *spans = scan_new(db, "server_spans", stored_span_columns);
+    for (const struct stored_span *row; (row = scan_next(spans));) {
+        if (ROW_HAS(row, left_out) || dense_map_get(&logged, (uint64_t)row->rowid))
+            continue;
+        struct request span = span_of(spans, row);
+        spool_add(set->spans, &span);
     }
-    return span;
+    return scan_end(spans);
 }
 
-static const struct span_columns *find_span(struct span_reader *reader, int64_t id)
+static struct value value_if(bool is_known, int64_t number)
 {
-    static const struct span_columns none;
-    if (!id)
-        return &none;
-    while (reader->last_id < id && query_next(reader->scan))
-        reader->last_id = keep_span(reader, reader->scan)->id;
-    const struct span_columns *span = &reader->recent[(uint64_t)id % RECENT_SPANS];
-    if (span->id == id)
-        return span;
-    query_rewind(reader->look_up);
-    query_bind_int(reader->look_up, ":id", id);
-    return query_next(reader->look_up) ? keep_span(reader, reader->look_up) : &none;
+    return is_known ? number_value(number) : optional_value(0);
 }
 
-static void store_row(struct inserter *rows, struct span_reader *spans, const struct request *row,
+static void store_row(struct inserter *rows, struct scan *spans, const struct request *row,
                       uint32_t route, int64_t slow_from)
 {
-    const struct span_columns *span = find_span(spans, row->span_id);
-    for (int i = 0; i < SPAN_COLUMN_COUNT; i++)
-        add_if(rows, span->is_known[i], span->values[i]);
-    inserter_optional(rows, row->ts);
-    inserter_number(rows, row->dur);
-    add_if(rows, row->log_id, row->client_dur);
-    inserter_optional(rows, row->label_id);
-    add_if(rows, row->ok >= 0, row->ok);
-    inserter_number(rows, row->is_open ||
-                              (request_time(row) >= slow_from && !row->is_call && !row->is_stream));
-    inserter_optional(rows, row->span_id);
-    inserter_optional(rows, row->log_id);
-    add_if(rows, row->span_id && row->log_id, row->ambiguous);
-    inserter_number(rows, !row->is_open);
-    inserter_number(rows, row->is_call);
-    inserter_optional(rows, route);
-    inserter_optional(rows, row->held);
-    inserter_number(rows, row->is_stream);
-    inserter_optional(rows, row->status);
+    static const struct span_origin none;
+    const struct span_origin *span = row->span_id ? scan_find(spans, row->span_id) : NULL;
+    span = span ? span : &none;
+    bool is_slow =
+        row->is_open || (request_time(row) >= slow_from && !row->is_call && !row->is_stream);
+#define COPY(column) value_if(ROW_HAS(span, column), span->column)
+    INSERT_ROW(rows, COPY(recording_id), COPY(pid), COPY(tid), COPY(thread_id), COPY(cpu),
+               COPY(stack_id), COPY(vthread), optional_value(span->port), optional_value(row->ts),
+               number_value(row->dur), value_if(row->log_id, row->client_dur),
+               optional_value(row->label_id), value_if(row->ok >= 0, row->ok),
+               number_value(is_slow), optional_value(row->span_id), optional_value(row->log_id),
+               value_if(row->span_id && row->log_id, row->ambiguous), number_value(!row->is_open),
+               number_value(row->is_call), optional_value(route), optional_value(row->held),
+               number_value(row->is_stream), optional_value(row->status));
 }
 
 /* A log knows better than an inference which requests there were. */
@@ -222,9 +191,7 @@ static int store(struct db *db, struct request_set *set, struct route_table *rou
     if (error)
         return error;
     struct inserter *rows = inserter_new_bulk(pages, "request_rows", COLUMNS);
-    struct span_reader reader = {db_query(db, SQL, "all_span_columns"),
-                                 db_query(db, SQL, "span_columns"),
-                                 .recent = xcalloc(RECENT_SPANS, sizeof *reader.recent)};
+    struct scan *spans = scan_new(db, "server_spans", span_origin_columns);
     struct spool *const spools[] = {set->spans, set->calls, set->log_only};
     const struct request *heads[COUNT_OF(spools)];
     for (size_t i = 0; i < COUNT_OF(spools); i++) {
@@ -239,14 +206,11 @@ static int store(struct db *db, struct request_set *set, struct route_table *rou
         if (!heads[first])
             break;
         uint32_t route = route_table_find(routes, heads[first]);
-        store_row(rows, &reader, heads[first], route, slow_threshold_of(&thresholds, route));
+        store_row(rows, spans, heads[first], route, slow_threshold_of(&thresholds, route));
         heads[first] = spool_next(spools[first]);
     }
     route_table_rest(routes);
-    free(reader.recent);
-    error = query_end(reader.scan);
-    int look_up_error = query_end(reader.look_up);
-    error = pages_close(pages, inserter_end(rows, error ? error : look_up_error));
+    error = pages_close(pages, inserter_end(rows, scan_end(spans)));
     for (size_t i = 0; i < COUNT_OF(spools); i++)
         error = first_error(error, spool_error(spools[i]));
     return error;
@@ -261,10 +225,7 @@ int requests_derive(struct db *db, const struct log_files *logs)
     for (size_t i = 0; i < logs->files.count && !error; i++)
         error = forget_log(db, logs->files.items[i].path);
     if (!error)
-        error = load_logged_requests(db, &set);
-    if (!error)
-        error = query_visit(db_query_with(db, SQL, "spans", "ROUTE_KEY", ROUTE_KEY), add_span,
-                            set.spans);
+        error = load(db, &set);
     if (!error)
         error = drop_twins(db, &set);
     for (size_t i = 0; i < logs->files.count && !error; i++)

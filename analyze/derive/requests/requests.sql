@@ -31,19 +31,11 @@ CROSS JOIN server_spans AS s
 CROSS JOIN traces_by_span USING (ts, connection, recording_id);
 
 -- name: net_waits
--- This and the next give a struct step. A reader is a virtual thread, negated, or else a thread.
-SELECT each_row(:visitor, recording_id << 32 | pid, iif(vthread > 0, -vthread, tid), ts, 1, ts + dur,
-                rowid, stack_id)
+-- A struct step of idle_reads.c.
+SELECT each_row(:visitor, PROCESS_KEY, iif(vthread > 0, -vthread, tid), ts, ts + dur, rowid, stack_id)
 FROM wait_rows
 WHERE EXISTS (SELECT 1 FROM server_spans) AND NOT idle
   AND cause_id IN (SELECT id FROM labels WHERE text = 'net_wait');
-
--- name: reads
-SELECT each_row(:visitor, recording_id << 32 | pid, iif(vthread > 0, -vthread, tid), ts + read_after,
-                0, iif(reply_after IS NULL AND protocol = 'other', ts + read_after, ts + dur), ts,
-                arrival_seen)
-FROM server_spans
-WHERE tid NOT NULL;
 
 -- name: begin_idle_reads
 -- Filled by idle_reads.c: the waits between requests, and whether the next request ended them.
@@ -62,18 +54,6 @@ WHERE rowid IN (SELECT id FROM waits_between
                 WHERE awaited OR stack_id IN (SELECT stack_id FROM calls
                                               WHERE call IN (SELECT call FROM calls WHERE awaited)));
 
--- name: spans
--- As `enum span_column`. routes.h has the key of a route.
-SELECT each_row(:visitor, ts, dur + ifnull(held_after, 0), rowid, recording_id, connection,
-                (reply_after IS NULL AND open IS NULL AND streaming IS NULL) + 2 * (open NOT NULL)
-                + 4 * (client_span_id NOT NULL) + 8 * (streaming NOT NULL) + 16 * (inferred NOT NULL)
-                + 32 * ifnull(read_after, 0),
-                ROUTE_KEY, held_dur)
-FROM server_spans
-WHERE left_out IS NULL
-  AND NOT (EXISTS (SELECT 1 FROM logged_requests)
-           AND rowid IN (SELECT span_id FROM logged_requests WHERE span_id NOT NULL));
-
 -- name: drop_span
 DELETE FROM server_spans WHERE rowid = :id;
 
@@ -84,19 +64,8 @@ DELETE FROM logged_requests WHERE log_id IN (SELECT id FROM logs WHERE path = :p
 DELETE FROM logs WHERE path = :path;
 
 -- name: logged_requests
--- The columns of "spans", and then the log's. A row whose span is no longer a request stands alone.
-SELECT ifnull(s.ts, l.ts), ifnull(s.dur + ifnull(held_after, 0), client_dur), s.rowid, recording_id, connection,
-       2 * (open NOT NULL), ROUTE_KEY, held_dur, client_dur, label_id, log_id, ifnull(ok, -1), ambiguous, status
-FROM logged_requests AS l
-LEFT JOIN server_spans AS s ON s.rowid = span_id AND left_out IS NULL;
-
--- name: span_columns
-SELECT recording_id, pid, tid, thread_id, cpu, stack_id, vthread, nullif(port, 0), rowid
-FROM server_spans WHERE rowid = :id;
-
--- name: all_span_columns
-SELECT recording_id, pid, tid, thread_id, cpu, stack_id, vthread, nullif(port, 0), rowid
-FROM server_spans ORDER BY rowid;
+-- As `enum logged_column`.
+SELECT span_id, ts, client_dur, label_id, log_id, ifnull(ok, -1), ambiguous, status FROM logged_requests;
 
 -- name: recorded_times
 SELECT ts, ts + dur FROM recordings WHERE ts NOT NULL ORDER BY ts;

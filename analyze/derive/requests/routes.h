@@ -3,7 +3,7 @@
  * the number that the recorder gave its path, its label in a log, the pool that did its work, its
  * port.
  *
- * ROUTE_KEY, in a query of `server_spans`, is one number for all but the label:
+ * A span's `route_key` is one number for all but the label:
  *
  *     recording << 32 | number       or      -thread_id       or      port + 1
  */
@@ -11,10 +11,6 @@
 
 #include "analyze/db/db.h"
 #include "analyze/derive/matching/request.h"
-
-#define ROUTE_KEY \
-    "iif(route > 0, recording_id << 32 | route, iif(protocol = 'work', -ifnull(thread_id, 1), " \
-    "port + 1))"
 
 struct route_table;
 

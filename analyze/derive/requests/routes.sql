@@ -39,12 +39,19 @@ WITH RECURSIVE sample (id) AS (
 )
 SELECT id, route_id, dur, slow FROM sample CROSS JOIN request_rows USING (id) WHERE route_id NOT NULL;
 
+-- Filled by handled.c.
+CREATE TEMP TABLE sampled_stacks (route_id, stack_id);
+
+-- name: sampled_requests
+SELECT id, route_id FROM route_sample ORDER BY rowid;
+
 -- name: find_afflicted
 -- Nobody designs a route to wait for its memory or for a CPU. One whose ordinary requests mostly do is judged
 -- beside all others.
 UPDATE routes SET judged_as = NULL
-WHERE (SELECT count(*) FROM routes WHERE judged_as = id) > 1
-  AND id IN (SELECT route_id FROM route_sample AS r WHERE NOT slow GROUP BY 1
+WHERE id IN (SELECT route_id FROM route_sample AS r
+             WHERE (SELECT count(*) FROM routes WHERE judged_as = id) > 1 AND NOT slow
+             GROUP BY 1
              HAVING 2 * total((SELECT sum(dur) FROM request_cause_rows
                                WHERE request_id = r.id
                                  AND (cause IN CAUSES(is_of_memory) OR cause IN CAUSES(is_shortage)))) > total(dur));
@@ -54,15 +61,7 @@ WHERE EXISTS (SELECT 1 FROM routes WHERE judged_as IS NULL)
   AND route_id IN (SELECT id FROM routes WHERE judged_as IS NULL) AND answered AND NOT is_call AND NOT streaming;
 
 -- name: find_stacks
--- Faults strike in any code.
-CREATE TEMP VIEW own_stacks AS
-SELECT request_id, stack_id
-FROM request_cause_rows
-WHERE stack_id NOT NULL AND NOT behind AND NOT inferred
-  AND cause NOT IN (SELECT cause FROM causes WHERE stops_process OR is_fault OR cause = 'starved');
-
-CREATE TEMP TABLE route_stacks AS
-SELECT route_id, stack_id, count(*) AS uses FROM route_sample CROSS JOIN own_stacks ON request_id = id GROUP BY 1, 2;
+CREATE TEMP TABLE route_stacks AS SELECT route_id, stack_id, count(*) AS uses FROM sampled_stacks GROUP BY 1, 2;
 
 -- Filled by stack_methods.c. The outermost frame has the height 0, and its callees less. An entry is a method of the
 -- application that a library has called.
@@ -112,16 +111,10 @@ ORDER BY route_id, e.name;
 UPDATE routes SET handler = NULL WHERE id IN (SELECT route_id FROM entries);
 
 -- name: entry_routes
--- This and the next three are for handled.c.
+-- This and the next are for handled.c.
 SELECT each_row(:visitor, route_id, stack_id, h.id)
 FROM entries AS e JOIN routes AS h ON h.judged_as = e.route_id AND h.basis = 'handler' AND h.handler = e.name
 WHERE stack_id BETWEEN 0 AND 0xffffffff;
-
--- name: request_routes
-SELECT each_row(:visitor, id, route_id) FROM request_rows;
-
--- name: own_stacks
-SELECT each_row(:visitor, request_id, stack_id) FROM own_stacks;
 
 -- name: set_handlers
 UPDATE request_rows SET route_id = handler_route(id) WHERE handler_route(id);

@@ -111,19 +111,11 @@ WHERE rowid IN (SELECT id FROM push_candidates AS c
                              AND end_ts <= c.ts + reply_after
                            ORDER BY end_ts DESC)));
 
--- name: held_requests
--- This and the next give a struct step of waits_inside.c.
-SELECT each_row(:visitor, recording_id << 32 | pid, iif(vthread > 0, -vthread, tid), ts + read_after,
-                0, ts + dur, reply_after NOT NULL OR protocol IS NOT 'other')
-FROM server_spans
-WHERE (undivided OR vthread > 0 AND writer_vthread = vthread) AND left_out IS NULL
-  AND dur - read_after >= (SELECT min(threshold) FROM sources WHERE source = 'waits');
-
--- name: idle_waits
-SELECT each_row(:visitor, recording_id << 32 | pid, iif(vthread > 0, -vthread, tid), ts, 1, rowid,
-                cause_id, stack_id)
-FROM wait_rows
-WHERE idle AND stack_id NOT NULL;
+-- name: wait_threshold
+-- No row unless there are both waits and spans.
+SELECT threshold FROM sources
+WHERE source = 'waits' AND threshold NOT NULL AND EXISTS (SELECT 1 FROM server_spans)
+ORDER BY 1;
 
 -- name: begin_waits_inside
 -- Filled by waits_inside.c.

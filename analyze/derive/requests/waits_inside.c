@@ -1,10 +1,17 @@
 #include "analyze/derive/requests/waits_inside.h"
 
+#include <string.h>
+
 #include "analyze/db/bulk/inserter.h"
+#include "analyze/db/bulk/scan.h"
 #include "analyze/db/spool.h"
 #include "common/idmap.h"
 
 #define SQL "analyze/derive/requests/spans.sql"
+
+SCANNED_ROW(stored_wait, rowid, recording_id, pid, tid, vthread, ts, idle, cause_id, stack_id);
+SCANNED_ROW(stored_span, recording_id, pid, tid, vthread, ts, dur, read_after, reply_after,
+            protocol, undivided, writer_vthread, left_out);
 
 /* A request that stayed with its reader, or an idle wait. They are sorted by the first four. */
 struct step {
@@ -30,16 +37,41 @@ struct steps {
     struct idmap readers;
 };
 
-/* The waits come first. */
-static void add_step(void *context, const int64_t *row)
+static int add_idle_waits(struct db *db, struct steps *steps)
 {
-    struct steps *steps = context;
-    struct step step = {
-        row[0], row[1], row[2], row[3], .id = row[4], .cause_id = row[5], .stack_id = row[6]};
-    if (!step.is_wait && !idmap_get(&steps->readers, (uint64_t)step.reader))
-        return;
-    idmap_set(&steps->readers, (uint64_t)step.reader, step.is_wait ? HAS_WAITS : HAS_REQUESTS_TOO);
-    spool_add(steps->all, &step);
+    struct scan *waits = scan_new(db, "wait_rows", stored_wait_columns);
+    for (const struct stored_wait *row; (row = scan_next(waits));) {
+        int64_t reader = row->vthread > 0 ? -row->vthread : row->tid;
+        if (!row->idle || !row->stack_id)
+            continue;
+        idmap_set(&steps->readers, (uint64_t)reader, HAS_WAITS);
+        spool_add(steps->all, &(struct step){process_key(row->recording_id, row->pid), reader,
+                                             row->ts, true, .id = row->rowid,
+                                             .cause_id = row->cause_id, .stack_id = row->stack_id});
+    }
+    return scan_end(waits);
+}
+
+/* Those that are long enough to have a wait. */
+static int add_held_requests(struct db *db, struct steps *steps, int64_t threshold)
+{
+    struct scan *spans = scan_new(db, "server_spans", stored_span_columns);
+    for (const struct stored_span *row; (row = scan_next(spans));) {
+        int64_t reader = row->vthread > 0 ? -row->vthread : row->tid;
+        int64_t read_ts = add_saturating(row->ts, row->read_after);
+        int64_t end = add_saturating(row->ts, row->dur);
+        bool stayed = row->undivided || (row->vthread > 0 && row->writer_vthread == row->vthread);
+        if (!stayed || ROW_HAS(row, left_out) || !ROW_HAS(row, read_after) ||
+            end < add_saturating(read_ts, threshold) ||
+            !idmap_get(&steps->readers, (uint64_t)reader))
+            continue;
+        bool expects_reply =
+            ROW_HAS(row, reply_after) || strcmp(scan_text(spans, &row->protocol), "other") != 0;
+        idmap_set(&steps->readers, (uint64_t)reader, HAS_REQUESTS_TOO);
+        spool_add(steps->all, &(struct step){process_key(row->recording_id, row->pid), reader,
+                                             read_ts, .end = end, .expects_reply = expects_reply});
+    }
+    return scan_end(spans);
 }
 
 static int store(struct db *db, const struct steps *steps)
@@ -78,11 +110,17 @@ static int store(struct db *db, const struct steps *steps)
 
 int waits_inside_mark(struct db *db)
 {
+    struct query *source = db_query(db, SQL, "wait_threshold");
+    bool has_both = query_next(source);
+    int64_t threshold = has_both ? query_int(source, 0) : 0;
+    int error = query_end(source);
+    if (error || !has_both)
+        return error;
     struct steps steps = {spool_new(sizeof(struct step), 4), {0}};
-    int error = query_visit(db_query(db, SQL, "idle_waits"), add_step, &steps);
+    error = add_idle_waits(db, &steps);
     int64_t waits = spool_count(steps.all);
     if (!error && waits)
-        error = query_visit(db_query(db, SQL, "held_requests"), add_step, &steps);
+        error = add_held_requests(db, &steps, threshold);
     if (!error && spool_count(steps.all) > waits &&
         !(error = db_run(db, SQL, "begin_waits_inside")) && !(error = store(db, &steps)))
         error = db_run(db, SQL, "mark_waits_inside");
