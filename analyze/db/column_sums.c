@@ -15,20 +15,6 @@ static int bucket_of(int64_t ns)
     return 4 * power + (int)(ns >> (power - 2) & 3);
 }
 
-static void add_cell(struct column_sums *sums, struct column_cell more)
-{
-    size_t place = idmap_get(&sums->places, (uint64_t)more.key);
-    if (!place) {
-        *ARRAY_PUSH(sums->cells) = more;
-        idmap_set(&sums->places, (uint64_t)more.key, sums->cells.count);
-        return;
-    }
-    struct column_cell *cell = &sums->cells.items[place - 1];
-    cell->count = add_saturating(cell->count, more.count);
-    cell->total = add_saturating(cell->total, more.total);
-    cell->max = MAX_OF(cell->max, more.max);
-}
-
 int time_column_of(const struct time_columns *columns, int64_t ts)
 {
     if (!columns->count)
@@ -43,8 +29,16 @@ void column_sums_add(struct column_sums *sums, int column, int64_t total, int64_
         return;
     total = MAX_OF(total, 0);
     int64_t each = count == 1 ? total : total / count;
-    add_cell(sums,
-             (struct column_cell){(int64_t)column * BUCKETS + bucket_of(each), count, total, each});
+    int64_t key = (int64_t)column * BUCKETS + bucket_of(each);
+    size_t place = idmap_get(&sums->places, (uint64_t)key);
+    if (!place) {
+        *ARRAY_PUSH(sums->cells) = (struct column_cell){.key = key};
+        idmap_set(&sums->places, (uint64_t)key, place = sums->cells.count);
+    }
+    struct column_cell *cell = &sums->cells.items[place - 1];
+    cell->count = add_saturating(cell->count, count);
+    cell->total = add_saturating(cell->total, total);
+    cell->max = MAX_OF(cell->max, each);
 }
 
 static int by_key(const void *left, const void *right)

@@ -142,6 +142,7 @@ static void *work(void *argument)
     struct worker *worker = argument;
     if ((worker->error = write_sections(worker)))
         worker->message = xstrdup(error_message());
+    sqlite3_db_release_memory(worker->page.db->sqlite);
     return NULL;
 }
 

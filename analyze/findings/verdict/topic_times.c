@@ -239,7 +239,7 @@ static void end_request(struct topic_times *times, struct reading *request, bool
             topic->normal_by_size[size_class(charge.dur)] += request->stands_for;
         }
         charge.first_stall = request->first_stall;
-        charge.stall_count = times->stalls.count - request->first_stall;
+        charge.stall_count = (uint32_t)(times->stalls.count - request->first_stall);
         if (request->slow || (keep && !topic->is_blameless))
             times->charges.items[kept++] = charge;
     }
@@ -321,24 +321,32 @@ static void take_excess(struct topic_times *times)
     }
 }
 
+/* In place, since the charges are most of the memory of a large verdict. */
 static void group_by_topic(struct topic_times *times)
 {
-    struct charge *grouped = xcalloc(times->charges.count + 1, sizeof *grouped);
+    struct charge *charges = times->charges.items;
+    FREED size_t *places = xcalloc(times->charges.count, sizeof *places);
     struct topic_time *topics = times->topics.items;
     for (size_t i = 0; i < times->charges.count; i++)
-        topics[times->charges.items[i].topic].charge_count++;
+        topics[charges[i].topic].charge_count++;
     for (size_t i = 0, first = 0; i < times->topics.count; i++) {
         topics[i].first_charge = first;
         first += topics[i].charge_count;
         topics[i].charge_count = 0;
     }
     for (size_t i = 0; i < times->charges.count; i++) {
-        struct topic_time *topic = &topics[times->charges.items[i].topic];
-        grouped[topic->first_charge + topic->charge_count++] = times->charges.items[i];
+        struct topic_time *topic = &topics[charges[i].topic];
+        places[i] = topic->first_charge + topic->charge_count++;
     }
-    free(times->charges.items);
-    times->charges.items = grouped;
-    times->charges.capacity = times->charges.count;
+    for (size_t i = 0; i < times->charges.count; i++) {
+        for (size_t to; (to = places[i]) != i;) {
+            struct charge displaced = charges[to];
+            charges[to] = charges[i];
+            charges[i] = displaced;
+            places[i] = places[to];
+            places[to] = to;
+        }
+    }
 }
 
 int topic_times_load(struct topic_times *times, struct db *db, const struct requests *requests,

@@ -91,6 +91,8 @@ struct charge {
     uint32_t topic;
     uint32_t slow;    /* its index among the slow requests plus 1, or 0 for a normal one */
     uint32_t norm_at; /* see measures/routes.h */
+    uint32_t stall_count;
+    size_t first_stall; /* of a slow request: in `stalls` below */
     int64_t request_dur, normal_ns, dur; /* the second is that of its route */
     int64_t excess; /* what normal requests lack; never more than it took beyond them */
     int64_t weight, count;
@@ -99,7 +101,6 @@ struct charge {
     int64_t longest;
     int64_t process, via_id, client_span_id; /* of that row too */
     int64_t followed_ns; /* of a wait in a slow request: what went to the roots behind it */
-    size_t first_stall, stall_count; /* of a slow request: in `stalls` below */
 };
 
 struct blamed_stall {
