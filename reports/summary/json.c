@@ -385,7 +385,7 @@ static void write_routes(struct json *json, const struct route_list *routes,
         json_bool(json, "slow_by_design", route->is_slow_by_design);
         for (size_t at = 0; at < remarks->designed_count; at++)
             if (remarks->designed[at].route == route)
-                write_typical(json, &remarks->designed[at].typical);
+                write_typical(json, &remarks->designed[at]);
         json_close(json);
     }
     json_close(json);

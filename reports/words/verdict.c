@@ -228,11 +228,11 @@ bool verdict_append_remark(const struct verdict *verdict, size_t at, struct buff
 {
     const struct remarks *remarks = &verdict->remarks;
     if (at < remarks->designed_count) {
-        const struct designed_route *designed = &remarks->designed[at];
+        const struct typical *designed = &remarks->designed[at];
         buffer_printf(out, "Slow by design, and judged by itself: %s, whose %s typically take ",
                       designed->route->name,
                       format_counted((int64_t)designed->route->times.count, "request").text);
-        append_parts(&designed->typical, out);
+        append_parts(designed, out);
         return true;
     }
     at -= remarks->designed_count;

@@ -31,34 +31,47 @@ struct query *requests_query_judged(struct db *db, const struct requests *reques
     return query;
 }
 
+/* Of the query "durations". */
+enum duration_column {
+    DUR,
+    ON_SERVER,
+    IS_LOGGED,
+    CLIENT_DUR,
+    OK, /* -1 if it is not known */
+    ANSWERED,
+    ROUTE_ID,
+    TCP_DUR,
+};
+
 /* `answered` and `unanswered` are filled only from the first of the latter on. */
 struct by_outcome {
+    struct requests *requests;
     struct durations answered, unanswered;
 };
 
-static void add_request(struct requests *requests, struct by_outcome *outcomes, struct query *row)
+static void add_request(void *context, const int64_t *row)
 {
-    int64_t dur = MAX_OF(query_int(row, 0), 0), whole = MAX_OF(dur, query_int(row, 2));
-    bool on_server = query_int(row, 1), is_answered = query_int(row, 4);
+    struct by_outcome *outcomes = context;
+    struct requests *requests = outcomes->requests;
+    int64_t dur = MAX_OF(row[DUR], 0), whole = MAX_OF(dur, row[CLIENT_DUR]);
+    bool on_server = row[ON_SERVER], is_answered = row[ANSWERED];
     struct durations *all = &requests->durations[SIDE_EITHER];
     for (size_t i = 0; !is_answered && !outcomes->unanswered.count && i < all->count; i++)
         durations_add(&outcomes->answered, all->items[i]);
     if (!is_answered || outcomes->unanswered.count)
         durations_add(is_answered ? &outcomes->answered : &outcomes->unanswered, whole);
     durations_add(all, whole);
-    route_list_add(&requests->routes, query_int(row, 5), whole, query_int(row, 6), is_answered);
+    route_list_add(&requests->routes, row[ROUTE_ID], whole, row[TCP_DUR], is_answered);
     if (on_server)
         durations_add(&requests->durations[SIDE_SERVER], dur);
-    if (!query_is_null(row, 2)) {
-        int64_t client_dur = query_int(row, 2);
+    if (row[IS_LOGGED]) {
+        int64_t client_dur = row[CLIENT_DUR];
         durations_add(&requests->durations[SIDE_CLIENT], client_dur);
         if (on_server)
             durations_add(&requests->outside, MAX_OF(client_dur, 0) - dur);
     }
-    if (!query_is_null(row, 3)) {
-        requests->with_outcome++;
-        requests->failed += !query_int(row, 3);
-    }
+    requests->with_outcome += row[OK] >= 0;
+    requests->failed += !row[OK];
 }
 
 /* What is normal is judged by the answered alone, of which a hang can leave fewer than half. */
@@ -95,11 +108,8 @@ int requests_load(struct db *db, const struct request_options *options, struct r
 {
     *requests = (struct requests){.options = *options};
     TRY(route_list_begin(db, &requests->routes));
-    struct by_outcome outcomes = {0};
-    struct query *query = requests_query(db, options, "durations");
-    while (query_next(query))
-        add_request(requests, &outcomes, query);
-    int error = query_end(query);
+    struct by_outcome outcomes = {.requests = requests};
+    int error = query_visit(requests_query(db, options, "durations"), add_request, &outcomes);
     for (int side = 0; side < SIDE_COUNT; side++)
         durations_sort(&requests->durations[side]);
     durations_sort(&requests->outside);
@@ -115,7 +125,7 @@ int requests_load(struct db *db, const struct request_options *options, struct r
     free(outcomes.unanswered.items);
     if (error)
         return error;
-    query = db_query(db, REQUEST_QUERIES, "has_looks");
+    struct query *query = db_query(db, REQUEST_QUERIES, "has_looks");
     requests->has_looks = query_next(query);
     return query_end(query);
 }

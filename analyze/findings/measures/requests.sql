@@ -2,7 +2,11 @@
 -- be asked for by its id, as :only.
 
 -- name: durations
-SELECT dur, span_id NOT NULL, client_dur, ok, answered, route_id, tcp_dur FROM request_rows AS r WHERE CHOSEN(r);
+-- As `enum duration_column`.
+SELECT each_row(:visitor, dur, span_id NOT NULL, client_dur NOT NULL, client_dur, ifnull(ok, -1), answered, route_id,
+                tcp_dur)
+FROM request_rows AS r
+WHERE CHOSEN(r);
 
 -- name: routes
 SELECT id, name, judged_as FROM routes WHERE id > 0 ORDER BY id LIMIT 100000;

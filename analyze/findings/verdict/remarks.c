@@ -17,7 +17,7 @@ static double time_of(const struct route_times *route)
 static int find_designed(struct db *db, const struct requests *requests, struct remarks *remarks,
                          struct intern *texts)
 {
-    struct designed_route *kept = remarks->designed;
+    struct typical *kept = remarks->designed;
     for (size_t i = 0; i < requests->routes.list.count; i++) {
         const struct route_times *route = &requests->routes.list.items[i];
         if (!route->is_slow_by_design)
@@ -31,9 +31,7 @@ static int find_designed(struct db *db, const struct requests *requests, struct 
             }
         }
     }
-    for (size_t i = 0; i < remarks->designed_count; i++)
-        TRY(typical_load(db, requests, kept[i].route, &kept[i].typical, texts));
-    return 0;
+    return typicals_load(db, requests, kept, remarks->designed_count, texts);
 }
 
 /* Both are sorted. */
@@ -130,5 +128,5 @@ int remarks_find(struct db *db, const struct requests *requests, struct remarks 
 void remarks_free(struct remarks *remarks)
 {
     for (size_t i = 0; i < remarks->designed_count; i++)
-        free(remarks->designed[i].typical.parts.items);
+        free(remarks->designed[i].parts.items);
 }

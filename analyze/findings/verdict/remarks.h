@@ -7,11 +7,6 @@ enum {
     MAX_DESIGNED_ROUTES = 3
 };
 
-struct designed_route {
-    const struct route_times *route;
-    struct typical typical;
-};
-
 /* Most slow requests of a route were far larger than its normal ones. */
 struct size_contrast {
     const struct route_times *route;
@@ -33,7 +28,7 @@ struct warm_up {
 };
 
 struct remarks {
-    struct designed_route designed[MAX_DESIGNED_ROUTES]; /* those with the most time */
+    struct typical designed[MAX_DESIGNED_ROUTES]; /* those with the most time */
     size_t designed_count;
     struct size_contrast contrast;
     struct likely_poll poll;

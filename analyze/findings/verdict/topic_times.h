@@ -92,7 +92,7 @@ struct charge {
     uint32_t slow;    /* its index among the slow requests plus 1, or 0 for a normal one */
     uint32_t norm_at; /* see measures/routes.h */
     uint32_t stall_count;
-    size_t first_stall; /* of a slow request: in `stalls` below */
+    size_t first_stall;                  /* of a slow request: in `stalls` below */
     int64_t request_dur, normal_ns, dur; /* the second is that of its route */
     int64_t excess; /* what normal requests lack; never more than it took beyond them */
     int64_t weight, count;

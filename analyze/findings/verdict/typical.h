@@ -13,10 +13,14 @@ struct typical_part {
 
 /* The mean of the middle fifth of the answered requests. Texts are untrusted. */
 struct typical {
+    const struct route_times *route; /* NULL for all */
     int64_t ns;
     ARRAY(struct typical_part) parts; /* longest first; none if no request was answered */
 };
 
-/* Of one route, or of all for NULL. Free its `parts` even on failure. */
-int typical_load(struct db *db, const struct requests *requests, const struct route_times *route,
-                 struct typical *typical, struct intern *texts);
+/*
+ * Fills each for its `route`, in one pass over the requests. The rest of each must be zero. Free
+ * their `parts` even on failure.
+ */
+int typicals_load(struct db *db, const struct requests *requests, struct typical *typicals,
+                  size_t count, struct intern *texts);

@@ -409,7 +409,7 @@ static void drop_told_innocents(struct verdict *verdict)
     for (size_t i = 0; i < verdict->innocent.count; i++) {
         bool is_told = false;
         for (size_t at = 0; at < verdict->remarks.designed_count; at++) {
-            const struct typical *typical = &verdict->remarks.designed[at].typical;
+            const struct typical *typical = &verdict->remarks.designed[at];
             is_told |= typical->parts.count && typical->parts.items->place.method ==
                                                    verdict->innocent.items[i].topic.subject;
         }
@@ -425,7 +425,7 @@ int verdict_compute(struct db *db, const struct requests *requests, struct verdi
     if (!error && !(error = running_describe(db, requests, verdict)))
         error = findings_finish(db, &verdict->findings);
     if (!error && verdict->basis != BASIS_NO_REQUESTS && verdict->basis != BASIS_NO_RECORDING)
-        error = typical_load(db, requests, NULL, &verdict->typical, &verdict->findings.texts);
+        error = typicals_load(db, requests, &verdict->typical, 1, &verdict->findings.texts);
     if (!error && verdict->basis != BASIS_SLOW_REQUESTS &&
         !(error = add_queue(db, requests, verdict)))
         add_outside(requests, verdict);

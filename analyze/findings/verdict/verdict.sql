@@ -128,13 +128,14 @@ WHERE event_id IN (SELECT id FROM labels WHERE text = 'cpu') AND thread_id NOT I
 SELECT column1 FROM (VALUES ('waits'), ('cpu'), ('faults'), ('jvm'))
 WHERE column1 NOT IN (SELECT source FROM sources WHERE state <> 'unavailable');
 
+-- name: answered
+SELECT each_row(:visitor, id, CLIENTS_TIME, route_id) FROM request_rows AS r WHERE answered AND CHOSEN(r);
+
 -- name: typical
--- As `enum column` of typical.c: the mean parts of some answered requests from :least to :most.
+-- As `enum column` of typical.c: the mean parts of the requests in the list :ids.
 WITH chosen AS MATERIALIZED (
     SELECT id, dur, CLIENTS_TIME AS time FROM request_rows AS r
-    WHERE CLIENTS_TIME BETWEEN :least AND :most AND answered AND :route_id IN (0, route_id)
-      AND (id % 2147483647 * 2654435761 >> 16) % :stride = 0 AND CHOSEN(r)
-    LIMIT 2000
+    WHERE id IN (SELECT value FROM json_each('[' || :ids || ']'))
 ), parts AS (
     SELECT ifnull(c.cause, 'unexplained') AS cause, c.stack_id, ifnull(c.dur, r.dur) AS dur
     FROM chosen AS r

@@ -182,11 +182,8 @@ SELECT by_column(iif(span_id, ts, NULL), dur, 1), by_column(iif(client_dur NOT N
 FROM request_rows AS r
 WHERE CHOSEN(r);
 
--- name: route_sums
-SELECT by_column(ts, CLIENTS_TIME, 1), by_column(iif(IS_SLOW, ts, NULL), 0, 1), route_id
-FROM request_rows AS r
-WHERE CHOSEN(r)
-GROUP BY route_id;
+-- name: route_times
+SELECT each_row(:visitor, route_id, ts, CLIENTS_TIME, IS_SLOW) FROM request_rows AS r WHERE ts NOT NULL AND CHOSEN(r);
 
 -- name: host_sums
 SELECT by_column(ts, CLIENTS_TIME, 1), by_column(iif(IS_SLOW, ts, NULL), 0, 1)

@@ -115,26 +115,34 @@ static int write_rows(struct script_data *data, const char *name, const char *fo
     return query_end(row);
 }
 
-static int write_typical(struct script_data *data, int64_t route_id)
+static void write_typical(struct script_data *data, int64_t route_id, const struct typical *typical)
 {
-    struct page *page = data->page;
-    const struct requests *requests = &page->analysis.requests;
-    struct typical typical = {0};
-    struct intern texts = {0};
-    int error = typical_load(page->db, requests,
-                             route_id ? route_list_find(&requests->routes, route_id) : NULL,
-                             &typical, &texts);
-    for (size_t i = 0; i < MIN_OF(typical.parts.count, MAX_PARTS); i++) {
-        const struct typical_part *part = &typical.parts.items[i];
+    for (size_t i = 0; i < MIN_OF(typical->parts.count, MAX_PARTS); i++) {
+        const struct typical_part *part = &typical->parts.items[i];
         uint32_t cause = script_data_cause(data, part->cause);
-        markup_text(page->markup, "%" PRId64 " %" PRIu32 " %" PRId64 " %" PRIu32 " %" PRId64,
+        markup_text(data->page->markup, "%" PRId64 " %" PRIu32 " %" PRId64 " %" PRIu32 " %" PRId64,
                     route_id, cause, part->ns,
                     part->place.method ? script_data_stack(data, part->place.stack_id) : 0,
-                    typical.ns);
-        markup_newline(page->markup);
+                    typical->ns);
+        markup_newline(data->page->markup);
     }
-    free(typical.parts.items);
-    intern_free(&texts);
+}
+
+static int write_typicals(struct script_data *data, const struct routes *routes)
+{
+    const struct requests *requests = &data->page->analysis.requests;
+    struct typical typicals[MAX_ROUTES] = {0};
+    SCOPED(intern) texts = {0};
+    for (size_t i = 0; i < routes->count; i++)
+        if (routes->ids[i])
+            typicals[i].route = route_list_find(&requests->routes, routes->ids[i]);
+    int error = typicals_load(data->page->db, requests, typicals, routes->count, &texts);
+    page_open_data(data->page->markup, "typical");
+    for (size_t i = 0; i < routes->count; i++) {
+        write_typical(data, routes->ids[i], &typicals[i]);
+        free(typicals[i].parts.items);
+    }
+    markup_close(data->page->markup);
     return error;
 }
 
@@ -147,9 +155,5 @@ int request_data_write(struct script_data *data)
     TRY(write_rows(data, "parts", "cnnnnnnst", MAX_PARTS, INT32_MAX));
     TRY(write_rows(data, "steps", "cnnttsnnn", MAX_STEPS, MAX_LINES));
     TRY(write_rows(data, "waits", "cnnttstt", MAX_STEPS, MAX_LINES));
-    page_open_data(data->page->markup, "typical");
-    for (size_t i = 0; i < routes.count; i++)
-        TRY(write_typical(data, routes.ids[i]));
-    markup_close(data->page->markup);
-    return 0;
+    return write_typicals(data, &routes);
 }

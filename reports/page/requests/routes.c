@@ -10,7 +10,13 @@ enum {
 
 struct row {
     const struct route_times *route;
-    const char *all, *slow; /* by column */
+    struct column_sums all, slow;
+};
+
+struct rows {
+    const struct page *page;
+    ARRAY(struct row) list;
+    struct idmap shown; /* by the id of a route */
 };
 
 static int most_slow_first(const void *left, const void *right)
@@ -44,13 +50,27 @@ static const struct finding *main_finding(const struct verdict *verdict, int64_t
     return best;
 }
 
-static void write_row(struct page *page, const struct row *row)
+static void add_request(void *context, const int64_t *request)
 {
+    const struct rows *rows = context;
+    const struct route_list *routes = &rows->page->analysis.requests.routes;
+    struct row *row =
+        idmap_get_pointer(&rows->shown, (uint64_t)route_list_find(routes, request[0])->id);
+    if (!row)
+        return;
+    int column = time_column_of(&rows->page->db->columns, request[1]);
+    column_sums_add(&row->all, column, request[2], 1);
+    column_sums_add(&row->slow, column, 0, request[3]);
+}
+
+static void write_row(struct page *page, struct row *row)
+{
+    FREED char *all = column_sums_end(&row->all), *slow = column_sums_end(&row->slow);
     const struct route_times *route = row->route;
     struct markup *markup = page->markup;
     const struct finding *finding = main_finding(&page->analysis.verdict, route->id);
     markup_open(markup, "tr");
-    page_set_sums(markup, row->all);
+    page_set_sums(markup, all);
     markup_open(markup, "th");
     markup_text(markup, "%s", markup_clip(route->name ? route->name : "(no route)").text);
     if (route->is_slow_by_design)
@@ -67,7 +87,7 @@ static void write_row(struct page *page, const struct row *row)
     markup_close(markup);
     page_write_sum(markup, "td.number", "count", format_count((int64_t)route->times.count).text);
     markup_open_with(markup, "td.number", "data-sum", "count");
-    page_set_sums(markup, row->slow);
+    page_set_sums(markup, slow);
     markup_text(markup, "%s", format_count(route->slow).text);
     markup_close(markup);
     page_write_sum(markup, "td.number", "p50",
@@ -83,23 +103,26 @@ static int write_routes(struct page *page)
     static const char *const titles[] = {"Route, and what slowed it most", "Requests", "Slow",
                                          "Median", "p99"};
     const struct requests *requests = &page->analysis.requests;
-    ARRAY(struct row) rows = {0};
-    struct intern texts = {0};
-    struct query *sums = requests_query_judged(page->db, requests, PAGE_QUERIES, "route_sums");
-    while (query_next(sums))
-        *ARRAY_PUSH(rows) = (struct row){route_list_find(&requests->routes, query_int(sums, 2)),
-                                         query_keep(sums, 0, &texts), query_keep(sums, 1, &texts)};
-    sort_items(rows.items, rows.count, sizeof *rows.items, most_slow_first);
+    struct rows rows = {.page = page};
+    for (size_t i = 0; i < requests->routes.list.count; i++)
+        if (requests->routes.list.items[i].times.count)
+            *ARRAY_PUSH(rows.list) = (struct row){.route = &requests->routes.list.items[i]};
+    sort_items(rows.list.items, rows.list.count, sizeof *rows.list.items, most_slow_first);
+    size_t shown = MIN_OF(rows.list.count, MAX_ROUTES);
+    for (size_t i = 0; i < shown; i++)
+        idmap_set_pointer(&rows.shown, (uint64_t)rows.list.items[i].route->id, &rows.list.items[i]);
+    int error = query_visit(requests_query_judged(page->db, requests, PAGE_QUERIES, "route_times"),
+                            add_request, &rows);
     markup_open(page->markup, "div.card");
     page_open_table(page->markup, titles, COUNT_OF(titles));
-    for (size_t i = 0; i < MIN_OF(rows.count, MAX_ROUTES); i++)
-        write_row(page, &rows.items[i]);
+    for (size_t i = 0; i < shown; i++)
+        write_row(page, &rows.list.items[i]);
     page_close_table(page->markup);
-    page_write_omitted(page->markup, (int64_t)rows.count, MAX_ROUTES);
+    page_write_omitted(page->markup, (int64_t)rows.list.count, MAX_ROUTES);
     markup_close(page->markup);
-    free(rows.items);
-    intern_free(&texts);
-    return query_end(sums);
+    free(rows.list.items);
+    idmap_free(&rows.shown);
+    return error;
 }
 
 static bool has_routes(const struct page *page)
