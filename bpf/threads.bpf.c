@@ -15,6 +15,19 @@ int find_pid_namespace(void *context)
     return 0;
 }
 
+/* Run by the recorder for each new address in a kernel stack. */
+SEC("raw_tp")
+int name_address(const __u64 *arguments)
+{
+    static const char format[] = "%ps";
+    struct settings *settings = bpf_map_lookup_elem(&shared_settings, &(__u32){0});
+    __u64 address = arguments[0];
+    if (settings)
+        bpf_snprintf(settings->function_name, sizeof settings->function_name, format, &address,
+                     sizeof address);
+    return 0;
+}
+
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {

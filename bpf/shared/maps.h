@@ -60,6 +60,7 @@ struct settings {
     __u32 thins_cpu_waits; /* see waits.bpf.c */
     __u32 padding[31];     /* keeps what is written off the cache line that every event reads */
     __u32 last_serial, last_connection;
+    char function_name[128]; /* the answer of name_address() */
     struct jvm_config jvms[MAX_JVMS];
     struct jvm_state jvm_states[MAX_JVMS];
     struct wait_site wait_sites[MAX_WAIT_SITES];

@@ -8,8 +8,8 @@
 #include "common/text.h"
 #include "record/base/capabilities.h"
 #include "record/commands/commands.h"
+#include "record/kernel/kernel_symbols.h"
 #include "record/kernel/sideband.h"
-#include "record/native/kernel_symbols.h"
 #include "record/recorder/target.h"
 #include "record/sources/sources.h"
 
@@ -156,7 +156,7 @@ int command_check(const struct options *options)
     TRY(check_sources(options));
     bool visible = kernel_symbols_check() == 0;
     print_line("kernel names", visible ? STATE_ON : STATE_UNAVAILABLE,
-               visible ? "from /proc/kallsyms" : error_message());
+               visible ? "from the kernel" : error_message());
 
     struct images *images = images_new();
     int err = 0;

@@ -129,6 +129,19 @@ static int create_rings(struct probes *probes, int count)
     return err;
 }
 
+static int run_program(const struct probes *probes, const char *name, __u64 argument)
+{
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof argument);
+    return bpf_prog_test_run_opts(bpf_program__fd(probe_set_program(probes->threads, name)), &run);
+}
+
+char *probes_name_address(const struct probes *probes, __u64 address)
+{
+    char *name = probes->settings->function_name;
+    name[0] = '\0';
+    return !run_program(probes, "name_address", address) && name[0] ? name : NULL;
+}
+
 static int find_pid_namespace(struct probes *probes)
 {
     char own[32] = "";
@@ -137,9 +150,7 @@ static int find_pid_namespace(struct probes *probes)
         stat("/proc/self/ns/pid", &status))
         return fail(-ENOENT, "/proc does not belong to this PID namespace; mount one that does");
     probes->settings->pid_namespace = (__u32)status.st_ino;
-    LIBBPF_OPTS(bpf_test_run_opts, run);
-    if (bpf_prog_test_run_opts(
-            bpf_program__fd(probe_set_program(probes->threads, "find_pid_namespace")), &run))
+    if (run_program(probes, "find_pid_namespace", 0))
         return fail_errno("cannot find this PID namespace in the kernel");
     return 0;
 }

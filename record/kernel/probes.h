@@ -30,7 +30,7 @@ int probes_ring_count(const struct probes *probes);
 size_t probes_ring_size(const struct probes *probes, int ring);
 int probes_ring_fd(const struct probes *probes, int ring);
 
-/* A CPU's queue of plain faults; see bpf/faults/lane.h. */
+/* A CPU's queue of the most frequent records; see bpf/lib/lane.h. */
 struct lane {
     struct lane_ends *ends;
     const struct ring_event *events;
@@ -43,6 +43,9 @@ void probes_follow(struct probes *probes, pid_t pid, bool follow);
 
 /* The kernel stops following a process as it exits. */
 bool probes_is_followed(const struct probes *probes, pid_t pid);
+
+/* What the kernel calls the function at `address`, or NULL. It lasts until the next call. */
+char *probes_name_address(const struct probes *probes, __u64 address);
 
 bool probes_have_tracepoint(const struct probes *probes, const char *name);
 bool probes_have_function(const struct probes *probes, const char *name);

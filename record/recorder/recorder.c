@@ -5,8 +5,8 @@
 
 #include "common/units.h"
 #include "record/kernel/drain.h"
+#include "record/kernel/kernel_symbols.h"
 #include "record/looks/looks.h"
-#include "record/native/kernel_symbols.h"
 #include "record/recorder/cost.h"
 #include "record/recorder/stacks.h"
 #include "record/target/facts.h"
@@ -79,7 +79,7 @@ int recorder_start(const struct options *options, const char *path, const struct
     TRY(sources_start(recorder->sources));
 
     free_what_loading_used(recorder);
-    recorder->kernel_symbols = kernel_symbols_new();
+    recorder->kernel_symbols = kernel_symbols_new(recorder->probes);
     recorder->images = images_new();
     recorder->processes =
         processes_new(recorder->probes, recorder->images, recorder->output, options->command_line);

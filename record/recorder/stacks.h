@@ -1,7 +1,7 @@
 /* Turns the registers and memory that the kernel copied into a stack of named frames. */
 #pragma once
 
-#include "record/native/kernel_symbols.h"
+#include "record/kernel/kernel_symbols.h"
 #include "record/target/process.h"
 
 struct stacks;
