@@ -2,6 +2,7 @@
  * Source `jvm`: safepoints and collections. The probes are on functions of libjvm, or where that is
  * stripped on its USDT probes, which tell less.
  */
+#include "bpf/jvm.h"
 #include "bpf/lib/stack.h"
 
 #include <bpf/usdt.bpf.h>
@@ -79,46 +80,44 @@ int on_safepoint_end(void *context)
     return 0;
 }
 
-/* A thread that was running Java code, compiled or interpreted, has noticed the safepoint. */
-SEC("uprobe")
-int on_arrival(void *context)
+/* A thread that was running Java code has noticed the safepoint. Returns whether it is late. */
+static __always_inline bool arrive(struct safepoint_state *safepoint, __u32 tid, __u64 now)
+{
+    if (!safepoint->from_ts || safepoint->synchronized_ts)
+        return false;
+    safepoint->last_ts = now;
+    safepoint->last_tid = tid;
+    return now - safepoint->from_ts >= LATE_NS;
+}
+
+static __always_inline int send_stack(void *context, enum event_kind kind, __u64 operation)
 {
     PROBE(probe);
     struct jvm_state *state = begin(&probe);
-    if (!state || !state->safepoint.from_ts || state->safepoint.synchronized_ts)
-        return 0;
     __u64 now = bpf_ktime_get_ns();
-    state->safepoint.last_ts = now;
-    state->safepoint.last_tid = probe.thread->tid;
-    if (now - state->safepoint.from_ts >= LATE_NS) {
-        struct ring_event event = probe_event(&probe, EVENT_LATE, now);
-        probe_send_stack(context, &probe, &event, 0);
-    }
-    return 0;
-}
-
-static __always_inline int ask(void *context, enum event_kind kind, __u64 operation)
-{
-    PROBE(probe);
-    if (!begin(&probe))
+    if (!state || (kind == EVENT_LATE && !arrive(&state->safepoint, probe.thread->tid, now)))
         return 0;
-    struct ring_event event = probe_event(&probe, kind, bpf_ktime_get_ns());
+    struct ring_event event = probe_event(&probe, kind, now);
     event.safepoint.operation = operation;
-    if (probe.thread->is_java_thread)
-        probe_send_stack(context, &probe, &event, 0);
+    if ((kind == EVENT_LATE || probe.thread->is_java_thread) &&
+        !probe_try_send_stack(context, &probe, &event, STACK_NEEDED, 0))
+        probe_send(&probe, &event);
     return 0;
 }
 
-SEC("uprobe")
-int BPF_KPROBE(on_execute, __u64 operation)
+/* Global, so that the verifier does not walk the rest of the program for each case. */
+__noinline int kind_at(__u64 point)
 {
-    return ask(ctx, EVENT_OPERATION_ASKED, read_u64(0, operation));
+    return point == AT_SYSTEM_GC   ? EVENT_GC_ASKED
+           : point == AT_OPERATION ? EVENT_OPERATION_ASKED
+                                   : EVENT_LATE;
 }
 
 SEC("uprobe")
-int on_system_gc(void *context)
+int BPF_KPROBE(on_java_thread, __u64 argument)
 {
-    return ask(context, EVENT_GC_ASKED, 0);
+    enum event_kind kind = kind_at(bpf_get_attach_cookie(ctx));
+    return send_stack(ctx, kind, kind == EVENT_OPERATION_ASKED ? read_u64(0, argument) : 0);
 }
 
 /* Collections nest, and one can end in another thread, so each is known by its tracer. */
@@ -182,5 +181,5 @@ int BPF_USDT(on_vmops_begin, __u64 name)
 SEC("usdt")
 int BPF_USDT(on_vmops_request, __u64 name)
 {
-    return ask(ctx, EVENT_OPERATION_ASKED, name);
+    return send_stack(ctx, EVENT_OPERATION_ASKED, name);
 }

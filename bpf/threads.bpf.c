@@ -1,5 +1,4 @@
-/* Follows the target's processes and threads. This object also creates the shared maps. */
-#include "bpf/lib/loops.h"
+/* Follows the target's processes and threads. */
 #include "bpf/lib/vthreads.h"
 
 /* Run once by the recorder itself, which cannot learn the depth of its PID namespace otherwise. */
@@ -12,19 +11,6 @@ int find_pid_namespace(void *context)
         return 0;
     struct pid *own = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid);
     settings->pid_level = BPF_CORE_READ(own, level);
-    return 0;
-}
-
-/* Run by the recorder for each new address in a kernel stack. */
-SEC("raw_tp")
-int name_address(const __u64 *arguments)
-{
-    static const char format[] = "%ps";
-    struct settings *settings = bpf_map_lookup_elem(&shared_settings, &(__u32){0});
-    __u64 address = arguments[0];
-    if (settings)
-        bpf_snprintf(settings->function_name, sizeof settings->function_name, format, &address,
-                     sizeof address);
     return 0;
 }
 

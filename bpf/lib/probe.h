@@ -383,8 +383,8 @@ static __always_inline struct ring_event probe_bare_event(const struct probe *pr
 }
 
 /* Tells the recorder who the thread is. If the ring is full, its next event tries again. */
-static __noinline void probe_announce(const struct probe *probe, __u64 ts, const char *new_name,
-                                      bool urgent)
+__attribute__((unused)) static __noinline void probe_announce(const struct probe *probe, __u64 ts,
+                                                              const char *new_name, bool urgent)
 {
     struct ring_event event = probe_bare_event(probe, EVENT_THREAD, ts);
     event.source = SOURCE_THREADS;

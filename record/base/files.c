@@ -140,12 +140,8 @@ static int reopen_if_regular(int handle)
 {
     struct stat status;
     int fd = -1;
-    if (handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode) &&
-        is_stored(handle)) {
-        char path[64];
-        snprintf(path, sizeof path, "/proc/self/fd/%d", handle);
-        fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    }
+    if (handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode) && is_stored(handle))
+        fd = open(path_of_fd(handle).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     close_if_open(handle);
     return fd;
 }
@@ -181,4 +177,11 @@ void close_if_open(int fd)
     if (fd >= 0)
         close(fd);
     errno = code;
+}
+
+struct short_text path_of_fd(int fd)
+{
+    struct short_text path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
 }

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "common/buffer.h"
+#include "common/units.h"
 
 /* Replaces the content of `out` by the file's, up to 64 MB. False, with errno, if unreadable. */
 PRINTF_LIKE(2) bool read_file(struct buffer *out, const char *format, ...);
@@ -42,3 +43,6 @@ int open_regular(const char *path);
 int open_without_links(const char *path);
 
 void close_if_open(int fd);
+
+/* A path by which what is open can be opened again. */
+struct short_text path_of_fd(int fd);

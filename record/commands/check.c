@@ -68,7 +68,7 @@ static int check_sources(const struct options *options)
     struct sources *sources = err ? NULL : sources_new(&all, probes, NULL);
     if (sources)
         err = sources_start(sources);
-    for (int id = FIRST_SOURCE; sources && id < SOURCE_COUNT; id++) {
+    for (int id = FIRST_SOURCE; sources_were_tried(sources) && id < SOURCE_COUNT; id++) {
         const struct source_status *status = sources_status(sources, (enum source_id)id);
         const struct source *source = all_sources[id];
         if (status->state != STATE_UNAVAILABLE && (source->find_probes || source->list_probes) &&

@@ -13,6 +13,7 @@
 #include "record/base/capabilities.h"
 #include "record/base/files.h"
 #include "record/kernel/features.h"
+#include "record/kernel/kernel_types.h"
 
 struct attachment {
     struct bpf_link *link;
@@ -30,6 +31,7 @@ struct probe_set {
     const char *name;
     const struct asset *file;
     struct bpf_object *object;
+    int types_fd; /* see kernel_types.h; or -1 */
     ARRAY(struct attachment) attachments;
     ARRAY(struct mapped) mapped;
 };
@@ -57,19 +59,31 @@ static const struct asset *find_object(const char *name)
     return each;
 }
 
+size_t probe_set_code_size(const char *name)
+{
+    return find_object(name)->size;
+}
+
+/* Without `types`, libbpf reads them itself. */
+static int open_object(struct probe_set *set, const struct btf *types)
+{
+    if (types && (set->types_fd = memfd_create("kernel types", MFD_CLOEXEC)) < 0)
+        return fail_errno("cannot make a file in memory");
+    struct short_text path = path_of_fd(set->types_fd);
+    LIBBPF_OPTS(bpf_object_open_opts, how, .object_name = set->name,
+                .btf_custom_path = types ? path.text : secure_getenv("STALLREC_BTF"));
+    set->object = bpf_object__open_mem(set->file->bytes, set->file->size, &how);
+    if (!set->object)
+        return fail_errno("cannot read the BPF programs of %s", set->name);
+    return types ? kernel_types_write(types, bpf_object__btf(set->object), set->types_fd) : 0;
+}
+
 int probe_set_open(struct probes *probes, const char *name, struct probe_set **result)
 {
     struct probe_set *set = *result = xcalloc(1, sizeof *set);
-    set->probes = probes;
-    set->name = name;
-    set->file = find_object(name);
-    LIBBPF_OPTS(bpf_object_open_opts, how, .object_name = name,
-                .btf_custom_path = secure_getenv("STALLREC_BTF"));
-    set->object = bpf_object__open_mem(set->file->bytes, set->file->size, &how);
-    if (!set->object)
-        return fail_errno("cannot read the BPF programs of %s", name);
-
+    *set = (struct probe_set){probes, name, find_object(name), .types_fd = -1};
     const struct probe_set *owner = probes_map_owner(probes);
+    TRY(open_object(set, owner == set ? NULL : probes_types(probes)));
     if (owner == set)
         return 0;
     struct bpf_program *program;
@@ -225,5 +239,6 @@ void probe_set_close(struct probe_set *set)
         munmap(set->mapped.items[i].memory, set->mapped.items[i].size);
     free(set->mapped.items);
     bpf_object__close(set->object);
+    close_if_open(set->types_fd);
     free(set);
 }

@@ -10,6 +10,9 @@
 
 /* Opens bpf/NAME.bpf.c. Its programs on tracepoints that this kernel lacks are left out. */
 int probe_set_open(struct probes *probes, const char *name, struct probe_set **result);
+
+/* Of that object, which tells roughly how long it takes to load; 0 if there is none. */
+size_t probe_set_code_size(const char *name);
 struct bpf_program *probe_set_program(const struct probe_set *set, const char *name);
 void probe_set_leave_out(struct probe_set *set, const char *program);
 

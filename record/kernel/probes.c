@@ -24,7 +24,7 @@ enum {
 struct probes {
     struct btf *btf;
     int btf_error;
-    struct probe_set *threads;
+    struct probe_set *maps, *threads;
     struct settings *settings;
     struct cpu_counters *counters;
     const struct ring_event *lanes;
@@ -78,6 +78,11 @@ const char *probes_enum_name(const struct probes *probes, const char *type, __u6
     return NULL;
 }
 
+const struct btf *probes_types(const struct probes *probes)
+{
+    return probes->btf;
+}
+
 void probes_forget_types(struct probes *probes)
 {
     btf__free(probes->btf);
@@ -120,7 +125,7 @@ static int create_rings(struct probes *probes, int count)
         keys[i] = (__u32)i;
     }
     /* Each single update waits for an RCU grace period; a batch waits once. */
-    int rings = probe_set_map_fd(probes->threads, "shared_rings");
+    int rings = probe_set_map_fd(probes->maps, "shared_rings");
     __u32 batch = (__u32)count;
     bool done = err || bpf_map_update_batch(rings, keys, probes->ring_fds.items, &batch, NULL) == 0;
     for (int i = 0; i < count && !done && !err; i++)
@@ -129,17 +134,17 @@ static int create_rings(struct probes *probes, int count)
     return err;
 }
 
-static int run_program(const struct probes *probes, const char *name, __u64 argument)
+static int run_program(const struct probe_set *set, const char *name, __u64 argument)
 {
     LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof argument);
-    return bpf_prog_test_run_opts(bpf_program__fd(probe_set_program(probes->threads, name)), &run);
+    return bpf_prog_test_run_opts(bpf_program__fd(probe_set_program(set, name)), &run);
 }
 
 char *probes_name_address(const struct probes *probes, __u64 address)
 {
     char *name = probes->settings->function_name;
     name[0] = '\0';
-    return !run_program(probes, "name_address", address) && name[0] ? name : NULL;
+    return !run_program(probes->maps, "name_address", address) && name[0] ? name : NULL;
 }
 
 static int find_pid_namespace(struct probes *probes)
@@ -150,7 +155,7 @@ static int find_pid_namespace(struct probes *probes)
         stat("/proc/self/ns/pid", &status))
         return fail(-ENOENT, "/proc does not belong to this PID namespace; mount one that does");
     probes->settings->pid_namespace = (__u32)status.st_ino;
-    if (run_program(probes, "find_pid_namespace", 0))
+    if (run_program(probes->threads, "find_pid_namespace", 0))
         return fail_errno("cannot find this PID namespace in the kernel");
     return 0;
 }
@@ -166,21 +171,26 @@ static int load_shared_parts(struct probes *probes, size_t ring_size)
     for (int kind = 0; kind < 2; kind++)
         probes->ring_sizes[kind] = choose_ring_size(ring_size, ring_count, kind);
     size_t lane_size = choose_lane_size(probes->ring_sizes[0], cpus_per_ring);
-    TRY(probe_set_open(probes, "threads", &probes->threads));
-    probe_set_resize_map(probes->threads, "shared_counters", (__u32)probes->cpu_count);
-    probe_set_resize_map(probes->threads, "shared_lanes",
-                         (__u32)lane_size * (__u32)probes->cpu_count);
-    probe_set_resize_map(probes->threads, "shared_rings", (__u32)ring_count);
-    TRY(probe_set_load(probes->threads));
+    TRY(probe_set_open(probes, "maps", &probes->maps));
+    probe_set_resize_map(probes->maps, "shared_counters", (__u32)probes->cpu_count);
+    probe_set_resize_map(probes->maps, "shared_lanes", (__u32)lane_size * (__u32)probes->cpu_count);
+    probe_set_resize_map(probes->maps, "shared_rings", (__u32)ring_count);
+    TRY(probe_set_load(probes->maps));
 
-    probes->settings = probe_set_map_memory(probes->threads, "shared_settings");
-    probes->counters = probe_set_map_memory(probes->threads, "shared_counters");
-    probes->lanes = probe_set_map_memory(probes->threads, "shared_lanes");
+    probes->settings = probe_set_map_memory(probes->maps, "shared_settings");
+    probes->counters = probe_set_map_memory(probes->maps, "shared_counters");
+    probes->lanes = probe_set_map_memory(probes->maps, "shared_lanes");
     if (!probes->settings || !probes->counters || !probes->lanes)
         return fail_errno("cannot map the settings of the BPF programs");
     probes->settings->cpus_per_ring = (__u32)cpus_per_ring;
     probes->settings->lane_size = lane_size;
-    TRY(create_rings(probes, ring_count));
+    return create_rings(probes, ring_count);
+}
+
+int probes_follow_threads(struct probes *probes)
+{
+    TRY(probe_set_open(probes, "threads", &probes->threads));
+    TRY(probe_set_load(probes->threads));
     return find_pid_namespace(probes);
 }
 
@@ -197,7 +207,6 @@ int probes_open(size_t ring_size, struct probes **result)
     struct probes *probes = *result = xcalloc(1, sizeof *probes);
     TRY(capabilities_require());
     libbpf_set_print(print_libbpf);
-    /* The programs that follow threads use only tracepoints that every kernel has. */
     struct background reader;
     background_start(&reader, read_types, probes);
     int err = load_shared_parts(probes, ring_size);
@@ -218,13 +227,14 @@ void probes_close(struct probes *probes)
         close(probes->ring_fds.items[i]);
     free(probes->ring_fds.items);
     probe_set_close(probes->threads);
+    probe_set_close(probes->maps);
     btf__free(probes->btf);
     free(probes);
 }
 
 const struct probe_set *probes_map_owner(const struct probes *probes)
 {
-    return probes->threads;
+    return probes->maps;
 }
 
 struct settings *probes_settings(const struct probes *probes)

@@ -7,14 +7,18 @@
 
 #include "bpf/shared/maps.h"
 
+struct btf;
 struct probes;
 struct probe_set;
 
-/* Loads the shared maps, the rings and the programs that follow threads. `ring_size` may be 0. */
+/* Makes the shared maps and the rings. `ring_size` may be 0. */
 int probes_open(size_t ring_size, struct probes **result);
 void probes_close(struct probes *probes);
 
-/* The programs that follow threads, whose object makes the shared maps. */
+/* Loads the programs that every source needs. Sources may be loading meanwhile. */
+int probes_follow_threads(struct probes *probes);
+
+/* The object that makes the shared maps. */
 const struct probe_set *probes_map_owner(const struct probes *probes);
 
 /* Memory that the kernel programs share with the recorder. */
@@ -59,6 +63,9 @@ const char *probes_enum_name(const struct probes *probes, const char *type, __u6
 
 /* Where the kernel's types are read from. */
 const char *probes_btf_path(void);
+
+/* NULL once they are forgotten. */
+const struct btf *probes_types(const struct probes *probes);
 
 /* Frees the kernel's types. After it, none of those may be asked, nor a tracepoint opened. */
 void probes_forget_types(struct probes *probes);

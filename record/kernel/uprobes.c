@@ -43,13 +43,6 @@ static int keep(struct uprobes **set, struct bpf_link *link, pid_t pid)
     return 0;
 }
 
-static struct short_text path_of(int fd)
-{
-    struct short_text path;
-    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
-    return path;
-}
-
 int uprobes_attach(struct uprobes **set, const struct probe_set *programs, pid_t pid,
                    struct uprobe probe)
 {
@@ -57,7 +50,7 @@ int uprobes_attach(struct uprobes **set, const struct probe_set *programs, pid_t
                 .bpf_cookie = probe.cookie);
     return keep(set,
                 bpf_program__attach_uprobe_opts(probe_set_program(programs, probe.program), pid,
-                                                path_of(probe.fd).text, probe.offset, &how),
+                                                path_of_fd(probe.fd).text, probe.offset, &how),
                 pid);
 }
 
@@ -69,7 +62,7 @@ int uprobes_attach_usdt(struct uprobes **set, const struct probe_set *programs, 
     elf_guard_mappings();
     int err = keep(set,
                    bpf_program__attach_usdt(probe_set_program(programs, probe.program), pid,
-                                            path_of(probe.fd).text, provider, name, &how),
+                                            path_of_fd(probe.fd).text, provider, name, &how),
                    pid);
     if (!err)
         (*set)->has_usdt = true;

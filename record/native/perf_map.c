@@ -161,9 +161,8 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 /* Whether `name`, with its slash, is the file's own and only name, and not that of a link. */
 static bool is_only_name(int fd, const struct stat *file, const char *name)
 {
-    char link[32], path[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    return file->st_nlink == 1 && readlink(link, path, sizeof path - 1) > 0 &&
+    char path[PATH_MAX] = "";
+    return file->st_nlink == 1 && readlink(path_of_fd(fd).text, path, sizeof path - 1) > 0 &&
            text_ends_with(path, name);
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "bpf/jvm.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "record/sources/source.h"
@@ -10,9 +11,6 @@ static const struct function_probe functions[] = {
     {"on_safepoint_end", "_ZN20SafepointSynchronize3endEv", true},
     {"on_evaluate", "_ZN12VM_Operation8evaluateEv", true},
     {"on_synchronized", "_ZN14RuntimeService29record_safepoint_synchronizedE", false},
-    {"on_arrival", "_ZN20SafepointSynchronize29handle_polling_page_exceptionE", false},
-    {"on_arrival", "_ZN18InterpreterRuntime12at_safepointE", false},
-    {"on_execute", "_ZN8VMThread7executeEP12VM_Operation", false},
     {"on_collection_end", "_ZN8GCTracer13report_gc_endE", false},
     {"on_collection_failure", "_ZN11G1NewTracer24report_evacuation_failedE", false},
     {"on_collection_failure", "_ZN13YoungGCTracer23report_promotion_failedE", false},
@@ -22,8 +20,14 @@ static const struct function_probe functions[] = {
     {"on_safepoint_begin", "_ZN20SafepointSynchronize5beginEv", true},
 };
 
-/* Exported, so there even in a stripped libjvm. */
-static const struct function_probe system_gc = {"on_system_gc", "JVM_GC", false};
+/* The first is exported, so there even in a stripped libjvm. */
+static const struct function_probe in_java_threads[] = {
+    [AT_SYSTEM_GC] = {"on_java_thread", "JVM_GC", false},
+    [AT_OPERATION] = {"on_java_thread", "_ZN8VMThread7executeEP12VM_Operation", false},
+    [AT_POLL] = {"on_java_thread", "_ZN20SafepointSynchronize29handle_polling_page_exceptionE",
+                 false},
+    [AT_INTERPRETED_POLL] = {"on_java_thread", "_ZN18InterpreterRuntime12at_safepointE", false},
+};
 
 static const struct {
     const char *program, *provider, *probe;
@@ -63,7 +67,7 @@ static int find_probes(const struct source_context *context, const struct proces
                        struct probe_points *points)
 {
     (void)context;
-    source_find_functions(process, &system_gc, 1, points);
+    source_find_functions(process, in_java_threads, COUNT_OF(in_java_threads), points);
     return source_find_functions(process, functions, COUNT_OF(functions), points);
 }
 
@@ -71,7 +75,7 @@ static int find_system_gc(const struct source_context *context, const struct pro
                           struct probe_points *points)
 {
     (void)context;
-    return source_find_functions(process, &system_gc, 1, points);
+    return source_find_functions(process, in_java_threads, 1, points);
 }
 
 enum {

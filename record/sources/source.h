@@ -42,6 +42,7 @@ struct event {
 struct probe_point {
     const char *program;
     uint64_t address;
+    uint64_t cookie; /* the place of its function in the list that it was found from */
 };
 
 struct probe_points {

@@ -3,10 +3,11 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "common/sort.h"
 #include "common/units.h"
 
 enum {
-    STARTING_THREADS = 4
+    MOST_STARTING_THREADS = 4
 };
 
 #define LIST_SOURCE(id, name, ...) [SOURCE_##id] = &name##_source,
@@ -38,7 +39,10 @@ struct running {
 
 struct sources {
     struct running each[SOURCE_COUNT];
-    atomic_int taken_to_start;
+    int to_start[SOURCE_COUNT];
+    size_t start_count;
+    bool were_tried;
+    atomic_size_t taken_to_start;
     int64_t tallied_ts;
 };
 
@@ -97,28 +101,42 @@ static void start(struct running *running)
 static void *start_some(void *context)
 {
     struct sources *sources = context;
-    for (int id; (id = FIRST_SOURCE + sources->taken_to_start++) < SOURCE_COUNT;)
-        if (sources->each[id].context.options->sources[id] != SOURCE_OFF)
-            start(&sources->each[id]);
+    for (size_t at; (at = sources->taken_to_start++) < sources->start_count;)
+        start(&sources->each[sources->to_start[at]]);
     return NULL;
 }
 
-/* Most of the time goes to the kernel's verifier, which can check several programs at once. */
-static void start_all(struct sources *sources)
+static int largest_first(const void *left, const void *right)
 {
-    pthread_t helpers[STARTING_THREADS - 1];
-    size_t count = 0;
-    while (count < COUNT_OF(helpers) &&
+    return ORDER(probe_set_code_size(source_names[*(const int *)right].name),
+                 probe_set_code_size(source_names[*(const int *)left].name));
+}
+
+/* Most of the time goes to the kernel's verifier, which can check several programs at once. */
+static int start_all(struct sources *sources)
+{
+    for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++)
+        if (sources->each[id].context.options->sources[id] != SOURCE_OFF)
+            sources->to_start[sources->start_count++] = id;
+    sort_items(sources->to_start, sources->start_count, sizeof *sources->to_start, largest_first);
+    pthread_t helpers[MOST_STARTING_THREADS - 1];
+    struct probes *probes = sources->each[FIRST_SOURCE].context.probes;
+    int count = 0;
+    while (count < MIN_OF(probes_cpu_count(probes), MOST_STARTING_THREADS) - 1 &&
            pthread_create(&helpers[count], NULL, start_some, sources) == 0)
         count++;
-    start_some(sources);
+    int err = probes_follow_threads(probes);
+    if (!err)
+        start_some(sources);
     while (count)
         pthread_join(helpers[--count], NULL);
+    return err;
 }
 
 int sources_start(struct sources *sources)
 {
-    start_all(sources);
+    TRY(start_all(sources));
+    sources->were_tried = true;
     int started = 0, err = 0;
     for (int id = FIRST_SOURCE; id < SOURCE_COUNT; id++) {
         const struct running *running = &sources->each[id];
@@ -132,6 +150,11 @@ int sources_start(struct sources *sources)
         started += running->context.state != NULL;
     }
     return started ? 0 : err;
+}
+
+bool sources_were_tried(const struct sources *sources)
+{
+    return sources && sources->were_tried;
 }
 
 const struct source_status *sources_status(const struct sources *sources, enum source_id id)
@@ -168,7 +191,7 @@ int source_find_functions(const struct process *process, const struct function_p
         uint64_t address = image_function_by_prefix(process->library, functions[i].symbol);
         if (address)
             *ARRAY_PUSH(*points) =
-                (struct probe_point){functions[i].program, address + process->library_bias};
+                (struct probe_point){functions[i].program, address + process->library_bias, i};
         else if (functions[i].is_needed)
             return fail(-ENOENT, "libjvm has no symbols; install its debug symbols");
     }
@@ -181,10 +204,11 @@ int source_attach_probes(const struct source_context *context, struct process *p
     struct probe_points points = {0};
     int err = find(context, process, &points);
     for (size_t i = 0; i < points.count && !err; i++)
-        err = uprobes_attach(
-            &process->watches[context->id].uprobes, context->programs, process->pid,
-            (struct uprobe){points.items[i].program, image_fd(process->library),
-                            points.items[i].address - process->library_origin, 0, 0});
+        err =
+            uprobes_attach(&process->watches[context->id].uprobes, context->programs, process->pid,
+                           (struct uprobe){points.items[i].program, image_fd(process->library),
+                                           points.items[i].address - process->library_origin, 0,
+                                           points.items[i].cookie});
     free(points.items);
     return err;
 }

@@ -13,6 +13,10 @@ void sources_free(struct sources *sources);
 /* Starts the chosen ones. Fails if one that was named cannot run, or if none can. */
 int sources_start(struct sources *sources);
 
+/* False if that failed for what all sources need, so that their status says nothing. Accepts NULL.
+ */
+bool sources_were_tried(const struct sources *sources);
+
 /* Whether a source runs, and if not, why. */
 const struct source_status *sources_status(const struct sources *sources, enum source_id id);
 

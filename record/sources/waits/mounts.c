@@ -58,10 +58,10 @@ static int find_probes(const struct source_context *context, const struct proces
         jvm_read_word(process->jvm, process_symbol(process, "_ZL20freeze_preempt_entry"));
     if (!thaw || !freeze)
         return fail(-ENOENT, "libjvm has no symbols; install its debug symbols, or use --agent");
-    *ARRAY_PUSH(*points) = (struct probe_point){"on_thaw", thaw};
-    *ARRAY_PUSH(*points) = (struct probe_point){"on_freeze", freeze};
+    *ARRAY_PUSH(*points) = (struct probe_point){"on_thaw", .address = thaw};
+    *ARRAY_PUSH(*points) = (struct probe_point){"on_freeze", .address = freeze};
     if (preempt) /* unmounts for a monitor, from JDK 24 */
-        *ARRAY_PUSH(*points) = (struct probe_point){"on_freeze", preempt};
+        *ARRAY_PUSH(*points) = (struct probe_point){"on_freeze", .address = preempt};
     return 0;
 }
 
