@@ -108,8 +108,8 @@ static inline void decode_values(const uint8_t *planes, size_t width, uint64_t c
     }
 }
 
-/* Checks a column, and decodes it too if asked. */
-static void take_column(struct cursor *cursor, size_t count, uint64_t *values, bool decode)
+/* Checks a column, and decodes it too if asked. Returns whether it is stored as one value. */
+static bool take_column(struct cursor *cursor, size_t count, uint64_t *values, bool decode)
 {
     uint64_t codec = take_varint(cursor);
     uint64_t base = unzigzag(take_varint(cursor));
@@ -117,7 +117,7 @@ static void take_column(struct cursor *cursor, size_t count, uint64_t *values, b
     cursor->failed |= codec > CODEC_DELTA || width > 8;
     const uint8_t *plane = cursor->failed ? NULL : take_bytes(cursor, width * count);
     if (!plane || !decode)
-        return;
+        return false;
 
     /* Most columns are narrow, and a loop for a known width is twice as fast. */
     if (width == 0)
@@ -126,8 +126,11 @@ static void take_column(struct cursor *cursor, size_t count, uint64_t *values, b
         decode_values(plane, 1, codec, base, values, count);
     else if (width == 2)
         decode_values(plane, 2, codec, base, values, count);
+    else if (width == 3)
+        decode_values(plane, 3, codec, base, values, count);
     else
         decode_values(plane, width, codec, base, values, count);
+    return !width;
 }
 
 static const char *take_texts(struct cursor *cursor, const uint64_t *sizes, size_t count)
@@ -160,9 +163,10 @@ static void take_block(struct decoder *decoder, struct cursor *cursor, struct bl
         block->columns[i] = decoder->columns[i];
         if (body.at == body.end) {
             memset(values, 0, decode ? count * sizeof *values : 0);
+            block->is_constant[i] = true;
             continue;
         }
-        take_column(&body, count, values, decode || has_bytes);
+        block->is_constant[i] = take_column(&body, count, values, decode || has_bytes);
         if (has_bytes && !body.failed)
             block->bytes = take_texts(&body, values, count);
     }
@@ -179,6 +183,15 @@ bool decoder_next_block(struct decoder *decoder, struct block *block)
             return true;
     }
     return false;
+}
+
+void decoder_hand_over(struct decoder *from, struct decoder *to)
+{
+    struct buffer spent = to->chunk;
+    to->chunk = from->chunk;
+    to->blocks = from->blocks;
+    from->chunk = spent;
+    from->blocks = (struct cursor){0};
 }
 
 static size_t available(const struct decoder *decoder)

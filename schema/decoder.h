@@ -22,6 +22,7 @@ struct block {
     const struct row_type *type;
     size_t row_count;
     const int64_t *columns[MAX_COLUMNS];
+    bool is_constant[MAX_COLUMNS]; /* known to have one value in all rows */
     const char *bytes; /* of a BYTES column: each row's, one after the other */
 };
 
@@ -42,6 +43,9 @@ void decoder_share_work(struct decoder *decoder, struct decoder_work *work);
  * -E2BIG past an allowance.
  */
 int decoder_next_chunk(struct decoder *decoder, struct chunk_header *header);
+
+/* Gives `to` the blocks of the present chunk, so that `from` can go on to the next meanwhile. */
+void decoder_hand_over(struct decoder *from, struct decoder *to);
 
 /* The chunk's next block of a known type. */
 bool decoder_next_block(struct decoder *decoder, struct block *block);

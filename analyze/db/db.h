@@ -44,6 +44,12 @@ struct db {
 
 bool filter_is_set(const struct filter *filter);
 
+/* What PROCESS_KEY is in a query. */
+static inline int64_t process_key(int64_t recording_id, int64_t pid)
+{
+    return (int64_t)((uint64_t)recording_id << 32 | (uint32_t)pid);
+}
+
 #define DB_ERROR (-EIO)
 #define DB_WRITE_ERROR (-ENOSPC) /* whose message names the folder */
 

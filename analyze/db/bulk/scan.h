@@ -41,9 +41,3 @@ NEVER_NULL const char *scan_text(struct scan *scan, const int64_t *column);
 
 /* Frees it, and returns its first failure. Accepts NULL. */
 int scan_end(struct scan *scan);
-
-/* What PROCESS_KEY is in a query. */
-static inline int64_t process_key(int64_t recording_id, int64_t pid)
-{
-    return (int64_t)((uint64_t)recording_id << 32 | (uint32_t)pid);
-}

@@ -6,35 +6,37 @@
 
 struct sums {
     struct sum_columns columns;
-    struct intern keys; /* a `struct key` for each key column */
+    struct intern keys; /* the key columns, and then their types */
     struct intern texts;
     ARRAY(double) figures; /* those of the group with id N start at (N - 1) * their number */
 };
 
-struct key {
-    int64_t type;  /* SQLite's */
-    int64_t value; /* an integer, or else an id in `texts` */
+enum {
+    TYPE_BITS = 3 /* of SQLite's */
 };
 
-static struct key read_key(struct sums *sums, sqlite3_stmt *row, int column)
+/* An integer, or else an id in `texts`. */
+static int64_t read_key(struct sums *sums, sqlite3_stmt *row, int column, int64_t *types)
 {
     sqlite3_value *value = sqlite3_column_value(row, column);
     int type = sqlite3_value_type(value);
-    if (type == SQLITE_INTEGER || type == SQLITE_NULL)
-        return (struct key){type, sqlite3_value_int64(value)};
+    bool is_text = type != SQLITE_INTEGER && type != SQLITE_NULL;
+    *types |= (int64_t)(is_text ? SQLITE_TEXT : type) << TYPE_BITS * column;
+    if (!is_text)
+        return sqlite3_value_int64(value);
     const unsigned char *text = sqlite3_value_text(value);
-    return (struct key){SQLITE_TEXT,
-                        intern_add(&sums->texts, text, (size_t)sqlite3_value_bytes(value))};
+    return intern_add(&sums->texts, text, (size_t)sqlite3_value_bytes(value));
 }
 
 static void add_rows(struct sums *sums, struct query *rows)
 {
     int keys = sums->columns.keys, width = sums->columns.totals + sums->columns.maxima;
-    FREED struct key *key = xcalloc((size_t)keys, sizeof *key);
+    FREED int64_t *key = xcalloc((size_t)keys + 1, sizeof *key);
     while (query_next(rows)) {
+        key[keys] = 0;
         for (int i = 0; i < keys; i++)
-            key[i] = read_key(sums, query_statement(rows), i);
-        size_t group = intern_add(&sums->keys, key, (size_t)keys * sizeof *key);
+            key[i] = read_key(sums, query_statement(rows), i, &key[keys]);
+        size_t group = intern_add(&sums->keys, key, ((size_t)keys + 1) * sizeof *key);
         ARRAY_RESERVE(sums->figures, group * (size_t)width);
         double *figures = sums->figures.items + (group - 1) * (size_t)width;
         for (int i = 0; i < width; i++) {
@@ -48,14 +50,16 @@ static void add_rows(struct sums *sums, struct query *rows)
 static void bind_group(const struct sums *sums, uint32_t group, sqlite3_stmt *insert)
 {
     int keys = sums->columns.keys, width = sums->columns.totals + sums->columns.maxima;
-    for (int i = 0; i < keys; i++) {
-        struct key key;
-        memcpy(&key, intern_get(&sums->keys, group)->bytes + (size_t)i * sizeof key, sizeof key);
-        if (key.type == SQLITE_TEXT) {
-            const struct interned *text = intern_get(&sums->texts, (uint32_t)key.value);
+    const char *stored = intern_get(&sums->keys, group)->bytes;
+    int64_t types, key;
+    memcpy(&types, stored + (size_t)keys * sizeof key, sizeof types);
+    for (int i = 0; i < keys; i++, types >>= TYPE_BITS) {
+        memcpy(&key, stored + (size_t)i * sizeof key, sizeof key);
+        if (types % (1 << TYPE_BITS) == SQLITE_TEXT) {
+            const struct interned *text = intern_get(&sums->texts, (uint32_t)key);
             sqlite3_bind_text(insert, i + 1, text->bytes, (int)text->size, SQLITE_STATIC);
-        } else if (key.type == SQLITE_INTEGER) {
-            sqlite3_bind_int64(insert, i + 1, key.value);
+        } else if (types % (1 << TYPE_BITS) == SQLITE_INTEGER) {
+            sqlite3_bind_int64(insert, i + 1, key);
         } else {
             sqlite3_bind_null(insert, i + 1);
         }

@@ -7,7 +7,7 @@
 
 #define SQL "analyze/derive/requests/routes.sql"
 
-SCANNED_ROW(stored_part, request_id, cause, stack_id, inferred, behind, is_own);
+SCANNED_ROW(stored_part, request_id, cause, stack_id, dur, inferred, behind, is_own);
 SCANNED_ROW(stored_request, route_id);
 
 struct own_stack {
@@ -15,29 +15,33 @@ struct own_stack {
 };
 
 /* Faults strike in any code. */
-static bool tells_of_code(const char *cause_name)
+static bool tells_of_code(const struct stored_part *part, enum cause_id cause)
 {
-    enum cause_id cause = cause_id_of(cause_name);
-    return !cause_has(cause, STOPS_PROCESS) && !cause_has(cause, IS_FAULT) &&
-           cause != CAUSE_STARVED;
+    return part->stack_id && !part->behind && !part->inferred && !cause_has(cause, STOPS_PROCESS) &&
+           !cause_has(cause, IS_FAULT) && cause != CAUSE_STARVED;
 }
 
 int own_stacks_list(struct db *db, struct spool **result)
 {
     struct spool *stacks = *result = spool_new(sizeof(struct own_stack), 0);
     struct scan *parts = scan_new(db, "request_part_rows", stored_part_columns);
-    struct inserter *sampled = inserter_new(db, "sampled_stacks", "route_id, stack_id");
+    struct inserter *sampled = inserter_new(db, "sampled_parts", "id, stack_id, afflicted_ns");
     struct query *sample = db_query(db, SQL, "sampled_requests");
     int64_t sampled_id = 0;
     for (const struct stored_part *part; (part = scan_next(parts));) {
-        if (!part->is_own || !part->stack_id || part->behind || part->inferred ||
-            !tells_of_code(scan_text(parts, &part->cause)))
-            continue;
-        spool_add(stacks, &(struct own_stack){part->request_id, part->stack_id});
         while (sampled_id < part->request_id)
             sampled_id = query_next(sample) ? query_int(sample, 0) : INT64_MAX;
-        if (sampled_id == part->request_id)
-            INSERT_ROW(sampled, number_value(query_int(sample, 1)), number_value(part->stack_id));
+        bool is_sampled = sampled_id == part->request_id;
+        if (!part->is_own || (!part->stack_id && !is_sampled))
+            continue;
+        enum cause_id cause = cause_id_of(scan_text(parts, &part->cause));
+        int64_t stack_id = tells_of_code(part, cause) ? part->stack_id : 0;
+        bool afflicts = cause_has(cause, IS_OF_MEMORY) || cause_has(cause, IS_SHORTAGE);
+        if (stack_id)
+            spool_add(stacks, &(struct own_stack){part->request_id, stack_id});
+        if (is_sampled && (stack_id || afflicts))
+            INSERT_ROW(sampled, number_value(sampled_id), optional_value(stack_id),
+                       number_value(afflicts ? part->dur : 0));
     }
     int error = query_end(sample);
     return inserter_end(sampled, first_error(error, scan_end(parts)));

@@ -4,7 +4,7 @@
 #include "analyze/db/db.h"
 #include "analyze/db/spool.h"
 
-/* Lists them all, and adds those of `route_sample` to `sampled_stacks`. Free it even on failure. */
+/* Lists them all, and fills `sampled_parts` on the way. Free it even on failure. */
 int own_stacks_list(struct db *db, struct spool **result);
 
 /* Gives each request that has a stack in `entries` the first route of those. */

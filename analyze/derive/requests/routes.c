@@ -207,8 +207,9 @@ int routes_keep_threshold(struct db *db, int64_t slow_from)
     return query_run(keep);
 }
 
-static int find_handlers(struct db *db, struct spool *own_stacks)
+static int judge_and_split(struct db *db, struct spool *own_stacks)
 {
+    TRY(db_run(db, SQL, "find_afflicted"));
     TRY(db_run(db, SQL, "find_stacks"));
     TRY(stack_methods_store(db));
     TRY(db_run(db, SQL, "find_handlers"));
@@ -219,9 +220,8 @@ static int find_handlers(struct db *db, struct spool *own_stacks)
 int routes_finish(struct db *db)
 {
     TRY(db_run(db, SQL, "sample"));
-    TRY(db_run(db, SQL, "find_afflicted"));
     struct spool *own_stacks = NULL;
     int error = own_stacks_list(db, &own_stacks);
-    TRY(spool_end(own_stacks, error ? error : find_handlers(db, own_stacks)));
+    TRY(spool_end(own_stacks, error ? error : judge_and_split(db, own_stacks)));
     return db_run(db, SQL, "name");
 }

@@ -29,7 +29,8 @@ CREATE TEMP TABLE common_threshold AS SELECT :slow_from AS slow_from;
 
 -- name: sample
 -- Of many requests, some will do.
-CREATE TEMP TABLE route_sample AS
+CREATE TEMP TABLE route_sample (id INTEGER PRIMARY KEY, route_id, dur, slow);
+INSERT INTO route_sample
 WITH RECURSIVE sample (id) AS (
     SELECT 1 WHERE EXISTS (SELECT 1 FROM routes) AND EXISTS (SELECT 1 FROM server_spans)
     UNION ALL
@@ -39,29 +40,33 @@ WITH RECURSIVE sample (id) AS (
 )
 SELECT id, route_id, dur, slow FROM sample CROSS JOIN request_rows USING (id) WHERE route_id NOT NULL;
 
--- Filled by handled.c.
-CREATE TEMP TABLE sampled_stacks (route_id, stack_id);
+-- Filled by handled.c, from their own parts: a stack that tells of their code, or a wait for memory or a CPU.
+CREATE TEMP TABLE sampled_parts (id INTEGER, stack_id, afflicted_ns);
 
 -- name: sampled_requests
-SELECT id, route_id FROM route_sample ORDER BY rowid;
+SELECT id FROM route_sample ORDER BY id;
 
 -- name: find_afflicted
 -- Nobody designs a route to wait for its memory or for a CPU. One whose ordinary requests mostly do is judged
 -- beside all others.
 UPDATE routes SET judged_as = NULL
-WHERE id IN (SELECT route_id FROM route_sample AS r
-             WHERE (SELECT count(*) FROM routes WHERE judged_as = id) > 1 AND NOT slow
+WHERE (SELECT count(*) FROM routes WHERE judged_as = id) > 1
+  AND id IN (SELECT route_id
+             FROM route_sample
+             LEFT JOIN (SELECT id, total(afflicted_ns) AS ns FROM sampled_parts WHERE afflicted_ns GROUP BY 1) USING (id)
+             WHERE NOT slow
              GROUP BY 1
-             HAVING 2 * total((SELECT sum(dur) FROM request_cause_rows
-                               WHERE request_id = r.id
-                                 AND (cause IN CAUSES(is_of_memory) OR cause IN CAUSES(is_shortage)))) > total(dur));
+             HAVING 2 * total(ns) > total(dur));
 
 UPDATE request_rows AS r SET slow = CLIENTS_TIME >= (SELECT slow_from FROM common_threshold)
 WHERE EXISTS (SELECT 1 FROM routes WHERE judged_as IS NULL)
   AND route_id IN (SELECT id FROM routes WHERE judged_as IS NULL) AND answered AND NOT is_call AND NOT streaming;
 
 -- name: find_stacks
-CREATE TEMP TABLE route_stacks AS SELECT route_id, stack_id, count(*) AS uses FROM sampled_stacks GROUP BY 1, 2;
+CREATE TEMP TABLE route_stacks AS
+SELECT route_id, stack_id, count(*) AS uses FROM sampled_parts CROSS JOIN route_sample USING (id)
+WHERE stack_id NOT NULL
+GROUP BY 1, 2;
 
 -- Filled by stack_methods.c. The outermost frame has the height 0, and its callees less. An entry is a method of the
 -- application that a library has called.

@@ -23,18 +23,17 @@ static struct query *query_about(struct db *db, const char *name, const struct f
 
 int findings_gather(struct db *db, struct findings *findings)
 {
-    int error = db_run(db, SQL, "make_parts");
-    if (error)
-        return error;
-    struct query *add = db_query(db, SQL, "add_part");
-    query_bind_int(add, ":long_cleanup", LONG_CLEANUP);
-    error = sums_store(db, db_query_around(db, SQL, "parts", "counted"),
-                       (struct sum_columns){.keys = 8, .totals = 3, .maxima = 2}, add);
-    if (error)
-        return error;
+    TRY(db_run(db, SQL, "make_parts"));
+    TRY(sums_store(db, db_query_around(db, SQL, "parts", "counted"),
+                   (struct sum_columns){.keys = 8, .totals = 3, .maxima = 2},
+                   db_query(db, SQL, "add_part")));
+    struct query *name = db_query(db, SQL, "name_parts");
+    query_bind_int(name, ":long_cleanup", LONG_CLEANUP);
+    TRY(query_run(name));
+    TRY(db_run(db, SQL, "index_parts"));
     struct query *total = db_query(db, SQL, "total");
     findings->total_ns = query_next(total) ? query_int(total, 0) : 0;
-    error = query_end(total);
+    int error = query_end(total);
     if (error || (error = query_has_row(db_query(db, SQL, "goes_by_process"))) < 0)
         return error;
     findings->by_process = error;

@@ -18,7 +18,9 @@ CREATE TEMP TABLE finding_parts (
     cause, stack_id, recording_id, pid, detail, is_internal, has_thread,
     self_ns, ns, count, longest INTEGER, stall_id INTEGER, place, place_line, topic_by, subject
 );
-CREATE INDEX temp.finding_parts_key ON finding_parts (cause, topic_by, subject);
+CREATE TEMP TABLE IF NOT EXISTS summed_parts (
+    cause, stack_id, recording_id, pid, detail, is_internal, has_thread, topic_by, self_ns, ns, count, longest, stall_id
+);
 -- The stacks whose topic the verdict has amended; see stack_times.h.
 DROP TABLE IF EXISTS temp.topic_stacks;
 CREATE TEMP TABLE topic_stacks (
@@ -31,12 +33,11 @@ SELECT cause, stack_id, recording_id, pid, detail, is_internal, has_thread, topi
 FROM INNER;
 
 -- name: add_part
+INSERT INTO summed_parts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+
+-- name: name_parts
 -- No topic is given to what holds up nobody: the waits of the JVM's own threads, and its short pauses
 -- for housekeeping; nor to the waits that are part of a pause. The `subject` is as topic_subject() gives it.
-WITH part AS (
-    SELECT ? AS cause, ? AS stack_id, ? AS recording_id, ? AS pid, ? AS detail, ? AS is_internal,
-           ? AS has_thread, ? AS topic_by, ? AS self_ns, ? AS ns, ? AS count, ? AS longest, ? AS stall_id
-)
 INSERT INTO finding_parts
 SELECT cause, stack_id, recording_id, pid, detail, is_internal, has_thread, self_ns, ns, count, longest,
        stall_id, place, place_line, iif(is_harmless, NULL, topic_by),
@@ -48,8 +49,12 @@ FROM (SELECT *, is_internal AND cause NOT IN CAUSES(hurts_in_jvm)
                 OR cause = 'safepoint' AND longest < :long_cleanup
                    AND (SELECT operation FROM stall_details AS d WHERE d.stall_id = part.stall_id) = 'Cleanup'
                 AS is_harmless
-      FROM part)
+      FROM summed_parts AS part)
 LEFT JOIN stack_rows AS stack ON stack.id = stack_id;
+
+-- name: index_parts
+CREATE INDEX temp.finding_parts_key ON finding_parts (cause, topic_by, subject);
+DELETE FROM summed_parts;
 
 -- name: total
 SELECT total(self_ns) FROM finding_parts;

@@ -15,12 +15,6 @@ struct topic {
     int64_t process; /* its PROCESS_KEY where findings go by process; else 0 */
 };
 
-/* As PROCESS_KEY in a query. */
-static inline int64_t process_key(int64_t recording, int64_t pid)
-{
-    return (int64_t)((uint64_t)recording << 32 | (uint32_t)pid);
-}
-
 /* From the columns cause, basis and subject, which start at `column`. */
 static inline struct topic topic_read(struct query *row, int column, struct intern *texts)
 {

@@ -72,10 +72,16 @@ int typicals_load(struct db *db, const struct requests *requests, struct typical
     if (!count)
         return 0;
     struct choices choices = {0};
-    for (size_t i = 0; i < count; i++)
-        *ARRAY_PUSH(choices.list) = choice_for(requests, typicals[i].route);
-    int error = query_visit(requests_query_in(db, &requests->options, VERDICT_QUERIES, "answered"),
-                            offer, &choices);
+    int64_t least = INT64_MAX, most = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct choice choice = *ARRAY_PUSH(choices.list) = choice_for(requests, typicals[i].route);
+        least = MIN_OF(least, choice.least);
+        most = MAX_OF(most, choice.most);
+    }
+    struct query *rows = requests_query_in(db, &requests->options, VERDICT_QUERIES, "answered");
+    query_bind_int(rows, ":least", least);
+    query_bind_int(rows, ":most", most);
+    int error = query_visit(rows, offer, &choices);
     for (size_t i = 0; i < count; i++) {
         struct buffer *ids = &choices.list.items[i].ids;
         if (!error && ids->size)

@@ -129,7 +129,8 @@ SELECT column1 FROM (VALUES ('waits'), ('cpu'), ('faults'), ('jvm'))
 WHERE column1 NOT IN (SELECT source FROM sources WHERE state <> 'unavailable');
 
 -- name: answered
-SELECT each_row(:visitor, id, CLIENTS_TIME, route_id) FROM request_rows AS r WHERE answered AND CHOSEN(r);
+SELECT each_row(:visitor, id, CLIENTS_TIME, route_id) FROM request_rows AS r
+WHERE CLIENTS_TIME BETWEEN :least AND :most AND answered AND CHOSEN(r);
 
 -- name: typical
 -- As `enum column` of typical.c: the mean parts of the requests in the list :ids.

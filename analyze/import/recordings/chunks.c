@@ -1,5 +1,6 @@
 #include "analyze/import/recordings/chunks.h"
 
+#include "common/background.h"
 #include "common/units.h"
 
 enum {
@@ -15,6 +16,15 @@ struct reading {
     uint64_t unclaimed_damage; /* bytes, in the current input */
     bool input_has_chunks;
     uint64_t total_bytes;
+};
+
+/* The next chunk is decompressed on another thread, while the last is visited. */
+struct look_ahead {
+    struct background task;
+    struct decoder *decoder;
+    struct chunk_header header;
+    int status;
+    char *message;
 };
 
 void recordings_free(struct recordings *recordings)
@@ -43,8 +53,17 @@ static struct recording *find_recording(struct recordings *recordings,
     return recording;
 }
 
-static int visit_chunk(struct reading *reading, const struct chunk_header *header)
+static void *find_next(void *context)
 {
+    struct look_ahead *next = context;
+    if ((next->status = decoder_next_chunk(next->decoder, &next->header)) < 0)
+        next->message = xstrdup(error_message());
+    return NULL;
+}
+
+static int visit_chunk(struct reading *reading, struct look_ahead *next)
+{
+    const struct chunk_header *header = &next->header;
     struct chunk *chunk = &reading->chunk;
     struct recording *recording = find_recording(reading->recordings, header);
     if (recording->id > MAX_RECORDINGS)
@@ -58,7 +77,11 @@ static int visit_chunk(struct reading *reading, const struct chunk_header *heade
     chunk->share_read =
         (double)chunk->read_bytes / (double)MAX_OF(reading->total_bytes, chunk->read_bytes);
     reading->input_has_chunks = true;
-    return reading->visit(reading->context, chunk);
+    decoder_hand_over(next->decoder, chunk->decoder);
+    background_start(&next->task, find_next, next);
+    int error = reading->visit(reading->context, chunk);
+    background_wait(&next->task);
+    return error;
 }
 
 /* Damage counts against the recording before it, or at the start of an input, the one after. */
@@ -75,27 +98,31 @@ static int read_file(struct reading *reading, const char *path, FILE *opened)
     FILE *file = opened ? opened : fopen(path, "rb");
     if (!file)
         return fail_errno("cannot read %s", path);
-    struct decoder *decoder = reading->chunk.decoder = decoder_new(file, path);
-    decoder_share_work(decoder, &reading->work);
+    struct look_ahead next = {.decoder = decoder_new(file, path)};
+    decoder_share_work(next.decoder, &reading->work);
+    reading->chunk.decoder = decoder_new(NULL, path);
     uint64_t damaged_before = 0;
-    struct chunk_header header;
-    int status;
-    while ((status = decoder_next_chunk(decoder, &header)) >= 0) {
-        uint64_t damaged = decoder_progress(decoder).damaged_bytes;
+    int error = 0;
+    for (find_next(&next); !error;) {
+        if (next.status < 0) {
+            error = fail(next.status, "%s", next.message);
+            break;
+        }
+        uint64_t damaged = decoder_progress(next.decoder).damaged_bytes;
         reading->unclaimed_damage += damaged - damaged_before;
         damaged_before = damaged;
         claim_damage(reading);
-        if (!status)
+        if (!next.status)
             break;
-        if ((status = visit_chunk(reading, &header))) {
-            if (status == -E2BIG) /* any other failure is that of an output, which it names */
-                error_set("cannot read %s: %s", path, error_message());
-            break;
-        }
+        /* Any other failure is that of an output, which it names. */
+        if ((error = visit_chunk(reading, &next)) == -E2BIG)
+            error_set("cannot read %s: %s", path, error_message());
     }
-    decoder_free(decoder);
+    free(next.message);
+    decoder_free(next.decoder);
+    decoder_free(reading->chunk.decoder);
     fclose(file);
-    return status;
+    return error;
 }
 
 int chunks_read(const struct segments *segments, struct recordings *recordings,

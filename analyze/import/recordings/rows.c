@@ -196,6 +196,15 @@ static void convert(struct rows *rows, const struct row_type *type, size_t colum
     }
 }
 
+/* Whether the first slice's values serve for all. Texts and stacks are counted at each use. */
+static bool stays_converted(const struct block *block, size_t column)
+{
+    enum column_kind kind = block->type->columns[column].kind;
+    return block->is_constant[column] &&
+           (!block->columns[column][0] ||
+            (kind != COLUMN_TEXT && kind != COLUMN_LABEL && kind != COLUMN_STACK));
+}
+
 int rows_add(struct rows *rows, const struct block *block, const struct block_origin *origin)
 {
     const struct row_type *type = block->type;
@@ -210,7 +219,8 @@ int rows_add(struct rows *rows, const struct block *block, const struct block_or
     for (size_t first = 0; first < block->row_count; first += SLICE_ROWS) {
         size_t count = MIN_OF(block->row_count - first, SLICE_ROWS);
         for (size_t i = 0; i < type->column_count; i++)
-            convert(rows, type, i, block->columns[i] + first, count, origin);
+            if (!first || !stays_converted(block, i))
+                convert(rows, type, i, block->columns[i] + first, count, origin);
         if (rows->text_size > origin->allowed_text)
             return fail(-E2BIG, "its rows have more text " PAST_ALLOWANCE);
         for (size_t row = 0; row < count; row++) {
