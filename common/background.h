@@ -15,3 +15,18 @@ void background_start(struct background *background, void *(*work)(void *context
 
 /* Leaves it idle. */
 void background_wait(struct background *background);
+
+/* The same for work that can fail, whose message is brought back. All zeroes is idle. */
+struct errand {
+    struct background background;
+    int (*work)(void *context);
+    void *context;
+    int status;
+    char *message;
+};
+
+/* Unless `is_apart`, the work is done at once. */
+void errand_start(struct errand *errand, bool is_apart, int (*work)(void *context), void *context);
+
+/* Returns `error`, or else what the work did. Leaves it idle. */
+int errand_end(struct errand *errand, int error);

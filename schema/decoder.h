@@ -23,7 +23,7 @@ struct block {
     size_t row_count;
     const int64_t *columns[MAX_COLUMNS];
     bool is_constant[MAX_COLUMNS]; /* known to have one value in all rows */
-    const char *bytes; /* of a BYTES column: each row's, one after the other */
+    const char *bytes;             /* of a BYTES column: each row's, one after the other */
 };
 
 /* Reads from `file`, which need not be seekable and stays the caller's. `name` is for messages. */

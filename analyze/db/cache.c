@@ -187,21 +187,9 @@ static int open_uncached(const struct cache_entry *wanted, struct db *db)
     if (error)
         error_set("%s; set XDG_CACHE_HOME or TMPDIR to a folder of your own", error_message());
     else if (!(error = wanted->build(wanted->context, temporary_path(file))))
-        error = database_open(temporary_path(file), db);
+        error = database_open_passing(temporary_path(file), db);
     temporary_free(file);
     return error;
-}
-
-/* So that database_open_again() finds it. If it is gone already, the old connection will do. */
-static void follow_rename(const char *path, struct db *db)
-{
-    struct db renamed = {0};
-    if (database_open(path, &renamed)) {
-        database_close(&renamed);
-        return;
-    }
-    database_close(db);
-    *db = renamed;
 }
 
 /* Fails with DB_WRITE_ERROR if the cache cannot take it. */
@@ -214,7 +202,7 @@ static int add_entry(const struct cache_entry *wanted, const char *path, struct 
         error = wanted->build(wanted->context, temporary_path(file));
     bool is_sealed = !error && checksum_append(temporary_path(file));
     if (!error)
-        error = database_open(temporary_path(file), db);
+        error = database_open_passing(temporary_path(file), db);
     *is_kept = !error && is_sealed && temporary_keep(file, path, true) == 0;
     temporary_free(file);
     return error;
@@ -238,10 +226,8 @@ static int open_cached(const struct cache_entry *wanted, const char *folder, int
         if ((error = add_entry(wanted, path, db, &is_new)) == DB_WRITE_ERROR)
             error = open_uncached(wanted, db);
     }
-    if (is_new) {
+    if (is_new)
         evict(folder, strrchr(path, '/') + 1, limit);
-        follow_rename(path, db);
-    }
     return error;
 }
 

@@ -80,8 +80,26 @@ int database_open(const char *path, struct db *db)
     return 0;
 }
 
-bool database_open_again(const struct db *first, struct db *again)
+int database_open_passing(const char *path, struct db *db)
 {
+    TRY(database_open(path, db));
+    for (size_t i = 0; i < COUNT_OF(db->reserves) && sqlite3_threadsafe(); i++) {
+        struct db reserve = {0};
+        if (database_open(path, &reserve))
+            database_close(&reserve);
+        db->reserves[i] = reserve.sqlite;
+    }
+    return 0;
+}
+
+bool database_open_again(struct db *first, struct db *again)
+{
+    for (size_t i = 0; i < COUNT_OF(first->reserves); i++) {
+        *again = (struct db){first->reserves[i], .filter = NO_FILTER};
+        first->reserves[i] = NULL;
+        if (again->sqlite)
+            return true;
+    }
     int moved = 1;
     if (sqlite3_threadsafe() && !database_open(sqlite3_db_filename(first->sqlite, "main"), again))
         sqlite3_file_control(first->sqlite, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
@@ -152,4 +170,8 @@ void database_close(struct db *db)
 {
     sqlite3_close_v2(db->sqlite);
     db->sqlite = NULL;
+    for (size_t i = 0; i < COUNT_OF(db->reserves); i++) {
+        sqlite3_close_v2(db->reserves[i]);
+        db->reserves[i] = NULL;
+    }
 }

@@ -14,8 +14,11 @@ bool database_is_sqlite(const char *path);
 /* Opens one that this program has just made, or that is in its cache, read-only. */
 int database_open(const char *path, struct db *db);
 
-/* A second connection to a database that is open and trusted, if its file still has its name. */
-bool database_open_again(const struct db *first, struct db *again);
+/* For a file that is about to lose its name: it opens now what database_open_again() will give. */
+int database_open_passing(const char *path, struct db *db);
+
+/* Another connection to a database that is open and trusted, unless its file has moved. */
+bool database_open_again(struct db *first, struct db *again);
 
 /*
  * Opens one that may be hostile, or of an older version, read-only. Its views and virtual tables

@@ -36,10 +36,16 @@ struct filter {
 
 #define NO_FILTER ((struct filter){.from = INT64_MIN, .to = INT64_MAX})
 
+enum {
+    MAX_CONNECTIONS = 4
+};
+
 struct db {
     sqlite3 *sqlite;
     struct filter filter;
     struct time_columns columns; /* for by_column(), and bound as :columns_from and :column_ns */
+    struct db *spare; /* the same again, for work on another thread that leaves no table; or NULL */
+    sqlite3 *reserves[MAX_CONNECTIONS - 1]; /* see database_open_passing() */
 };
 
 bool filter_is_set(const struct filter *filter);

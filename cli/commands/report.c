@@ -1,6 +1,6 @@
 #include "analyze/db/database.h"
 #include "analyze/db/progress.h"
-#include "analyze/findings/common/host_filter.h"
+#include "cli/options/input.h"
 #include "cli/options/request_options.h"
 #include "reports/page/page.h"
 
@@ -13,17 +13,6 @@ static void advance(void *progress, double done)
     progress_show(progress, "writing the report", done);
 }
 
-/* Without it, the report only takes longer. */
-static bool connect_again(const struct db *first, struct db *again)
-{
-    if (!database_open_again(first, again))
-        return false;
-    if (first->filter.host && hosts_choose(again, first->filter.host))
-        return false;
-    again->filter = first->filter;
-    return true;
-}
-
 static int run(struct invocation *call)
 {
     struct request_options options;
@@ -34,7 +23,7 @@ static int run(struct invocation *call)
 #endif
     struct db others[PAGE_CONNECTIONS] = {0}, *dbs[PAGE_CONNECTIONS] = {call->db};
     for (size_t i = 1; i < PAGE_CONNECTIONS; i++)
-        dbs[i] = connect_again(call->db, &others[i]) ? &others[i] : NULL;
+        dbs[i] = input_open_again(call->db, &others[i]) ? &others[i] : NULL;
     struct progress progress = progress_start();
     int error = page_write(dbs, &options, (struct page_watcher){advance, &progress}, call->out);
     progress_end(&progress);

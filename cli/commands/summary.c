@@ -1,5 +1,7 @@
 #include "reports/summary/summary.h"
 
+#include "analyze/db/database.h"
+#include "cli/options/input.h"
 #include "cli/options/request_options.h"
 
 static const char *const own_formats[] = {"text", "markdown", "json", NULL};
@@ -9,8 +11,13 @@ static int run(struct invocation *call)
 {
     struct request_options options;
     TRY(request_options_parse(call, &options));
-    return summary_write(call->db, &options, formats[option_choice(call, "format")],
-                         option_given(call, "all"), call->out);
+    struct db spare = {0};
+    call->db->spare = input_open_again(call->db, &spare) ? &spare : NULL;
+    int error = summary_write(call->db, &options, formats[option_choice(call, "format")],
+                              option_given(call, "all"), call->out);
+    call->db->spare = NULL;
+    database_close(&spare);
+    return error;
 }
 
 const struct command summary_command = {

@@ -2,6 +2,7 @@
 
 #include "analyze/db/database.h"
 #include "analyze/derive/build.h"
+#include "analyze/findings/common/host_filter.h"
 #include "cli/options/log_options.h"
 #include "cli/options/output.h"
 #include "cli/options/owner_options.h"
@@ -65,4 +66,14 @@ int input_open(const struct invocation *call, struct db *db)
     int error = input_warn(input, db, inputs.logs.files.count);
     return error ? fail(error, "cannot read %s: %s", input, error_message())
                  : owner_options_warn(call, db);
+}
+
+bool input_open_again(struct db *first, struct db *again)
+{
+    if (!database_open_again(first, again))
+        return false;
+    if (first->filter.host && hosts_choose(again, first->filter.host))
+        return false;
+    again->filter = first->filter;
+    return true;
 }

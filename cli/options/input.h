@@ -12,3 +12,6 @@ int input_open(const struct invocation *call, struct db *db);
 
 /* Tells on standard error of damage to the recordings, and what was found out about the logs. */
 int input_warn(const char *name, struct db *db, bool of_logs);
+
+/* Another connection with the same filter. Without it, work only takes longer. Close it anyway. */
+bool input_open_again(struct db *first, struct db *again);

@@ -27,7 +27,7 @@ struct page_watcher {
 };
 
 enum {
-    PAGE_CONNECTIONS = 4
+    PAGE_CONNECTIONS = MAX_CONNECTIONS
 };
 
 /*

@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "common/background.h"
 #include "common/intern.h"
 
 struct sums {
+    struct query *rows;
+    struct errand reading;
     struct sum_columns columns;
     struct intern keys; /* the key columns, and then their types */
     struct intern texts;
@@ -28,8 +31,10 @@ static int64_t read_key(struct sums *sums, sqlite3_stmt *row, int column, int64_
     return intern_add(&sums->texts, text, (size_t)sqlite3_value_bytes(value));
 }
 
-static void add_rows(struct sums *sums, struct query *rows)
+static int add_rows(void *context)
 {
+    struct sums *sums = context;
+    struct query *rows = sums->rows;
     int keys = sums->columns.keys, width = sums->columns.totals + sums->columns.maxima;
     FREED int64_t *key = xcalloc((size_t)keys + 1, sizeof *key);
     while (query_next(rows)) {
@@ -45,6 +50,7 @@ static void add_rows(struct sums *sums, struct query *rows)
                 i < sums->columns.totals ? figures[i] + figure : MAX_OF(figures[i], figure);
         }
     }
+    return query_end(rows);
 }
 
 static void bind_group(const struct sums *sums, uint32_t group, sqlite3_stmt *insert)
@@ -69,21 +75,32 @@ static void bind_group(const struct sums *sums, uint32_t group, sqlite3_stmt *in
         sqlite3_bind_double(insert, keys + i + 1, figures[i]);
 }
 
-int sums_store(struct db *db, struct query *rows, struct sum_columns columns, struct query *insert)
+struct sums *sums_start(struct query *rows, struct sum_columns columns, bool is_apart)
 {
-    struct sums sums = {.columns = columns};
-    add_rows(&sums, rows);
-    int error = query_end(rows);
-    if (!error)
+    struct sums *sums = xcalloc(1, sizeof *sums);
+    *sums = (struct sums){rows, .columns = columns};
+    errand_start(&sums->reading, is_apart, add_rows, sums);
+    return sums;
+}
+
+int sums_end(struct sums *sums, int error, struct db *db, struct query *insert)
+{
+    if (!(error = errand_end(&sums->reading, error)))
         error = db_run_text(db, "SAVEPOINT sums");
-    for (uint32_t group = 1; group <= intern_count(&sums.keys) && !error; group++) {
+    for (uint32_t group = 1; group <= intern_count(&sums->keys) && !error; group++) {
         query_rewind(insert);
-        bind_group(&sums, group, query_statement(insert));
+        bind_group(sums, group, query_statement(insert));
         query_next(insert);
     }
     error = first_error(error, query_end(insert));
-    intern_free(&sums.keys);
-    intern_free(&sums.texts);
-    free(sums.figures.items);
+    intern_free(&sums->keys);
+    intern_free(&sums->texts);
+    free(sums->figures.items);
+    free(sums);
     return error ? error : db_run_text(db, "RELEASE sums");
+}
+
+int sums_store(struct db *db, struct query *rows, struct sum_columns columns, struct query *insert)
+{
+    return sums_end(sums_start(rows, columns, false), 0, db, insert);
 }

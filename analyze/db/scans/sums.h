@@ -11,3 +11,10 @@ struct sum_columns {
 
 /* Runs `insert` for each group of `rows`, with a parameter for each column. Ends both queries. */
 int sums_store(struct db *db, struct query *rows, struct sum_columns columns, struct query *insert);
+
+/* The same in two steps, between which `rows` can be read on a thread of its own. */
+struct sums;
+NEVER_NULL struct sums *sums_start(struct query *rows, struct sum_columns columns, bool is_apart);
+
+/* Only frees it if there is an `error`, which it then returns. */
+int sums_end(struct sums *sums, int error, struct db *db, struct query *insert);

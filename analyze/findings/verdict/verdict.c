@@ -261,22 +261,23 @@ static void settle(const struct topic_times *times)
     free(sums);
 }
 
-static int gather_running(struct db *db)
+/* Fills `running` too. */
+static int gather_with_samples(struct db *db, struct findings *findings)
 {
-    int error = db_run(db, VERDICT_QUERIES, "make_running");
-    return error ? error
-                 : sums_store(db, db_query(db, VERDICT_QUERIES, "samples"),
-                              (struct sum_columns){.keys = 3, .totals = 2},
-                              db_query(db, VERDICT_QUERIES, "add_running"));
+    TRY(db_run(db, VERDICT_QUERIES, "make_running"));
+    struct sums *samples =
+        sums_start(db_query(db->spare ? db->spare : db, VERDICT_QUERIES, "samples"),
+                   (struct sum_columns){.keys = 3, .totals = 2}, db->spare);
+    int error = findings_gather(db, findings);
+    return sums_end(samples, error, db, db_query(db, VERDICT_QUERIES, "add_running"));
 }
 
 static int judge(struct db *db, const struct requests *requests, struct verdict *verdict)
 {
-    int error = gather_running(db);
-    if (error || (error = stack_times_amend_topics(db, requests)))
-        return error;
+    TRY(gather_with_samples(db, &verdict->findings));
+    TRY(stack_times_amend_topics(db, requests));
     struct topic_times times;
-    error = topic_times_load(&times, db, requests, verdict);
+    int error = topic_times_load(&times, db, requests, verdict);
     if (!error)
         error = rank(&times);
     if (!error) {
@@ -311,8 +312,7 @@ static int find_findings(struct db *db, const struct requests *requests, struct 
     int64_t from, to;
     int error = db_span(db, &from, &to);
     if (error || (error = db_widen_cache(db)) ||
-        (error = choose_basis(db, requests, &verdict->basis)) ||
-        (error = findings_gather(db, &verdict->findings)))
+        (error = choose_basis(db, requests, &verdict->basis)))
         return error;
     if (verdict->basis == BASIS_SLOW_REQUESTS) {
         error = judge(db, requests, verdict);
@@ -324,9 +324,8 @@ static int find_findings(struct db *db, const struct requests *requests, struct 
             return error;
         verdict_free(verdict);
         verdict->basis = BASIS_FEW_REQUESTS;
-        if ((error = findings_gather(db, &verdict->findings)))
-            return error;
     }
+    TRY(findings_gather(db, &verdict->findings));
     return findings_choose_stalls(db, &verdict->findings);
 }
 

@@ -11,20 +11,13 @@ struct reading {
     struct recordings *recordings;
     int (*visit)(void *context, const struct chunk *chunk);
     void *context;
-    struct chunk chunk;        /* the last one */
+    struct chunk chunk;      /* the last one */
+    struct decoder *decoder; /* which finds the next meanwhile, on another thread */
+    struct chunk_header next;
     struct decoder_work work;  /* of all files */
     uint64_t unclaimed_damage; /* bytes, in the current input */
     bool input_has_chunks;
     uint64_t total_bytes;
-};
-
-/* The next chunk is decompressed on another thread, while the last is visited. */
-struct look_ahead {
-    struct background task;
-    struct decoder *decoder;
-    struct chunk_header header;
-    int status;
-    char *message;
 };
 
 void recordings_free(struct recordings *recordings)
@@ -53,21 +46,21 @@ static struct recording *find_recording(struct recordings *recordings,
     return recording;
 }
 
-static void *find_next(void *context)
+static int find_next(void *context)
 {
-    struct look_ahead *next = context;
-    if ((next->status = decoder_next_chunk(next->decoder, &next->header)) < 0)
-        next->message = xstrdup(error_message());
-    return NULL;
+    struct reading *reading = context;
+    return decoder_next_chunk(reading->decoder, &reading->next);
 }
 
-static int visit_chunk(struct reading *reading, struct look_ahead *next)
+/* Returns a failure, or as decoder_next_chunk() for the chunk after it. */
+static int visit_chunk(struct reading *reading, const char *path)
 {
-    const struct chunk_header *header = &next->header;
+    const struct chunk_header *header = &reading->next;
     struct chunk *chunk = &reading->chunk;
     struct recording *recording = find_recording(reading->recordings, header);
     if (recording->id > MAX_RECORDINGS)
-        return fail(-E2BIG, "there are more than %s recordings", format_count(MAX_RECORDINGS).text);
+        return fail(-E2BIG, "cannot read %s: there are more than %s recordings", path,
+                    format_count(MAX_RECORDINGS).text);
     chunk->starts_segment =
         recording != chunk->recording || header->segment != chunk->header.segment;
     chunk->recording = recording;
@@ -77,11 +70,13 @@ static int visit_chunk(struct reading *reading, struct look_ahead *next)
     chunk->share_read =
         (double)chunk->read_bytes / (double)MAX_OF(reading->total_bytes, chunk->read_bytes);
     reading->input_has_chunks = true;
-    decoder_hand_over(next->decoder, chunk->decoder);
-    background_start(&next->task, find_next, next);
+    decoder_hand_over(reading->decoder, chunk->decoder);
+    struct errand next;
+    errand_start(&next, true, find_next, reading);
     int error = reading->visit(reading->context, chunk);
-    background_wait(&next->task);
-    return error;
+    if (error == -E2BIG) /* any other failure is that of an output, which it names */
+        error_set("cannot read %s: %s", path, error_message());
+    return errand_end(&next, error);
 }
 
 /* Damage counts against the recording before it, or at the start of an input, the one after. */
@@ -98,31 +93,23 @@ static int read_file(struct reading *reading, const char *path, FILE *opened)
     FILE *file = opened ? opened : fopen(path, "rb");
     if (!file)
         return fail_errno("cannot read %s", path);
-    struct look_ahead next = {.decoder = decoder_new(file, path)};
-    decoder_share_work(next.decoder, &reading->work);
+    reading->decoder = decoder_new(file, path);
     reading->chunk.decoder = decoder_new(NULL, path);
+    decoder_share_work(reading->decoder, &reading->work);
     uint64_t damaged_before = 0;
-    int error = 0;
-    for (find_next(&next); !error;) {
-        if (next.status < 0) {
-            error = fail(next.status, "%s", next.message);
-            break;
-        }
-        uint64_t damaged = decoder_progress(next.decoder).damaged_bytes;
+    int status = find_next(reading);
+    for (; status >= 0; status = visit_chunk(reading, path)) {
+        uint64_t damaged = decoder_progress(reading->decoder).damaged_bytes;
         reading->unclaimed_damage += damaged - damaged_before;
         damaged_before = damaged;
         claim_damage(reading);
-        if (!next.status)
+        if (!status)
             break;
-        /* Any other failure is that of an output, which it names. */
-        if ((error = visit_chunk(reading, &next)) == -E2BIG)
-            error_set("cannot read %s: %s", path, error_message());
     }
-    free(next.message);
-    decoder_free(next.decoder);
+    decoder_free(reading->decoder);
     decoder_free(reading->chunk.decoder);
     fclose(file);
-    return error;
+    return status;
 }
 
 int chunks_read(const struct segments *segments, struct recordings *recordings,
