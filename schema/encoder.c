@@ -28,6 +28,8 @@ struct pending_column {
 struct pending {
     struct pending_column *columns;
     size_t row_count;
+    uint8_t texts[MAX_COLUMNS]; /* the columns that have those */
+    size_t text_count;
 };
 
 /* Most nodes have only one callee, which spares a search and an entry in `later_callees`. */
@@ -192,8 +194,11 @@ static struct pending *pending_of(struct encoder *encoder, const struct row_type
         return pending;
     /* Not cleared, since most of it is never touched. */
     pending->columns = xrealloc(NULL, type->column_count, sizeof *pending->columns);
-    for (size_t i = 0; i < type->column_count; i++)
+    for (size_t i = 0; i < type->column_count; i++) {
         pending->columns[i].last_text = 0;
+        if (type->columns[i].kind == COLUMN_TEXT || type->columns[i].kind == COLUMN_LABEL)
+            pending->texts[pending->text_count++] = (uint8_t)i;
+    }
     return pending;
 }
 
@@ -229,17 +234,16 @@ void encoder_add(struct encoder *encoder, const struct row_type *type, const voi
         encoder->watcher.row(encoder->watcher.context, type, row);
     if (encoder->keeps_nothing)
         return;
-    struct pending_column *columns = pending_of(encoder, type)->columns;
+    struct pending *pending = pending_of(encoder, type);
     int64_t values[MAX_COLUMNS];
-    size_t count = type->column_count;
-    for (size_t i = 0; i < count; i++) {
+    memcpy(values, row, type->column_count * sizeof *values);
+    for (size_t i = 0; i < pending->text_count; i++) {
+        size_t column = pending->texts[i];
         union field field;
-        memcpy(&field, (const union field *)row + i, sizeof field);
-        enum column_kind kind = type->columns[i].kind;
-        bool is_text = kind == COLUMN_TEXT || kind == COLUMN_LABEL;
-        values[i] = is_text ? text_id(encoder, field.text, &columns[i].last_text) : field.number;
+        memcpy(&field, (const union field *)row + column, sizeof field);
+        values[column] = text_id(encoder, field.text, &pending->columns[column].last_text);
     }
-    add_values(encoder, type, values, count);
+    add_values(encoder, type, values, type->column_count);
 }
 
 uint32_t encoder_frame_of(struct encoder *encoder, const struct frame_row *frame)

@@ -21,6 +21,7 @@ struct route_node {
     uint32_t parent, depth, values;
     int64_t uses, strays; /* those for whose next segment there was no room */
     bool is_used, is_opaque;
+    uint32_t last_child; /* that was asked for, as it most often is again */
 
     /* From routes_settle(). The totals include the nodes that are the same. */
     uint32_t same_as;
@@ -45,13 +46,17 @@ static struct word word_of(const struct routes *routes, uint32_t number)
     return (struct word){key->bytes + sizeof(uint32_t), key->size - sizeof(uint32_t)};
 }
 
-static bool is_variable(struct word word)
+static bool are_same(struct word a, struct word b)
 {
-    return word.size == variable.size && memcmp(word.bytes, variable.bytes, word.size) == 0;
+    return a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;
 }
 
-/* The child with that word. It is added if there are fewer nodes than `bound`, and else 0. */
-static uint32_t child_of(struct routes *routes, uint32_t parent, struct word word, size_t bound)
+static bool is_variable(struct word word)
+{
+    return are_same(word, variable);
+}
+
+static uint32_t look_up(struct routes *routes, uint32_t parent, struct word word, size_t bound)
 {
     char key[sizeof parent + MAX_WORD_SIZE];
     memcpy(key, &parent, sizeof parent);
@@ -65,6 +70,17 @@ static uint32_t child_of(struct routes *routes, uint32_t parent, struct word wor
     if (parent)
         node_of(routes, parent)->values += !is_variable(word);
     return number;
+}
+
+/* The child with that word. It is added if there are fewer nodes than `bound`, and else 0. */
+static uint32_t child_of(struct routes *routes, uint32_t parent, struct word word, size_t bound)
+{
+    uint32_t child = parent ? node_of(routes, parent)->last_child : routes->last_root;
+    if (child && are_same(word_of(routes, child), word))
+        return child;
+    child = look_up(routes, parent, word, bound);
+    *(parent ? &node_of(routes, parent)->last_child : &routes->last_root) = child;
+    return child;
 }
 
 static bool has_form_of_word(struct word word)
@@ -92,13 +108,12 @@ static struct word known_method(const struct request_target *target)
     return (struct word){methods[at], strlen(methods[at])};
 }
 
-/* How many of the bytes come before any of `ends`, or a NUL. */
-static size_t size_before(const char *bytes, size_t size, const char *ends)
+/* How many of the bytes come before any of the three `ends`, or a NUL. */
+static size_t size_before(const char *bytes, size_t size, const char ends[3])
 {
-    for (size_t i = 0; i <= strlen(ends); i++) {
-        const char *end = size ? memchr(bytes, ends[i], size) : NULL;
-        size = end ? (size_t)(end - bytes) : size;
-    }
+    for (size_t at = 0; at < size; at++)
+        if (!bytes[at] || bytes[at] == ends[0] || bytes[at] == ends[1] || bytes[at] == ends[2])
+            return at;
     return size;
 }
 
@@ -144,7 +159,7 @@ uint32_t routes_find(struct routes *routes, const struct request_target *target,
                  MAX_ROUTE_NODES);
     node = node ? descend(routes, node, known_method(target), uses) : 0;
     while (node && at < end && node_of(routes, node)->depth < MAX_DEPTH) {
-        struct word word = {at, size_before(at, (size_t)(end - at), "/")};
+        struct word word = {at, size_before(at, (size_t)(end - at), "///")};
         at += word.size;
         bool is_whole = at < end || !is_cut;
         at += at < end;

@@ -28,6 +28,7 @@ struct route_node;
 struct routes {
     struct intern keys;
     ARRAY(struct route_node) nodes; /* that with number N is at N - 1 */
+    uint32_t last_root;
 };
 
 struct request_target {

@@ -7,6 +7,7 @@
 
 enum {
     MAX_SITES = 80000,
+    STRETCH_SIZE = 2048,
 };
 
 struct known_blob {
@@ -27,8 +28,9 @@ struct sites {
     struct encoder *encoder;
     bool describes_all;
     struct blob_listener listener;
-    struct idmap blobs; /* by block */
-    struct idmap sites; /* by pc and whether it was interrupted */
+    struct idmap blobs;  /* by block */
+    struct idmap recent; /* the blob that was last found in each stretch of code */
+    struct idmap sites;  /* by pc and whether it was interrupted */
     ARRAY(void *) allocations;
     uint64_t replacements;
     struct buffer scratch;
@@ -51,6 +53,7 @@ static void forget_all(struct sites *sites)
     while (sites->allocations.count)
         free(sites->allocations.items[--sites->allocations.count]);
     idmap_free(&sites->blobs);
+    idmap_free(&sites->recent);
     idmap_free(&sites->sites);
 }
 
@@ -126,8 +129,12 @@ static bool was_there(struct sites *sites, struct known_blob *known, struct mome
 
 static struct known_blob *find_blob(struct sites *sites, uint64_t pc, struct moment when)
 {
+    struct known_blob *known = idmap_get_pointer(&sites->recent, pc / STRETCH_SIZE);
+    if (known && !known->is_gone && known->blob.code <= pc && pc < known->blob.code_end &&
+        was_there(sites, known, when))
+        return known;
     uint64_t block = code_cache_block_of(sites->cache, pc);
-    struct known_blob *known = idmap_get_pointer(&sites->blobs, block);
+    known = idmap_get_pointer(&sites->blobs, block);
     if (block && (!known || !is_still_there(sites, known, when))) {
         struct blob blob;
         int64_t now = reading_time(sites);
@@ -139,9 +146,10 @@ static struct known_blob *find_blob(struct sites *sites, uint64_t pc, struct mom
         idmap_set_pointer(&sites->blobs, block, known);
         mark_checked(sites, known, now, when);
     }
-    return was_there(sites, known, when) && known->blob.code <= pc && pc <= known->blob.code_end
-               ? known
-               : NULL;
+    if (!was_there(sites, known, when) || pc < known->blob.code || pc > known->blob.code_end)
+        return NULL;
+    idmap_set_pointer(&sites->recent, pc / STRETCH_SIZE, known);
+    return known;
 }
 
 const struct blob *sites_blob(struct sites *sites, uint64_t pc, struct moment when)

@@ -15,6 +15,8 @@ enum {
     MAX_LINE_TABLE = 256 * 1024
 };
 
+#define IS_BETWEEN (UINT64_C(1) << 63) /* in a key of `frames`, which then has two bcis */
+
 /* Redefining a class frees its old methods without moving the epoch. */
 #define RECHECK_TIME (2 * SECOND)
 
@@ -281,13 +283,20 @@ uint32_t methods_frame(struct methods *methods, struct method *method, int bci,
 uint32_t methods_frame_between(struct methods *methods, struct method *method, const int bcis[2],
                                enum frame_kind kind)
 {
-    int one = MAX_OF(bcis[0], 0), other = MAX_OF(bcis[1], 0),
-        first = MIN_OF(loop_start(methods, method, one), loop_start(methods, method, other));
+    int one = MAX_OF(bcis[0], 0), other = MAX_OF(bcis[1], 0);
+    uint64_t key = IS_BETWEEN | (uint64_t)method->id << 40 | (uint64_t)kind << 36 |
+                   (uint64_t)one << 18 | (uint64_t)other;
+    uint32_t frame = (uint32_t)idmap_get(&methods->frames, key);
+    if (frame)
+        return frame;
+    int first = MIN_OF(loop_start(methods, method, one), loop_start(methods, method, other));
     struct lines lines = lines_of(methods, method, (uint32_t)first, (uint32_t)MAX_OF(one, other));
-    return encoder_frame_of(methods->encoder, &(struct frame_row){.name = method->name,
-                                                                  .kind = kind,
-                                                                  .file = method->file,
-                                                                  .from_line = lines.least,
-                                                                  .to_line = lines.most,
-                                                                  .notes = NOTE_APPROXIMATE});
+    frame = encoder_frame_of(methods->encoder, &(struct frame_row){.name = method->name,
+                                                                   .kind = kind,
+                                                                   .file = method->file,
+                                                                   .from_line = lines.least,
+                                                                   .to_line = lines.most,
+                                                                   .notes = NOTE_APPROXIMATE});
+    idmap_set(&methods->frames, key, frame);
+    return frame;
 }

@@ -138,7 +138,8 @@ void links_of_run_queue(struct link_names *names, const struct event *event, str
         return;
     if (names->cgroups.count > MAX_NAMES)
         forget_names(names);
-    snprintf(names->rival, sizeof names->rival, "%.*s", (int)sizeof rival.name - 1, rival.name);
+    _Static_assert(sizeof names->rival >= sizeof rival.name, "its last byte stays 0");
+    memcpy(names->rival, rival.name, sizeof rival.name - 1);
     row->rival = names->rival;
     uint64_t own = cgroup_of(names, event->raw->pid),
              its = rival.pid ? cgroup_of(names, rival.pid) : own;
