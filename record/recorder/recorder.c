@@ -14,7 +14,7 @@
 
 /* Between batches. Code can be freed before its stack is unwound, but each wake-up has a price. */
 #define HURRIED_PERIOD (25 * MILLISECOND)
-#define CALM_PERIOD (100 * MILLISECOND)
+#define CALM_PERIOD (200 * MILLISECOND)
 
 /* Within a long batch, how many records pass between two looks at whether a chunk is due. */
 enum {
