@@ -4,10 +4,6 @@
 #include "cli/options/request_options.h"
 #include "reports/page/page.h"
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 static void advance(void *progress, double done)
 {
     progress_show(progress, "writing the report", done);
@@ -17,10 +13,6 @@ static int run(struct invocation *call)
 {
     struct request_options options;
     TRY(request_options_parse(call, &options));
-#ifdef __GLIBC__
-    /* By default each thread keeps the large blocks that it has freed, a tenth of the peak. */
-    mallopt(M_MMAP_THRESHOLD, (int)(256 * KIB));
-#endif
     struct db others[PAGE_CONNECTIONS] = {0}, *dbs[PAGE_CONNECTIONS] = {call->db};
     for (size_t i = 1; i < PAGE_CONNECTIONS; i++)
         dbs[i] = input_open_again(call->db, &others[i]) ? &others[i] : NULL;

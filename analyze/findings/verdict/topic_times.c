@@ -8,6 +8,7 @@
 enum {
     /* Of more requests, only the slowest twentieth and a sample of the rest are read. */
     READ_WHOLE = 100000,
+    USUAL_CHARGES = 4, /* of one of those, at most */
 };
 
 enum column {
@@ -286,6 +287,9 @@ static int read_rows(struct topic_times *times)
     struct query *rows = requests_query_judged(times->db, requests, VERDICT_QUERIES, "rows");
     query_bind_int(rows, ":whole_from", whole_from);
     query_bind_int(rows, ":stride", stride);
+    /* Pages that are never touched cost nothing, while each growth leaves a hole as large. */
+    times->charges.capacity = (size_t)MIN_OF(whole, requests->count) * USUAL_CHARGES;
+    times->charges.items = xcalloc(times->charges.capacity, sizeof *times->charges.items);
     struct reading request = {0};
     ARRAY_RESERVE(request.charge_of_topic, 1);
     for (bool first = true; query_next(rows); first = false) {
