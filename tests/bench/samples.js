@@ -24,7 +24,8 @@ async function sampleWithAsyncProfiler(pid, file, count) {
 export async function sampledTomcat(bench) {
   const folder = await input('samples', async (into) => {
     const tomcat = await busyTomcat(bench, { count: 200 });
-    const seconds = Math.ceil((1.1 * SAMPLES) / 4000 / tomcat.busyCpus);
+    // The timer gives up to a fifth fewer samples than it is asked for.
+    const seconds = Math.ceil((1.3 * SAMPLES) / 4000 / tomcat.busyCpus);
     const recording = path.join(into, 'recording');
     output(stallrec, ['-e', 'cpu', ...FOUR_TIMES_AS_FAST, '-p', tomcat.pid, '-d', `${seconds}s`, '-o', recording], { timeout: 2000 * seconds + 60_000 });
     assert.ok(sqlValue(recording, COUNT) > SAMPLES, 'Tomcat did not stay busy');
