@@ -35,6 +35,13 @@ struct counted_text format_counted(int64_t count, const char *noun);
 
 int64_t monotonic_ns(void);
 
+/* Within 0 and `most`. */
+static inline int64_t clamped(int64_t value, int64_t most)
+{
+    int64_t bounded = value < most ? value : most;
+    return bounded > 0 ? bounded : 0;
+}
+
 /* Sums of untrusted numbers stop at the limits rather than wrap. */
 static inline int64_t add_saturating(int64_t a, int64_t b)
 {

@@ -45,11 +45,6 @@ int served_reader_end(struct served_reader *reader, int error)
     return error;
 }
 
-static int64_t clamped(int64_t value, int64_t most)
-{
-    return MAX_OF(MIN_OF(value, most), 0);
-}
-
 /* The brief waits count only where all of the others are known. */
 static bool knows_waits(const struct served_reader *reader, const struct stored_request *row,
                         const struct stored_span *span)

@@ -78,18 +78,12 @@ static void add_request(void *context, const int64_t *row)
 static void sum_up(struct requests *requests, const struct durations *answered)
 {
     const struct route_times *all = requests->routes.list.items;
-    double sum = 0;
     size_t most = 0;
     requests->least_slow_ns = INT64_MAX;
     for (const struct route_times *route = all; route < all + requests->routes.list.count;
          route++) {
         int64_t slow_from = all[route->norm_at].norm.slow_from_ns;
         requests->slow += route->slow;
-        for (size_t i = 0; i < route->without_tcp.count && route->without_tcp.items[i] < slow_from;
-             i++) {
-            sum += (double)route->without_tcp.items[i];
-            requests->normal++;
-        }
         if (route->times.count)
             requests->least_slow_ns = MIN_OF(requests->least_slow_ns, slow_from);
         if (route->times.count > most || route == all) {
@@ -99,7 +93,6 @@ static void sum_up(struct requests *requests, const struct durations *answered)
     }
     if (requests->unanswered && requests->slow_from_ns == INT64_MAX)
         requests->slow_from_ns = requests->least_slow_ns = 0;
-    requests->normal_ns = (int64_t)MIN_OF(sum / (double)MAX_OF(requests->normal, 1), 9e18);
     requests->typical_from_ns = durations_percentile(answered, P40);
     requests->typical_to_ns = durations_percentile(answered, P60);
 }

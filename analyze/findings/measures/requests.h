@@ -39,7 +39,6 @@ struct requests {
     int64_t count, slow, failed;
     int64_t unanswered, oldest_unanswered_ns; /* they are slow, and their times are lower bounds */
     bool has_looks;                           /* without which unanswered ones go unseen */
-    int64_t normal, normal_ns; /* those that are not slow but for TCP's delays, and their mean */
     int64_t typical_from_ns, typical_to_ns; /* the middle fifth of those that were answered */
     int64_t with_outcome;                   /* those of which it is known whether they failed */
     int64_t slow_from_ns;                   /* for the route with the most requests */

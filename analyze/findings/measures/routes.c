@@ -22,12 +22,11 @@ void route_list_add(struct route_list *routes, int64_t id, int64_t dur, int64_t 
 {
     struct route_times *route = &routes->list.items[idmap_get(&routes->positions, (uint64_t)id)];
     durations_add(&route->times, dur);
-    route->unanswered += !is_answered;
-    if (!is_answered)
-        return;
-    durations_add(&route->answered, dur);
-    durations_add(&routes->list.items[route->judged_at].without_tcp,
-                  dur - MIN_OF(MAX_OF(tcp_dur, 0), dur));
+    if (is_answered)
+        durations_add(&routes->list.items[route->judged_at].without_tcp,
+                      dur - clamped(tcp_dur, dur));
+    else
+        durations_add(&route->unanswered, dur);
 }
 
 static struct norm norm_of(int64_t slow_from_ns, const struct durations *sorted)
@@ -64,6 +63,24 @@ static void set_norms(struct route_list *routes, struct slow_rule rule)
     }
 }
 
+/* This is the last use of `without_tcp`. */
+static void sum_up_normal(struct route_list *routes)
+{
+    struct route_times *all = routes->list.items;
+    double sum = 0;
+    for (size_t i = 0; i < routes->list.count; i++) {
+        struct durations *times = &all[i].without_tcp;
+        int64_t slow_from = all[all[i].norm_at].norm.slow_from_ns;
+        for (size_t j = 0; j < times->count && times->items[j] < slow_from; j++) {
+            sum += (double)times->items[j];
+            routes->normal++;
+        }
+        free(times->items);
+        *times = (struct durations){0};
+    }
+    routes->normal_ns = (int64_t)MIN_OF(sum / (double)MAX_OF(routes->normal, 1), 9e18);
+}
+
 static void mark_slow_by_design(struct route_list *routes)
 {
     int64_t quickest = INT64_MAX;
@@ -81,6 +98,7 @@ static void mark_slow_by_design(struct route_list *routes)
 int route_list_finish(struct db *db, struct route_list *routes, struct slow_rule rule)
 {
     set_norms(routes, rule);
+    sum_up_normal(routes);
     mark_slow_by_design(routes);
     TRY(db_run(db, SQL, "begin_norms"));
     struct query *add = db_query(db, SQL, "add_norm");
@@ -88,9 +106,9 @@ int route_list_finish(struct db *db, struct route_list *routes, struct slow_rule
         struct route_times *route = &routes->list.items[i];
         int64_t slow_from = routes->list.items[route->norm_at].norm.slow_from_ns;
         durations_sort(&route->times);
-        route->slow = route->unanswered;
-        for (size_t j = 0; j < route->answered.count; j++)
-            route->slow += route->answered.items[j] >= slow_from;
+        route->slow = durations_count_from(&route->times, slow_from);
+        for (size_t j = 0; j < route->unanswered.count; j++)
+            route->slow += route->unanswered.items[j] < slow_from;
         routes->used += route->times.count > 0;
         query_bind_int(add, ":slow_from", slow_from);
         query_look_up(add, route->id);
@@ -103,7 +121,7 @@ void route_list_free(struct route_list *routes)
 {
     for (size_t i = 0; i < routes->list.count; i++) {
         free(routes->list.items[i].times.items);
-        free(routes->list.items[i].answered.items);
+        free(routes->list.items[i].unanswered.items);
         free(routes->list.items[i].without_tcp.items);
     }
     free(routes->list.items);

@@ -27,8 +27,7 @@ struct route_times {
 
     /* While they are loaded. */
     size_t judged_at;
-    int64_t unanswered;
-    struct durations answered, without_tcp;
+    struct durations unanswered, without_tcp;
 };
 
 /* The first stands for the requests that have no route, and has the norm of all. */
@@ -36,6 +35,7 @@ struct route_list {
     ARRAY(struct route_times) list;
     size_t used; /* those that have requests */
     bool differ; /* more than one norm is in use */
+    int64_t normal, normal_ns; /* requests that are not slow but for TCP's delays, and their mean */
     struct idmap positions;
     struct intern names;
 };

@@ -44,11 +44,6 @@ int size_class(int64_t ns)
     return size;
 }
 
-static int64_t clamped(int64_t value, int64_t most)
-{
-    return MAX_OF(MIN_OF(value, most), 0);
-}
-
 static uint32_t add_topic(struct topic_times *times, const char *cause, int64_t stack_id,
                           int64_t pause_id)
 {
@@ -359,14 +354,14 @@ int topic_times_load(struct topic_times *times, struct db *db, const struct requ
     *times = (struct topic_times){.db = db,
                                   .requests = requests,
                                   .verdict = verdict,
-                                  .normal_count = requests->normal,
+                                  .normal_count = requests->routes.normal,
                                   .texts = &verdict->findings.texts,
                                   .place = db_query(db, VERDICT_QUERIES, "place"),
                                   .stall = db_query(db, VERDICT_QUERIES, "stall"),
                                   .operation = db_query(db, VERDICT_QUERIES, "operation"),
                                   .pool = db_query(db, VERDICT_QUERIES, "pool"),
                                   .wait = db_query(db, ROOT_QUERIES, "wait")};
-    verdict->normal_ns = requests->normal_ns;
+    verdict->normal_ns = requests->routes.normal_ns;
     int error = read_rows(times);
     delays_finish(&times->delays);
     topic_times_drop_left_overs(times);
