@@ -191,7 +191,7 @@ void db_add_text_function(struct db *db, const char *name, text_function *append
 
 int db_widen_cache(struct db *db)
 {
-    return db_run_text(db, "PRAGMA cache_size = -24576");
+    return db_run_text(db, "PRAGMA cache_size = -16384");
 }
 
 static int position(struct query *query, const char *parameter)

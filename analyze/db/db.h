@@ -89,7 +89,7 @@ int db_run_text(struct db *db, const char *sql);
 typedef void text_function(struct buffer *out, const char *text);
 void db_add_text_function(struct db *db, const char *name, text_function *append);
 
-/* For work that looks up many stacks in no order. It takes up to 24 MB. */
+/* For work that looks up many stacks in no order. It takes up to 16 MB. */
 int db_widen_cache(struct db *db);
 
 /* A parameter that the query lacks is ignored. Text is copied, and NULL binds NULL. */

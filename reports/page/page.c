@@ -1,8 +1,8 @@
 #include "reports/page/page.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
+#include "common/background.h"
 #include "common/version.h"
 #include "reports/flame/flame.h"
 #include "reports/page/frame/document.h"
@@ -38,10 +38,8 @@ struct worker {
     struct draft *draft;
     enum worker_name name;
     struct page page;
-    pthread_t thread;
-    bool has_thread;
-    int error;
-    char *message; /* of the error, which only the failing thread can read */
+    bool is_apart; /* it has a connection of its own, and so a thread */
+    struct errand errand;
 };
 
 struct part {
@@ -130,35 +128,34 @@ static int write_sections(struct worker *worker)
         if ((error = is_shown(&worker->page, part->section)) > 0)
             error = write_section(&worker->page, part->section, &part->html);
         draft->done++;
-        if (!worker->has_thread)
+        if (!worker->is_apart)
             advance(draft);
     }
     fault_times_free(&worker->page.faults);
     return error;
 }
 
-static void *work(void *argument)
+static int work(void *context)
 {
-    struct worker *worker = argument;
-    if ((worker->error = write_sections(worker)))
-        worker->message = xstrdup(error_message());
+    struct worker *worker = context;
+    int error = write_sections(worker);
     sqlite3_db_release_memory(worker->page.db->sqlite);
-    return NULL;
+    return error;
 }
 
-/* This thread is the first worker, and then any other that has no thread. */
+/* This thread is the first worker, and then any other that is not apart. */
 static int run_workers(struct draft *draft, struct db *const *dbs,
                        const struct request_options *options)
 {
     struct worker *first = draft->workers, *end = first + WORKER_COUNT;
     for (struct worker *worker = first + 1; worker < end; worker++) {
         enum worker_name name = (enum worker_name)(worker - first);
-        *worker = (struct worker){draft, name, first->page, .has_thread = dbs[name] != NULL};
-        worker->page.db = dbs[name] ? dbs[name] : dbs[0];
-        if (dbs[name])
-            dbs[name]->columns = dbs[0]->columns;
-        if (worker->has_thread && pthread_create(&worker->thread, NULL, work, worker) != 0)
-            worker->has_thread = false;
+        *worker = (struct worker){draft, name, first->page, .is_apart = dbs[name] != NULL};
+        if (!worker->is_apart)
+            continue;
+        worker->page.db = dbs[name];
+        dbs[name]->columns = dbs[0]->columns;
+        errand_start(&worker->errand, true, work, worker);
     }
     advance(draft);
     int error = analysis_compute(first->page.db, options, &first->page.analysis);
@@ -166,13 +163,7 @@ static int run_workers(struct draft *draft, struct db *const *dbs,
     if (!error)
         error = write_sections(first);
     for (struct worker *worker = first + 1; worker < end; worker++) {
-        if (worker->has_thread)
-            pthread_join(worker->thread, NULL);
-        else if (!error)
-            work(worker);
-        if (!error && worker->error)
-            error = fail(worker->error, "%s", worker->message);
-        free(worker->message);
+        error = worker->is_apart || error ? errand_end(&worker->errand, error) : work(worker);
         advance(draft);
     }
     return error;

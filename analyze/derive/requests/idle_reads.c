@@ -5,6 +5,7 @@
 #include "analyze/db/bulk/inserter.h"
 #include "analyze/db/bulk/scan.h"
 #include "analyze/db/spool.h"
+#include "analyze/derive/requests/reader.h"
 #include "common/units.h"
 
 #define SQL "analyze/derive/requests/requests.sql"
@@ -14,10 +15,7 @@
 SCANNED_ROW(stored_span, recording_id, pid, tid, vthread, ts, dur, read_after, reply_after,
             protocol, arrival_seen);
 
-/*
- * A request from its first read to its reply, or a wait. They are sorted by the first five. A
- * reader is a virtual thread, negated, or else a thread.
- */
+/* A request from its first read to its reply, or a wait. They are sorted by the first five. */
 struct step {
     int64_t process, reader, ts, is_wait, end;
     union {
@@ -46,7 +44,7 @@ static int add_reads(struct db *db, struct spool *steps)
         if (ROW_HAS(row, tid))
             spool_add(steps,
                       &(struct step){process_key(row->recording_id, row->pid),
-                                     row->vthread > 0 ? -row->vthread : row->tid, read_ts, false,
+                                     reader_of(row->tid, row->vthread), read_ts, false,
                                      is_one_way ? read_ts : add_saturating(row->ts, row->dur),
                                      .arrival = row->ts, .arrival_seen = row->arrival_seen});
     }

@@ -5,6 +5,7 @@
 #include "analyze/db/bulk/inserter.h"
 #include "analyze/db/bulk/scan.h"
 #include "analyze/db/spool.h"
+#include "analyze/derive/requests/reader.h"
 #include "common/idmap.h"
 
 #define SQL "analyze/derive/requests/spans.sql"
@@ -41,7 +42,7 @@ static int add_idle_waits(struct db *db, struct steps *steps)
 {
     struct scan *waits = scan_new(db, "wait_rows", stored_wait_columns);
     for (const struct stored_wait *row; (row = scan_next(waits));) {
-        int64_t reader = row->vthread > 0 ? -row->vthread : row->tid;
+        int64_t reader = reader_of(row->tid, row->vthread);
         if (!row->idle || !row->stack_id)
             continue;
         idmap_set(&steps->readers, (uint64_t)reader, HAS_WAITS);
@@ -57,7 +58,7 @@ static int add_held_requests(struct db *db, struct steps *steps, int64_t thresho
 {
     struct scan *spans = scan_new(db, "server_spans", stored_span_columns);
     for (const struct stored_span *row; (row = scan_next(spans));) {
-        int64_t reader = row->vthread > 0 ? -row->vthread : row->tid;
+        int64_t reader = reader_of(row->tid, row->vthread);
         int64_t read_ts = add_saturating(row->ts, row->read_after);
         int64_t end = add_saturating(row->ts, row->dur);
         bool stayed = row->undivided || (row->vthread > 0 && row->writer_vthread == row->vthread);
