@@ -14,12 +14,19 @@ enum {
     LEAST_WEIGHT = 1024,
     PAGES_PER_DOUBLING = 64,
     MAX_DOUBLINGS = 26,
+    MAX_STRETCHES = 2, /* whose chosen bytes can lie in one weight */
+};
+
+/* A stretch of a thread's thinned bytes, for all of which one random byte of it stands. */
+struct stretch {
+    __u64 size, until_chosen, after_chosen;
 };
 
 struct account {
     __u64 vm_thread;
     __u64 settled;                  /* how much of the thread's counter has been given to samples */
     __u64 last_allocated, last_top; /* the counter and the buffer's top, at the last sample */
+    struct stretch stretch;
     struct kinds kinds;
 };
 
@@ -95,10 +102,25 @@ static __always_inline __u64 weigh(struct account *account, __u64 vm_thread, __u
 }
 
 /*
- * Gives 0 for a sample to be dropped, or else its weight divided by its chance of being kept. The
- * chance falls as the share is overspent, and never depends on the outcome, so sums stay unbiased.
+ * Gives the size of the stretches whose chosen byte is in `weight`. New ones have `size`, a larger
+ * power of two. A throw of dice for each sample would be as fair, but its errors add up.
  */
-static __always_inline __u64 thin(const struct probe *probe, __u64 weight, __u64 now)
+static __always_inline __u64 pass_stretches(struct stretch *stretch, __u64 weight, __u64 size)
+{
+    __u64 passed = 0;
+    for (int i = 0; i < MAX_STRETCHES && weight > stretch->until_chosen; i++) {
+        __u64 chosen = ((__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) & (size - 1);
+        passed += stretch->size;
+        *stretch = (struct stretch){size, stretch->until_chosen + stretch->after_chosen + chosen,
+                                    size - chosen};
+    }
+    stretch->until_chosen -= weight;
+    return passed;
+}
+
+/* A sample's new weight, or 0 to drop it. Fewer stay as the share is overspent. */
+static __always_inline __u64 thin(const struct probe *probe, struct stretch *stretch, __u64 weight,
+                                  __u64 now)
 {
     __u64 *used_until = bpf_map_lookup_elem(&share_used_until, &(__u32){0});
     if (!used_until)
@@ -107,12 +129,8 @@ static __always_inline __u64 thin(const struct probe *probe, __u64 weight, __u64
     __u64 ahead = until > now ? until - now : 0;
     __u64 doublings = ahead / (PAGES_PER_DOUBLING * page_cost);
     __u64 least = (__u64)LEAST_WEIGHT << (doublings < MAX_DOUBLINGS ? doublings : MAX_DOUBLINGS);
-    if (weight < least) {
-        __u64 random = (__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32();
-        if ((random & (least - 1)) >= weight)
-            return 0;
-        weight = least;
-    }
+    if (weight < least && !(weight = pass_stretches(stretch, weight, least)))
+        return 0;
     __u64 sp = PT_REGS_SP((const user_registers *)registers_of(probe->task));
     __u64 pages = pages_in_chunk(sp, stack_end(MEMORY_OF(probe->task), sp));
     *used_until = now + ahead + BUDGET_SHARES * pages * page_cost;
@@ -152,7 +170,7 @@ static __noinline __u64 sample_weight(const struct probe *probe, const struct jv
         weight += account->kinds.each[k].owed;
     account->last_allocated = allocated;
     account->last_top = read_u64(0, new->vm_thread + jvm->tlab_top);
-    return thin(probe, weight, bpf_ktime_get_ns());
+    return thin(probe, &account->stretch, weight, bpf_ktime_get_ns());
 }
 
 /* A kind that the rhythm keeps from being sampled, or NULL. */

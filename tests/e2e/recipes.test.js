@@ -113,8 +113,8 @@ recipeTest('Who allocates most?', async (t, record) => {
   const { rows, truths } = await record(await startWorkload(t, java(jdk, 'Garbage')), ['buffers 1500 8192 platform', 'names 500 8192 platform']);
   assertRow(rows[0], { method: 'workloads.Garbage.buffers', class: 'byte[]' }, 'new byte');
   assertRow(rows[1], { method: 'workloads.Garbage.names', class: 'java.lang.String[]' }, 'new String');
-  assertNear(rows[0].bytes, truths[0].buffers, 0.15, 'bytes of buffers');
-  assertNear(rows[1].bytes, truths[1].names, 0.15, 'bytes of names');
+  assertNear(rows[0].bytes, truths[0].buffers, 0.05, 'bytes of buffers');
+  assertNear(rows[1].bytes, truths[1].names, 0.08, 'bytes of names');
 }, { skip: jdk?.release < 11 && 'needs JDK 11 or later' });
 
 recipeTest('Who starts all these threads?', async (t, record) => {

@@ -39,10 +39,10 @@ struct requests {
     int64_t count, slow, failed;
     int64_t unanswered, oldest_unanswered_ns; /* they are slow, and their times are lower bounds */
     bool has_looks;                           /* without which unanswered ones go unseen */
-    int64_t typical_from_ns, typical_to_ns; /* the middle fifth of those that were answered */
-    int64_t with_outcome;                   /* those of which it is known whether they failed */
-    int64_t slow_from_ns;                   /* for the route with the most requests */
-    int64_t least_slow_ns;                  /* for any route */
+    int64_t typical_from_ns, typical_to_ns;   /* the middle fifth of those that were answered */
+    int64_t with_outcome;                     /* those of which it is known whether they failed */
+    int64_t slow_from_ns;                     /* for the route with the most requests */
+    int64_t least_slow_ns;                    /* for any route */
     struct route_list routes;
     struct durations durations[SIDE_COUNT]; /* sorted */
     struct durations

@@ -33,8 +33,8 @@ struct route_times {
 /* The first stands for the requests that have no route, and has the norm of all. */
 struct route_list {
     ARRAY(struct route_times) list;
-    size_t used; /* those that have requests */
-    bool differ; /* more than one norm is in use */
+    size_t used;               /* those that have requests */
+    bool differ;               /* more than one norm is in use */
     int64_t normal, normal_ns; /* requests that are not slow but for TCP's delays, and their mean */
     struct idmap positions;
     struct intern names;
