@@ -75,12 +75,12 @@ export const TROUBLES = {
     first: { cause: 'safepoint', method: 'editCarts' }, says: /allocating .* a second/, rule: 'larger_young',
   },
   'allocation stalls': {
-    flags: `${heap(128)} ${C1}`, job: 'renderMuch', before: ['once fillCarts'], collectors: ['Z'], has: (release) => release > 11 && release < 23,
+    flags: `${heap(128)} ${C1}`, job: 'renderMuch', warm: 'render', before: ['once fillCarts'], collectors: ['Z'], has: (release) => release > 11 && release < 23,
     first: { cause: 'alloc_stall' }, rule: 'larger_heap',
   },
   // It can keep up in the heap above.
   'allocation stalls of generational ZGC': {
-    flags: `${heap(112)} ${C1}`, job: 'renderMuch', before: ['once fillCarts'], collectors: ['Z'], has: (release) => release >= 23,
+    flags: `${heap(112)} ${C1}`, job: 'renderMuch', warm: 'render', before: ['once fillCarts'], collectors: ['Z'], has: (release) => release >= 23,
     first: { cause: 'alloc_stall' }, rule: 'larger_heap',
   },
   'metaspace': {
