@@ -52,6 +52,7 @@ struct wait_state {
     /* The wait that has just ended, if it was long. */
     __u64 from_ts, runnable_ts, parts[WAIT_PART_COUNT];
     __s64 vthread;
+    __u64 user_sp;
 
     struct time_sum totals[WAIT_PART_COUNT];
     __u64 totals_ts;

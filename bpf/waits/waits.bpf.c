@@ -128,7 +128,7 @@ static __noinline void end_unseen_wait(const struct probe *probe, __u64 now)
     struct wait_state *wait = &probe->thread->wait;
     __u64 ts = now - last_slice_of(probe->task);
     note_unseen_wake(wait, ts);
-    wait->is_pending =
+    wait->is_pending |=
         end_wait(probe, ts > wait->woken_ts && ts < now ? ts : wait->woken_ts, false);
     probe->thread->rival.dur = 0;
     if (!wait->is_blocked)
@@ -139,9 +139,15 @@ static __always_inline void leave_cpu(const struct probe *probe, __u64 now, bool
 {
     struct thread_state *thread = probe->thread;
     struct wait_state *wait = &thread->wait;
+    bool blocks = !preempted && probe->task->__state;
     if (wait->off_ts > ON_CPU) {
         end_unseen_wait(probe, now);
         wait->system_call = -1;
+    } else if (wait->is_pending && !blocks && is_at_noted_place(probe)) {
+        /* schedule() can switch again before it returns. The wait then goes on, for a CPU. */
+        wait->off_ts = now;
+        note_runnable(probe);
+        return;
     }
     if (wait->is_pending) {
         give_up_on_stack(probe);
@@ -149,7 +155,7 @@ static __always_inline void leave_cpu(const struct probe *probe, __u64 now, bool
     }
     wait->off_ts = now;
     wait->woken_ts = 0;
-    wait->is_blocked = !preempted && probe->task->__state;
+    wait->is_blocked = blocks;
     wait->is_interruptible = wait->is_blocked && probe->task->__state & STATE_INTERRUPTIBLE;
     wait->is_io_throttled = false;
     wait->blocker = (struct blocker_note){0};
@@ -183,7 +189,7 @@ static __always_inline bool completes_brief_io(const struct probe *probe)
     if ((wait->brief_io.ns += dur) < probe->settings->wait_threshold)
         return false;
     wait->parts[WAIT_BLOCKED] = dur;
-    wait->system_call = system_call_of(probe->task);
+    note_place(probe);
     return true;
 }
 
@@ -191,6 +197,7 @@ static __always_inline void take_cpu(const struct probe *probe, __u64 now)
 {
     struct wait_state *wait = &probe->thread->wait;
     __u64 off_ts = wait->off_ts;
+    bool goes_on = wait->is_pending;
     if (wait->is_blocked && !wait->woken_ts)
         note_unseen_wake(wait, now - time_in_queue(probe));
     bool is_long = end_wait(probe, now, false);
@@ -198,7 +205,7 @@ static __always_inline void take_cpu(const struct probe *probe, __u64 now)
     /* A waker can come before the switch, so it is that of this wait whenever the thread slept. */
     if (off_ts && !wait->is_blocked)
         wait->waker = (struct waker){0};
-    if (wait->waker.is_followed && off_ts != ON_CPU && !wait->parts[WAIT_BLOCKED])
+    if (wait->waker.is_followed && off_ts != ON_CPU && !goes_on && !wait->parts[WAIT_BLOCKED])
         send_wakeup(probe, wait->from_ts, wait->runnable_ts - wait->from_ts,
                     wait->is_at_idle_site || !off_ts);
     if (is_long && wait->waker.kind == WAKER_KERNEL &&

@@ -71,9 +71,24 @@ static __always_inline void send_wait_totals(const struct probe *probe, __u64 no
     wait->totals_ts = now;
 }
 
+/* Of a wait that is to be sent. */
+static __always_inline void note_place(const struct probe *probe)
+{
+    const user_registers *registers = registers_of(probe->task);
+    probe->thread->wait.system_call = system_call_in(registers);
+    probe->thread->wait.user_sp = PT_REGS_SP(registers);
+}
+
+static __always_inline bool is_at_noted_place(const struct probe *probe)
+{
+    const user_registers *registers = registers_of(probe->task);
+    return probe->thread->wait.system_call == system_call_in(registers) &&
+           probe->thread->wait.user_sp == PT_REGS_SP(registers);
+}
+
 /*
  * Ends the wait at `now`. Its parts under the threshold go to the totals, and the others to
- * `parts`. Returns whether there are any of those.
+ * `parts`, or are added to those of a pending wait. Returns whether there are any of those.
  */
 static __always_inline bool end_wait(const struct probe *probe, __u64 now, bool is_blocked)
 {
@@ -90,31 +105,37 @@ static __always_inline bool end_wait(const struct probe *probe, __u64 now, bool 
                      : is_blocked                                   ? now
                                                                     : from;
 
-    wait->from_ts = from;
-    wait->runnable_ts = runnable;
-    wait->parts[WAIT_BLOCKED] = runnable - from;
+    if (!wait->is_pending) {
+        wait->from_ts = from;
+        wait->runnable_ts = runnable;
+        __builtin_memset(wait->parts, 0, sizeof wait->parts);
+    }
+    __u64 parts[WAIT_PART_COUNT] = {[WAIT_BLOCKED] = runnable - from};
     __s64 throttled = throttled_since_runnable(probe);
     wait->queue = 0;
-    wait->parts[WAIT_THROTTLED] = throttled <= 0                      ? 0
-                                  : (__u64)throttled < now - runnable ? (__u64)throttled
-                                                                      : now - runnable;
-    wait->parts[WAIT_RUN_QUEUE] = now - runnable - wait->parts[WAIT_THROTTLED];
+    parts[WAIT_THROTTLED] = throttled <= 0                      ? 0
+                            : (__u64)throttled < now - runnable ? (__u64)throttled
+                                                                : now - runnable;
+    parts[WAIT_RUN_QUEUE] = now - runnable - parts[WAIT_THROTTLED];
     if (!wait->totals_ts)
         wait->totals_ts = from;
 
     bool is_long = false;
     for (int part = 0; part < WAIT_PART_COUNT; part++) {
-        if (wait->parts[part] && wait->parts[part] < probe->settings->wait_threshold) {
-            wait->totals[part].ns += wait->parts[part];
-            wait->totals[part].count++;
-            *(part == WAIT_BLOCKED ? &wait->brief.blocked : &wait->brief.runnable) +=
-                wait->is_in_fault ? 0 : wait->parts[part];
-            wait->parts[part] = 0;
+        if (!parts[part])
+            continue;
+        if (parts[part] >= probe->settings->wait_threshold) {
+            wait->parts[part] += parts[part];
+            is_long = true;
+            continue;
         }
-        is_long |= wait->parts[part] != 0;
+        wait->totals[part].ns += parts[part];
+        wait->totals[part].count++;
+        *(part == WAIT_BLOCKED ? &wait->brief.blocked : &wait->brief.runnable) +=
+            wait->is_in_fault ? 0 : parts[part];
     }
     if (is_long)
-        wait->system_call = system_call_of(probe->task);
+        note_place(probe);
     return is_long;
 }
 

@@ -30,7 +30,7 @@ const hasFrame = (name) => `stack_id IN (SELECT stack_id FROM stack_frames WHERE
 const lostFaults = (recording) => sqlValue(recording, "SELECT total(count) FROM losses WHERE source = 'faults' AND reason NOT GLOB '*stack*'");
 
 guestTest('where nothing can load, check names what the kernel lacks', '5.10', (t, boot) => {
-  assert.match(boot('stallrec check >check 2>&1 || true', { hostRoot: false }).text('check'), /need what this kernel lacks: .*bpf_task_storage_get/);
+  assert.match(boot('stallrec check >check 2>&1 || true', { hostRoot: false }).text('check'), /need what this kernel lacks: bpf_snprintf; Linux 6\.1 or later/);
 }, onlyFull);
 
 for (const kernel of KERNELS) {
@@ -39,7 +39,7 @@ for (const kernel of KERNELS) {
       stallrec check >check || true
       start_workload storm ${command(native('storm'))}
       attach; step 20000; sleep 1; finish
-      start_workload held ${command(['/usr/bin/chrt', '--fifo', '1', ...native('held')])}
+      start_workload held ${command(native('held'))}
       attach; step 1; step 2; step 3; finish`);
     for (const source of ['faults', 'cpu', 'waits', 'mounts', 'jvm', 'locks', 'requests']) assert.match(guest.text('check'), new RegExp(`^${source} +ok `, 'm'));
 
@@ -60,13 +60,26 @@ for (const kernel of KERNELS) {
     const open = `SELECT count(*) FROM waits WHERE dur >= 1e9 AND ${hasFrame('main')} AND ts > (SELECT max(ts) FROM faults)`;
     assert.equal(sqlValue(storm, open), 1, 'open waits');
 
-    // A thread that is preempted again before its stack is taken has none for that wait. Nothing preempts these.
     const held = guest.file('held');
     assert.equal(sqlValue(held, "SELECT count(*) FROM waits WHERE cause = 'sleep'"), 3, 'sleeps');
     assert.equal(sqlValue(held, `SELECT count(*) FROM waits WHERE cause = 'sleep' AND ${hasFrame('serve_faults')}`), 3, 'sleeps with a stack');
     // Each thread's first wait began before any probe was there.
     const first = "SELECT count(stack_id) FROM (SELECT min(ts), stack_id FROM waits WHERE cause != 'run_queue' GROUP BY tid)";
     assert.equal(sqlValue(held, first), 2, 'first waits with a stack');
+  });
+
+  guestTest('a sleeper that loses its CPU again as it wakes keeps its stack', kernel, (t, boot) => {
+    const guest = boot(`
+      start_workload jostled ${command(native('jostled'))}
+      attach -e waits --stack-budget 1G --ring-size 16M; step 1000; finish`);
+    const [waits] = sql(guest.file('jostled'), `
+      SELECT total(cause = 'sleep' AND ${hasFrame('take_naps')}) AS named, total(stack_id IS NULL) AS bare,
+             total(dur * (${hasFrame('take_naps')})) AS dur
+      FROM waits WHERE tid = pid`);
+    t.diagnostic(JSON.stringify(sql(guest.file('jostled'), 'SELECT reason, count FROM losses')));
+    assertNear(waits.named, 1000, 0.005, 'naps with their stack');
+    assert.equal(waits.bare, 0);
+    assert.ok(waits.dur <= guest.truths('jostled')[0].dur, 'the waits are no longer than the naps');
   });
 
   // Linux 6.1 has no tracepoints for a socket's reads and writes, so other programs run there.
