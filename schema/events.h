@@ -214,9 +214,9 @@ enum redaction {
 
 /* clang-format on */
 
-/* In `owner_tid` of an open wait. */
 enum {
-    OWNER_HAS_ENDED = -1
+    OWNER_HAS_ENDED = -1,     /* in `owner_tid` of an open wait */
+    RIVAL_IS_HYPERVISOR = -1, /* in `rival_tid` of a wait */
 };
 
 /* A thread that has waited so long is stuck. It is under a second, so that `-d 1s` can tell. */

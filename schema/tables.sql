@@ -306,7 +306,8 @@ CREATE TABLE wait_rows (
     path_id   INTEGER, device_id INTEGER,
     io_throttled INTEGER,  -- 1 if a cgroup's limit was holding back its I/O as it began
     -- For a wait for a CPU, who had that CPU for longest: a recorded thread, or else the name of
-    -- another process and, if it differs, its cgroup. All are NULL if no task had it for long.
+    -- another process and, if it differs, its cgroup. All are NULL if no task had it for long. A
+    -- `rival_tid` of -1 is the hypervisor, whose theft from a running thread is a wait without a stack.
     rival_tid INTEGER, rival_id INTEGER, rival_cgroup_id INTEGER
 );
 

@@ -53,6 +53,18 @@ struct thread_struct {
 
 struct rq {
     __u64 clock, clock_task;
+    __u64 prev_steal_time, prev_steal_time_rq;
+};
+
+struct hrtimer_clock_base {
+    __s64 offset;
+};
+
+struct hrtimer {
+    struct {
+        __s64 expires;
+    } node;
+    struct hrtimer_clock_base *base;
 };
 
 struct cfs_rq {

@@ -124,6 +124,9 @@ struct cpu_counters {
     __u64 unchecked_bytes[2]; /* sent to each of its rings since it looked how full that is */
     __s64 settled_task;       /* the last seen to get this CPU, unless a wait of its is pending */
     __u64 runtime_at_switch;  /* that task's CPU time so far, as it got the CPU */
+    __u64 running_since;      /* when a thread of the target last got this CPU, or got it back */
+    __u64 stolen;             /* by a hypervisor, so far */
+    __u64 timer_due_ts;       /* of the timer that is running */
     __u64 budget_used_until;
     __u64 wakes_used_until, cpu_waits_used_until; /* see take_turn() */
     __u64 fault_exits; /* of any process, to compare with the perf events' own counts */

@@ -62,7 +62,8 @@ struct waker {
     __s64 vthread;
     __u32 pid, tid; /* 0 in another PID namespace */
     __u32 kind;
-    __u32 is_followed;
+    __u16 is_followed;
+    __u16 late_on_cpu; /* plus one, if it is a timer that came late */
 };
 
 enum owner_kind {
@@ -78,6 +79,8 @@ struct blocker_note {
     __u32 lock; /* a hash of its address; 0 for none */
     __u32 owner_kind;
 };
+
+#define TID_OF_HYPERVISOR (~0U)
 
 /* A task that had a CPU for a while. */
 struct cpu_slice {

@@ -34,33 +34,39 @@ __noinline __u32 find_stalest_slice(const struct cpu_counters *counters)
     return stalest;
 }
 
+static __always_inline struct cpu_slice *new_slice(struct cpu_counters *counters, __u64 end_ts,
+                                                   __u64 dur, __u32 tid)
+{
+    struct cpu_slice *slice = &counters->slices[find_stalest_slice(counters) % KEPT_SLICES];
+    slice->end_ts = end_ts;
+    slice->dur = dur;
+    slice->tid = tid;
+    return slice;
+}
+
 /* `tid` is 0 unless the task is the target's, and `now` unless it has been read. */
 static __always_inline void note_slice(const struct probe *probe, struct task_struct *task,
                                        const struct task_struct *next, __u32 tid, __u64 now)
 {
     struct cpu_counters *counters = probe->counters;
-    __u64 dur = task->pid ? last_slice_of(task) : 0;
-    __u64 seen_dur = task->se.sum_exec_runtime - counters->runtime_at_switch;
+    __s64 dur = task->pid ? last_slice_of(task) : 0;
+    __s64 seen_dur = task->se.sum_exec_runtime - counters->runtime_at_switch;
     counters->runtime_at_switch = next->se.sum_exec_runtime;
     dur = seen_dur < dur ? seen_dur : dur;
     if (dur < LEAST_SLICE_NS)
         return;
-    struct cpu_slice *slice = &counters->slices[find_stalest_slice(counters) % KEPT_SLICES];
-    slice->end_ts = now ?: bpf_ktime_get_ns();
-    slice->dur = dur;
-    slice->tid = tid;
+    struct cpu_slice *slice = new_slice(counters, now ?: bpf_ktime_get_ns(), dur, tid);
     if (tid)
         return;
     slice->pid = pid_of(probe->settings, task);
     __builtin_memcpy(slice->name, task->group_leader->comm, sizeof slice->name);
 }
 
-/* Leaves a `dur` of 0 if no long slice ended after `from`, as on a CPU that was idle. */
+/* Replaces `rival` if a slice of that CPU covers more of the time since `from`. */
 __noinline int find_rival(const struct cpu_counters *counters, __u64 from, struct cpu_slice *rival)
 {
     if (!counters || !rival)
         return 0;
-    rival->dur = 0;
     for (int i = 0; i < KEPT_SLICES; i++) {
         const struct cpu_slice *slice = &counters->slices[i];
         __u64 since = slice->end_ts > from ? slice->end_ts - from : 0;

@@ -9,6 +9,7 @@
 #include "bpf/waits/io_limits.h"
 #include "bpf/waits/peers.h"
 #include "bpf/waits/rivals.h"
+#include "bpf/waits/theft.h"
 #include "bpf/waits/wait_sites.h"
 #include "bpf/waits/waits.h"
 #include "bpf/waits/wakers.h"
@@ -17,14 +18,6 @@ enum {
     LONG_CPU_WAIT_NS = 20 * NS_PER_MS,
     CPU_WAIT_PERIOD_NS = 20 * NS_PER_MS,
     CPU_WAIT_BURST = 100,
-};
-
-struct bare_wait {
-    struct ring_event event;
-    union {
-        struct wait_links links;
-        __u64 room[ROOM_OF_LINKS / sizeof(__u64)];
-    };
 };
 
 /*
@@ -193,11 +186,23 @@ static __always_inline bool completes_brief_io(const struct probe *probe)
     return true;
 }
 
+/* None is found on a CPU that was idle. A timer that came late waited for a CPU of its own. */
+static __always_inline void find_rival_of_wait(const struct probe *probe)
+{
+    struct thread_state *thread = probe->thread;
+    __u32 timers_cpu = thread->wait.waker.late_on_cpu - 1;
+    thread->rival.dur = 0;
+    find_rival(probe->counters, thread->wait.runnable_ts, &thread->rival);
+    find_rival(bpf_map_lookup_elem(&shared_counters, &timers_cpu), thread->wait.runnable_ts,
+               &thread->rival);
+}
+
 static __always_inline void take_cpu(const struct probe *probe, __u64 now)
 {
     struct wait_state *wait = &probe->thread->wait;
     __u64 off_ts = wait->off_ts;
     bool goes_on = wait->is_pending;
+    probe->counters->running_since = now;
     if (wait->is_blocked && !wait->woken_ts)
         note_unseen_wake(wait, now - time_in_queue(probe));
     bool is_long = end_wait(probe, now, false);
@@ -214,7 +219,7 @@ static __always_inline void take_cpu(const struct probe *probe, __u64 now)
     if (wait->is_blocked && wait->from_ts == off_ts && completes_brief_io(probe))
         wait->is_pending = true;
     if (is_long && wait->parts[WAIT_RUN_QUEUE])
-        find_rival(probe->counters, wait->runnable_ts, &probe->thread->rival);
+        find_rival_of_wait(probe);
     /* Only a sleep in a system call is followed by the exit from one. */
     if (wait->is_pending && probe->settings->wakes_unseen && system_call_of(probe->task) < 0)
         give_up_on_stack(probe);
@@ -228,6 +233,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
     PROBE(probe);
     if (!probe_open(&probe, SOURCE_WAITS))
         return 0;
+    note_theft(&probe, previous);
     __u64 now = 0;
     __u32 tid = 0;
     if (probe_focus(&probe, previous)) {
@@ -243,15 +249,50 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
     return 0;
 }
 
+SEC("tp_btf/hrtimer_expire_entry")
+int BPF_PROG(on_timer, struct hrtimer *timer)
+{
+    PROBE(probe);
+    if (probe_open(&probe, SOURCE_WAITS) && bpf_core_field_exists(timer->node.expires) &&
+        bpf_core_field_exists(struct hrtimer_clock_base, offset))
+        probe.counters->timer_due_ts = timer->node.expires - timer->base->offset;
+    return 0;
+}
+
+/* The tick is one of these timers. */
+SEC("tp_btf/hrtimer_expire_exit")
+int BPF_PROG(on_timer_end)
+{
+    PROBE(probe);
+    if (!probe_open(&probe, SOURCE_WAITS))
+        return 0;
+    probe.counters->timer_due_ts = 0;
+    note_theft(&probe, bpf_get_current_task_btf());
+    return 0;
+}
+
+/* A sleeper is ready when its timer is due, though the CPU that is to run the timer may be away. */
+static __always_inline void note_late_timer(const struct probe *probe, struct wait_state *wait)
+{
+    __u64 due = probe->counters->timer_due_ts;
+    if (!due || wait->waker.kind != WAKER_KERNEL ||
+        wait->woken_ts < due + probe->settings->wait_threshold)
+        return;
+    wait->woken_ts = due;
+    wait->waker.late_on_cpu = probe->cpu + 1;
+}
+
 static __always_inline int wake(struct task_struct *task, void *arguments, bool is_new)
 {
     PROBE(probe);
     if (!probe_begin_with(&probe, SOURCE_WAITS, task))
         return 0;
-    if (!is_new && !probe.thread->wait.woken_ts)
-        probe.thread->wait.woken_ts = bpf_ktime_get_ns();
-    probe.thread->wait.is_waking = !is_new;
+    struct wait_state *wait = &probe.thread->wait;
+    if (!is_new && !wait->woken_ts)
+        wait->woken_ts = bpf_ktime_get_ns();
+    wait->is_waking = !is_new;
     note_waker(&probe, arguments);
+    note_late_timer(&probe, wait);
     return 0;
 }
 

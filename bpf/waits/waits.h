@@ -9,6 +9,14 @@ enum {
     TOTALS_PERIOD_NS = 1000 * 1000 * 1000,
 };
 
+struct bare_wait {
+    struct ring_event event;
+    union {
+        struct wait_links links;
+        __u64 room[ROOM_OF_LINKS / sizeof(__u64)];
+    };
+};
+
 /* For how long a quota has held back this CPU's queue of a cgroup, up to now. */
 #define THROTTLED_TIME(read, queue) \
     (bpf_core_field_exists((queue)->throttled_clock_self_time) \
@@ -86,6 +94,14 @@ static __always_inline bool is_at_noted_place(const struct probe *probe)
            probe->thread->wait.user_sp == PT_REGS_SP(registers);
 }
 
+static __always_inline void add_brief_wait(struct wait_state *wait, enum wait_part part, __u64 dur,
+                                           bool is_in_fault)
+{
+    wait->totals[part].ns += dur;
+    wait->totals[part].count++;
+    *(part == WAIT_BLOCKED ? &wait->brief.blocked : &wait->brief.runnable) += is_in_fault ? 0 : dur;
+}
+
 /*
  * Ends the wait at `now`. Its parts under the threshold go to the totals, and the others to
  * `parts`, or are added to those of a pending wait. Returns whether there are any of those.
@@ -129,10 +145,7 @@ static __always_inline bool end_wait(const struct probe *probe, __u64 now, bool 
             is_long = true;
             continue;
         }
-        wait->totals[part].ns += parts[part];
-        wait->totals[part].count++;
-        *(part == WAIT_BLOCKED ? &wait->brief.blocked : &wait->brief.runnable) +=
-            wait->is_in_fault ? 0 : parts[part];
+        add_brief_wait(wait, part, parts[part], wait->is_in_fault);
     }
     if (is_long)
         note_place(probe);

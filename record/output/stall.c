@@ -1,5 +1,6 @@
 #include "record/output/stall.h"
 
+#include "common/alloc.h"
 #define STALL_OF(row, ...) \
     (struct stall) \
     { \
@@ -20,7 +21,9 @@ bool stall_of_row(const struct row_type *type, const void *row, struct stall *st
         *stall = STALL_OF(wait, .cause = stall_cause_of_wait(wait->cause, wait->pinned),
                           .detail = wait->pinned, .is_wait = true,
                           .awaited = awaited_owner(wait->pid, wait->owner_tid, wait->owner_vthread),
-                          .rival_tid = wait->rival_tid, .rival = wait->rival);
+                          .rival_tid = MAX_OF(wait->rival_tid, 0),
+                          .rival = wait->rival_tid == RIVAL_IS_HYPERVISOR ? "the hypervisor"
+                                                                          : wait->rival);
         if (!stall->awaited.pid && wait->waker_pid)
             stall->awaited = awaited_owner(wait->waker_pid, wait->waker_tid, wait->waker_vthread);
         is_stall = wait_is_stall(stall->cause, wait->idle, false);

@@ -80,8 +80,8 @@ static const struct wording {
      "{untimed_pages:count}"},
     {CAVEAT_TOTALS, NOTE, "CPU sampling ticks that the kernel skipped: {skipped_ticks:count}"},
     {CAVEAT_TOTALS, NOTE,
-     "A hypervisor took {stolen}% of the CPU time that a host wanted. That is no cause of its own "
-     "here: it lengthened whatever threads were doing, sleeps too"},
+     "A hypervisor took {stolen}% of the CPU time that a host wanted. Beside waits for a CPU, "
+     "that lengthened pauses, faults and waits for I/O"},
     {CAVEAT_TOTALS, WARNING,
      "The recorder stopped early, to leave {kept_free:bytes} free on its disk"},
     {CAVEAT_LOG, "worries",

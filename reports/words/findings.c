@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyze/findings/stalls/rivals.h"
 #include "reports/words/counters.h"
 #include "reports/words/jvm.h"
 #include "reports/words/roots.h"
@@ -209,7 +210,8 @@ static void append_subject(const struct finding *finding, struct buffer *out)
 static bool append_whole_subject(const struct finding *finding, struct buffer *out)
 {
     enum cause_id cause = finding->topic.cause;
-    const struct rival *rival = finding->rivals.each;
+    const struct rival *leader = rivals_leader(&finding->rivals);
+    const struct rival *rival = leader ? leader : finding->rivals.each;
     if (finding->hang) {
         buffer_printf(out, "%s stuck", format_counted(finding->hang->threads, "thread").text);
     } else if (cause == CAUSE_OUTSIDE) {

@@ -160,7 +160,7 @@ void rival_append(const struct rival *rival, struct buffer *out)
 {
     static const char *const articles[] = {
         [RIVAL_PROCESS] = "process ", [RIVAL_POOL] = "pool ",        [RIVAL_COMPILER] = "the ",
-        [RIVAL_COLLECTOR] = "the ",   [RIVAL_UNKNOWN] = "not known",
+        [RIVAL_COLLECTOR] = "the ",   [RIVAL_UNKNOWN] = "not known", [RIVAL_HYPERVISOR] = "the ",
     };
     buffer_printf(out, "%s%s", articles[rival->kind], rival->name ? rival->name : "");
 }

@@ -116,26 +116,19 @@ jvmTest('throttled stays plausible for a thread that migrates', async (t, jdk) =
   assert.ok(throttled > 0.3 * offCpu && throttled < 1.02 * offCpu, `${throttled} of ${offCpu}`);
 }, 17);
 
-/** For how many nanoseconds a hypervisor has held CPU 0, in ticks of 10 ms. */
-const stolenTime = () => 10e6 * fs.readFileSync('/proc/stat', 'utf8').match(/^cpu0 .*/m)[0].split(' ')[8];
-
 jvmTest('a rival shows as run_queue, and CPU time and waits add up to wall time', async (t, jdk) => {
   const workload = await startWorkload(t, ['taskset', '-c', '0', ...java(jdk, 'Stops')]);
   start(t, 'taskset', ['-c', '0', 'sh', '-c', 'while :; do :; done']);
   const watch = await attach(t, workload, ['-e', 'waits']);
-  const before = stolenTime();
   const { tid, nanos: onCpu } = await workload.step('busy');
-  const stolen = stolenTime() - before;
   const recording = await watch.finish();
 
   const wall = sqlValue(recording, `SELECT to_ts - from_ts FROM threads WHERE tid = ${tid}`);
   const waited = timeIn(recording, tid, '*');
-  t.diagnostic(`${onCpu} on a CPU + ${waited} waiting, of ${wall} ns; ${stolen} stolen`);
+  t.diagnostic(`${onCpu} on a CPU + ${waited} waiting, of ${wall} ns`);
   assert.equal(timeIn(recording, tid, 'throttled'), 0);
   assertAtLeast(timeIn(recording, tid, 'run_queue'), 0.25 * wall, 'run_queue');
-  // What is stolen while the thread runs is in neither. Some is stolen from the rival, so it can only fill a gap.
-  const gap = Math.max(wall - onCpu - waited, 0);
-  assertNear(onCpu + waited + Math.min(stolen, gap), wall, 0.02, 'CPU time and waits');
+  assertNear(onCpu + waited, wall, 0.02, 'CPU time and waits');
 }, 17);
 
 const jdk21 = findJdk(21);

@@ -185,6 +185,23 @@ for (const [thread, name, kind, rule] of [
   });
 }
 
+test('a hypervisor leads over the pool whose backlog it left, once it has a real share', () => {
+  const summaryOf = (stolen) => {
+    const server = new Server();
+    const [{ tid }] = server.threads('render-2');
+    for (let i = 0; i < 10; i++) {
+      server.row('wait', { ...server.http, ts: ns(10000.5 + 100 * i), dur: 50 * MS, cause: 'run_queue', rival_tid: i < stolen ? -1 : tid });
+      server.request(server.http, 10000 + 100 * i, 10051 + 100 * i);
+    }
+    const input = imported(server);
+    return { ...json('summary', input).findings[0], text: textOf(input) };
+  };
+  const [much, little] = [summaryOf(3), summaryOf(1)];
+  assert.deepEqual(rounded(much.rivals), [{ name: 'render', kind: 'pool', share: 70 }, { name: 'hypervisor', kind: 'hypervisor', share: 30 }]);
+  assert.deepEqual([rulesOf(much), rulesOf(little)], [['own_cpus'], ['smaller_pool']]);
+  assert.match(much.text, /waited for a CPU while the hypervisor had it.*the hypervisor had the CPU \(30%\)/);
+});
+
 test('a virtual thread that is ready has the rival of its carrier', () => {
   const server = new Server();
   const [carrier, pricing] = server.threads('ForkJoinPool-1-worker-1', 'pricing-1');

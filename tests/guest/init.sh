@@ -12,12 +12,8 @@ mount -t tracefs tracefs /sys/kernel/tracing
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 ip link set lo up
 
-# In the order of their dependencies. Each kernel has some of them built in.
-for name in virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci \
-    netfs fscache 9pnet 9pnet_virtio 9p; do
-    [ ! -e "/modules/$name.ko.xz" ] || unxz "/modules/$name.ko.xz"
-    [ ! -e "/modules/$name.ko" ] || insmod "/modules/$name.ko"
-done
+load_modules virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci \
+    netfs fscache 9pnet 9pnet_virtio 9p
 
 over_9p=trans=virtio,version=9p2000.L,msize=512000
 mount -t 9p -o "$over_9p" outbox /outbox

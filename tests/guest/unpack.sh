@@ -45,8 +45,9 @@ for package; do
         dpkg -x ./*.deb whole
         mv whole/boot/vmlinuz-* root/vmlinuz
         mkdir root/modules
-        find whole \( -name '9p*.ko*' -o -name 'virtio*.ko*' -o -name 'netfs.ko*' \
-            -o -name 'fscache.ko*' \) -exec mv {} root/modules \;
+        for name in '9p*' 'virtio*' netfs fscache irqbypass ccp kvm kvm-amd; do
+            find whole -name "$name.ko*" -exec mv {} root/modules \;
+        done
         ;;
     *)
         private apt-get -qq download "$package"

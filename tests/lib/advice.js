@@ -322,6 +322,7 @@ export const CASES = [
   ['quota_gc_threads', wait('throttled'), { ...QUOTA, ConcGCThreads: 6 }, /ParallelGCThreads=2 -XX:ConcGCThreads=1\./],
   ['more_cpus', wait('run_queue'), {}, /waited 200 ms for a CPU, with 8 CPUs on the host/],
   ['move_neighbour', waitsFor('run_queue', { rival: 'backup', rival_cgroup: '/batch' }), {}, /Keep backup off.*in cgroup \/batch.*100% of the delay/],
+  ['own_cpus', waitsFor('run_queue', { rival_tid: -1 }), {}, /CPUs of its own.*100% of the delay, the hypervisor/],
   ['warm_compiler', losesCpuTo('C2 CompilerThread0'), {}, /Warm the service up.*200 ms.*JIT compiler had/],
   ['collect_less', losesCpuTo('G1 Conc#0'), {}, /ConcGCThreads from 2.*garbage collector had/],
   ['smaller_pool', losesCpuTo('render-1'), {}, /threads of render.*8 CPUs.*own pool render/],

@@ -36,7 +36,7 @@ export function unpacked(arch, name, packages, suite = '') {
   return fs.existsSync(folder) ? folder : undefined;
 }
 
-const kernelFolder = (arch, kernel) => unpacked(arch, `linux-${kernel}`, [`${KERNELS[kernel]}-${arch}`], kernel === '5.10' ? 'bullseye' : '');
+const kernelFolder = (arch, kernel) => unpacked(arch, `kernel-${kernel}`, [`${KERNELS[kernel]}-${arch}`], kernel === '5.10' ? 'bullseye' : '');
 const busyboxFolder = (arch) => unpacked(arch, 'busybox', ['busybox-static']);
 
 function isDebian12() {
@@ -60,7 +60,8 @@ function makeInitramfs(arch, kernel, script, programs) {
   const tree = scratch();
   const busybox = path.join(busyboxFolder(arch), 'bin/busybox');
   fs.mkdirSync(path.join(tree, 'bin'));
-  for (const [name, file] of Object.entries({ busybox, ...programs })) {
+  const load_modules = path.join(root, 'tests/guest/load_modules.sh');
+  for (const [name, file] of Object.entries({ busybox, load_modules, ...programs })) {
     fs.copyFileSync(file, path.join(tree, 'bin', name));
   }
   fs.cpSync(path.join(kernelFolder(arch, kernel), 'modules'), path.join(tree, 'modules'), { recursive: true });
@@ -76,6 +77,22 @@ const share = (tag, folder, options) => [
   `local,path=${folder},mount_tag=${tag},security_model=none,multidevs=remap${options}`,
 ];
 
+/** QEMU's arguments, but for the processor. `locate` gives a file's path as QEMU sees it. */
+function qemuArguments(script, options, { outbox, locate = (file) => file }) {
+  const { arch = 'amd64', kernel = '6.1', programs = {}, hostRoot = false } = options;
+  const { mebibytes = 768, cpus = 1, kernelArgs = '', qemuArgs = [] } = options;
+  return [
+    ...['-m', mebibytes, '-smp', cpus],
+    ...['-nodefaults', '-nic', 'none', '-display', 'none', '-serial', 'stdio', '-no-reboot'],
+    ...['-kernel', locate(path.join(kernelFolder(arch, kernel), 'vmlinuz'))],
+    ...['-initrd', locate(makeInitramfs(arch, kernel, script, { stallrec: stallrecStatic, ...programs }))],
+    ...['-append', `console=${MACHINES[arch].console} quiet panic=-1 mitigations=off ${kernelArgs}`],
+    ...share('outbox', outbox, ''),
+    ...(hostRoot ? share('host', locate('/'), ',readonly=on') : []),
+    ...qemuArgs,
+  ];
+}
+
 /**
  * Boots a guest and runs `script` in it with `sh -e`, which must succeed within `seconds`.
  * `programs` maps names on the guest's PATH to files; `stallrec` is the static recorder unless it
@@ -84,20 +101,11 @@ const share = (tag, folder, options) => [
  * Gives { console, file(name), text(name) }, for what the script left in its working folder.
  */
 export function bootGuest(script, options = {}) {
-  const { arch = 'amd64', kernel = '6.1', programs = {}, hostRoot = false } = options;
-  const { mebibytes = 768, cpus = 1, kernelArgs = '', qemuArgs = [], seconds = 600, launcher = [] } = options;
-  const machine = MACHINES[arch];
+  const { arch = 'amd64', seconds = 600, launcher = [], processor = MACHINES[arch].flags } = options;
   const outbox = scratch();
   const result = run('timeout', [
-    ...['--foreground', '--signal=KILL', seconds, ...launcher, machine.qemu, ...machine.flags],
-    ...['-accel', 'tcg', '-m', mebibytes, '-smp', cpus],
-    ...['-nodefaults', '-nic', 'none', '-display', 'none', '-serial', 'stdio', '-no-reboot'],
-    ...['-kernel', path.join(kernelFolder(arch, kernel), 'vmlinuz')],
-    ...['-initrd', makeInitramfs(arch, kernel, script, { stallrec: stallrecStatic, ...programs })],
-    ...['-append', `console=${machine.console} quiet panic=-1 mitigations=off ${kernelArgs}`],
-    ...share('outbox', outbox, ''),
-    ...(hostRoot ? share('host', '/', ',readonly=on') : []),
-    ...qemuArgs,
+    ...['--foreground', '--signal=KILL', seconds, ...launcher, MACHINES[arch].qemu, ...processor, '-accel', 'tcg'],
+    ...qemuArguments(script, options, { outbox }),
   ], { timeout: undefined });
 
   const printed = result.stdout.replaceAll('\r', '') + result.stderr;
@@ -106,4 +114,21 @@ export function bootGuest(script, options = {}) {
   assert.ok(fs.existsSync(file('status')), `the guest crashed, or ran for over ${seconds} s:\n${printed}`);
   assert.equal(text('status'), '0\n', `the guest's script failed:\n${printed}`);
   return { console: printed, file, text };
+}
+
+/**
+ * As bootGuest(), but under a real hypervisor: KVM, in an outer guest whose emulated processor has
+ * AMD's extensions for it. `beside` is a script that runs there meanwhile, on the same CPU. Files
+ * that the inner guest writes to /outbox are in its working folder.
+ */
+export function bootUnderHypervisor(script, beside, options) {
+  const words = qemuArguments(script, options, { outbox: '/tmp/outbox', locate: inGuest });
+  const qemu = output('sh', ['-c', `command -v ${MACHINES.amd64.qemu}`]).trim();
+  return bootGuest(`
+    load_modules irqbypass ccp kvm kvm-amd
+    mkdir /tmp/outbox
+    (cd /tmp/outbox; ${beside}) &
+    ${qemu} -cpu host -accel kvm ${words.map((word) => `'${word}'`).join(' ')}
+    cp -r /tmp/outbox/. .
+    exit "$(cat status)"`, { hostRoot: true, mebibytes: 1536, seconds: options.seconds, processor: ['-cpu', 'qemu64,+svm,+npt'] });
 }

@@ -70,6 +70,11 @@ const struct rule wait_rules[] = {
      "{ParallelGCThreads} threads of the collector share a quota of {quota} CPUs, and use it up "
      "early in a period.",
      "Collections that were not throttled take longer."},
+    {"own_cpus", "rival_kind=hypervisor",
+     "Move the service to a virtual machine with CPUs of its own: one that is neither burstable "
+     "nor capped, on a host that is not oversubscribed. Nothing inside this one gets the time "
+     "back.",
+     RIVALRY "the hypervisor had taken that CPU away.", "Such a machine costs more."},
     {"move_neighbour", "rival_kind=process",
      "Keep {rival} off this service's CPUs: give it other CPUs (a cpuset), a lower cpu.weight[ in "
      "cgroup {rival_cgroup}] or a higher nice value, or run it on another host.",

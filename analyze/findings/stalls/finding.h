@@ -116,6 +116,7 @@ enum rival_kind {
     RIVAL_COMPILER,
     RIVAL_COLLECTOR,
     RIVAL_UNKNOWN,
+    RIVAL_HYPERVISOR,
 };
 
 /* Who had the CPUs while threads waited for one. The largest come first, and the unknown last. */

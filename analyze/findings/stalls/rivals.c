@@ -18,7 +18,7 @@ enum column {
 
 const char *const rival_kind_names[] = {
     [RIVAL_PROCESS] = "process",     [RIVAL_POOL] = "pool",       [RIVAL_COMPILER] = "compiler",
-    [RIVAL_COLLECTOR] = "collector", [RIVAL_UNKNOWN] = "unknown",
+    [RIVAL_COLLECTOR] = "collector", [RIVAL_UNKNOWN] = "unknown", [RIVAL_HYPERVISOR] = "hypervisor",
 };
 
 /* A recording that names no rival at all, as an old one, gets no list. */
@@ -69,6 +69,10 @@ int rivals_of_stalls(struct db *db, const struct idmap *stalls, int64_t total_ns
 const struct rival *rivals_leader(const struct rivals *rivals)
 {
     const struct rival *first = rivals->each;
+    /* What it steals leaves a backlog, in which the service's threads then wait for each other. */
+    for (const struct rival *rival = first; rival < first + rivals->count; rival++)
+        if (rival->kind == RIVAL_HYPERVISOR && rival->share >= LEADING_RIVAL_SHARE)
+            return rival;
     return rivals->count && first->kind != RIVAL_UNKNOWN && first->share >= LEADING_RIVAL_SHARE
                ? first
                : NULL;

@@ -52,7 +52,8 @@ WITH sums AS MATERIALIZED (
     FROM INNER
     GROUP BY 1, 2, 3, 4, 5
 ), named AS (
-    SELECT CASE WHEN t.tid IS NULL THEN iif(rival_id IS NULL, 4, 0)
+    SELECT CASE WHEN rival_tid = -1 THEN 5
+                WHEN t.tid IS NULL THEN iif(rival_id IS NULL, 4, 0)
                 WHEN t.pid <> s.pid THEN 0
                 WHEN name GLOB 'C[12] CompilerThre*' OR name GLOB 'JVMCI*' THEN 2
                 WHEN name GLOB 'GC *' OR name GLOB 'G1 *' OR name GLOB 'Gang worker*'
@@ -70,8 +71,8 @@ WITH sums AS MATERIALIZED (
     LEFT JOIN (SELECT recording_id, tid, pid, name, pool, max(id) FROM main.threads GROUP BY 1, 2) AS t
         ON t.recording_id = s.recording_id AND t.tid = rival_tid
 )
-SELECT kind, CASE kind WHEN 2 THEN 'JIT compiler' WHEN 3 THEN 'garbage collector' ELSE name END, cgroup,
-       total(ns), total(total(ns) * (kind <> 4)) OVER (), total(total(ns)) OVER ()
+SELECT kind, CASE kind WHEN 2 THEN 'JIT compiler' WHEN 3 THEN 'garbage collector' WHEN 5 THEN 'hypervisor' ELSE name END,
+       cgroup, total(ns), total(total(ns) * (kind <> 4)) OVER (), total(total(ns)) OVER ()
 FROM named
 GROUP BY 1, 2, 3
 ORDER BY 4 DESC, 1, 2, 3;

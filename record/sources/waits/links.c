@@ -134,7 +134,10 @@ void links_of_blocked(struct link_names *names, const struct event *event,
 void links_of_run_queue(struct link_names *names, const struct event *event, struct wait_row *row)
 {
     struct cpu_slice rival = links_of(event).rival;
-    if (!rival.dur || (row->rival_tid = rival.tid))
+    if (!rival.dur)
+        return;
+    row->rival_tid = rival.tid == TID_OF_HYPERVISOR ? RIVAL_IS_HYPERVISOR : (int64_t)rival.tid;
+    if (rival.tid)
         return;
     if (names->cgroups.count > MAX_NAMES)
         forget_names(names);
