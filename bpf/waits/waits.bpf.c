@@ -249,13 +249,14 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
     return 0;
 }
 
+/* A timer on the wall clock would seem late whenever that is set forward. */
 SEC("tp_btf/hrtimer_expire_entry")
 int BPF_PROG(on_timer, struct hrtimer *timer)
 {
     PROBE(probe);
     if (probe_open(&probe, SOURCE_WAITS) && bpf_core_field_exists(timer->node.expires) &&
         bpf_core_field_exists(struct hrtimer_clock_base, offset))
-        probe.counters->timer_due_ts = timer->node.expires - timer->base->offset;
+        probe.counters->timer_due_ts = timer->base->offset ? 0 : timer->node.expires;
     return 0;
 }
 
@@ -275,8 +276,9 @@ int BPF_PROG(on_timer_end)
 static __always_inline void note_late_timer(const struct probe *probe, struct wait_state *wait)
 {
     __u64 due = probe->counters->timer_due_ts;
-    if (!due || wait->waker.kind != WAKER_KERNEL ||
-        wait->woken_ts < due + probe->settings->wait_threshold)
+    /* One that was due before the wait began may have been set to the past. */
+    if (!due || due <= (wait->off_ts ?: probe->settings->followed_ts) ||
+        wait->waker.kind != WAKER_KERNEL || wait->woken_ts < due + probe->settings->wait_threshold)
         return;
     wait->woken_ts = due;
     wait->waker.late_on_cpu = probe->cpu + 1;

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { bootGuest, inGuest, whyNoGuest } from '../lib/guest.js';
 import { findJdk } from '../lib/jdks.js';
-import { assertAtLeast, assertNear, inRange, java, native } from '../lib/record.js';
+import { assertAtLeast, assertNear, during, inRange, java, native } from '../lib/record.js';
 import { full, onlyFull, root, sql, sqlValue, view } from '../lib/run.js';
 import { spansOf } from '../lib/spans.js';
 
@@ -81,6 +81,14 @@ for (const kernel of KERNELS) {
     assertNear(waits.named, 1000, 0.02, 'naps with their stack');
     assert.equal(waits.bare, 0);
     assert.ok(waits.dur <= guest.truths('jostled')[0].dur, 'the waits are no longer than the naps');
+  });
+
+  guestTest('a timer that is set to the past did not come late', kernel, (t, boot) => {
+    const guest = boot(`
+      start_workload overdue ${command(native('overdue'))}
+      attach -e waits; step 1000; finish`);
+    const longest = `SELECT cause FROM waits WHERE tid = pid AND ${during(guest.truths('overdue')[0])} ORDER BY dur DESC LIMIT 1`;
+    assert.match(sqlValue(guest.file('overdue'), longest), /^(other_wait|file_io)$/);
   });
 
   // Linux 6.1 has no tracepoints for a socket's reads and writes, so other programs run there.
