@@ -1,6 +1,7 @@
 #include "record/output/stall.h"
 
 #include "common/alloc.h"
+
 #define STALL_OF(row, ...) \
     (struct stall) \
     { \
@@ -18,12 +19,12 @@ bool stall_of_row(const struct row_type *type, const void *row, struct stall *st
                           .detail = fault->path ?: fault->region);
     } else if (type == &wait_type) {
         const struct wait_row *wait = row;
-        *stall = STALL_OF(wait, .cause = stall_cause_of_wait(wait->cause, wait->pinned),
-                          .detail = wait->pinned, .is_wait = true,
-                          .awaited = awaited_owner(wait->pid, wait->owner_tid, wait->owner_vthread),
-                          .rival_tid = MAX_OF(wait->rival_tid, 0),
-                          .rival = wait->rival_tid == RIVAL_IS_HYPERVISOR ? "the hypervisor"
-                                                                          : wait->rival);
+        *stall =
+            STALL_OF(wait, .cause = stall_cause_of_wait(wait->cause, wait->pinned),
+                     .detail = wait->pinned, .is_wait = true,
+                     .awaited = awaited_owner(wait->pid, wait->owner_tid, wait->owner_vthread),
+                     .rival_tid = MAX_OF(wait->rival_tid, 0),
+                     .rival = wait->rival_tid == RIVAL_IS_HYPERVISOR ? "hypervisor" : wait->rival);
         if (!stall->awaited.pid && wait->waker_pid)
             stall->awaited = awaited_owner(wait->waker_pid, wait->waker_tid, wait->waker_vthread);
         is_stall = wait_is_stall(stall->cause, wait->idle, false);

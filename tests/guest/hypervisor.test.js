@@ -13,6 +13,8 @@ for (const kernel of full ? ['6.1', '6.12'] : ['6.1']) {
       . steps.sh
       start_workload robbed ${inGuest(native('robbed')[0])}
       attach -e waits
+      # The kernel's own work goes on for seconds after booting, and would be a rival too.
+      until grep -q ' 1/' /proc/loadavg; do sleep 0.2; done
       touch /outbox/go; sleep 1
       printf 'spin 4000\\nnap 4000\\n' >&3; sleep 9
       await $workload robbed.answers '^{' 3
