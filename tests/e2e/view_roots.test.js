@@ -186,12 +186,14 @@ for (const [thread, name, kind, rule] of [
 }
 
 test('a hypervisor leads over the pool whose backlog it left, once it has a real share', () => {
-  const summaryOf = (stolen) => {
+  const summaryOf = (stolen, isHandedOff) => {
     const server = new Server();
-    const [{ tid }] = server.threads('render-2');
+    const [{ tid }, pricing] = server.threads('render-2', 'pricing-1');
     for (let i = 0; i < 10; i++) {
-      server.row('wait', { ...server.http, ts: ns(10000.5 + 100 * i), dur: 50 * MS, cause: 'run_queue', rival_tid: i < stolen ? -1 : tid });
-      server.request(server.http, 10000 + 100 * i, 10051 + 100 * i);
+      const at = 10000 + 100 * i;
+      server.request(server.http, at, at + 51);
+      if (isHandedOff) server.join(server.http, at + 0.2, at + 50.8, 'Shop.checkout:8', pricing).idle(pricing, at - 30, at + 0.3, server.http);
+      server.row('wait', { ...(isHandedOff ? pricing : server.http), ts: ns(at + 0.5), dur: 50 * MS, cause: 'run_queue', rival_tid: i < stolen ? -1 : tid });
     }
     const input = imported(server);
     return { ...json('summary', input).findings[0], text: textOf(input) };
@@ -199,7 +201,8 @@ test('a hypervisor leads over the pool whose backlog it left, once it has a real
   const [much, little] = [summaryOf(3), summaryOf(1)];
   assert.deepEqual(rounded(much.rivals), [{ name: 'render', kind: 'pool', share: 70 }, { name: 'hypervisor', kind: 'hypervisor', share: 30 }]);
   assert.deepEqual([rulesOf(much), rulesOf(little)], [['own_cpus'], ['smaller_pool']]);
-  assert.match(much.text, /waited for a CPU while the hypervisor had it.*the hypervisor had the CPU \(30%\)/);
+  assert.match(much.text, /on their own threads: the hypervisor had the CPU \(30%\)/);
+  assert.match(summaryOf(3, true).text, /for thread pricing-1, which waited for a CPU while the hypervisor had it.*the hypervisor had the CPU \(30%\)/);
 });
 
 test('a virtual thread that is ready has the rival of its carrier', () => {
