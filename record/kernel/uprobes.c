@@ -95,6 +95,11 @@ void uprobes_detach(struct uprobes **set)
     *set = NULL;
 }
 
+bool uprobes_are_detaching(void)
+{
+    return detaching;
+}
+
 void uprobes_wait(void)
 {
     while (detaching)

@@ -29,6 +29,9 @@ int uprobes_attach_usdt(struct uprobes **set, const struct probe_set *programs, 
 /* Detaches in the background, since the kernel waits out a grace period for each. Leaves NULL. */
 void uprobes_detach(struct uprobes **set);
 
+/* While that goes on, the kernel makes an attach wait for it, which can take a second. */
+bool uprobes_are_detaching(void);
+
 /* Waits until all that is being detached has been. */
 void uprobes_wait(void);
 

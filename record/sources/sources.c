@@ -229,6 +229,9 @@ static void watch_process(void *state, struct process *process)
     if (!process->jvm || process->exit_ts || watch->has_failed ||
         (watch->has_begun && !watching->again) || watching->err)
         return;
+    /* Its probes would be in no sooner, and no stack would be unwound meanwhile. */
+    if (!watch->has_begun && !watching->is_strict && uprobes_are_detaching())
+        return;
     uprobes_detach(&watch->uprobes);
     struct source_status status = context->status;
     status.pid = process->pid;
