@@ -15,6 +15,8 @@
 /* Between batches. Code can be freed before its stack is unwound, but each wake-up has a price. */
 #define HURRIED_PERIOD (25 * MILLISECOND)
 #define CALM_PERIOD (200 * MILLISECOND)
+/* A JVM's exit can break the stacks of its last batch, so that is a small part of its life. */
+#define LEAST_BATCHES_IN_A_LIFE 100
 
 /* Within a long batch, how many records pass between two looks at whether a chunk is due. */
 enum {
@@ -210,12 +212,22 @@ static void tally(struct recorder *recorder, int64_t now)
     recorder->tallied_ts = now;
 }
 
+static int64_t batch_period(const struct recorder *recorder)
+{
+    if (!processes_are_calm(recorder->processes, recorder->batch_ts) ||
+        !sources_are_calm(recorder->sources))
+        return HURRIED_PERIOD;
+    int64_t age = processes_least_age(recorder->processes, recorder->batch_ts);
+    int64_t period = CALM_PERIOD;
+    while (period > HURRIED_PERIOD && period > age / LEAST_BATCHES_IN_A_LIFE)
+        period /= 2;
+    return period;
+}
+
 /* On a grid from the start, so that whole seconds are met. */
 static int64_t next_batch_ts(const struct recorder *recorder)
 {
-    bool is_calm = processes_are_calm(recorder->processes, recorder->batch_ts) &&
-                   sources_are_calm(recorder->sources);
-    int64_t period = is_calm ? CALM_PERIOD : HURRIED_PERIOD;
+    int64_t period = batch_period(recorder);
     int64_t elapsed = (MAX_OF(recorder->batch_ts - recorder->start_ts, 0) / period + 1) * period;
     return recorder->start_ts +
            (recorder->duration ? MIN_OF(elapsed, recorder->duration) : elapsed);

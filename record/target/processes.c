@@ -297,6 +297,17 @@ bool processes_are_calm(const struct processes *processes, int64_t now)
     return now - processes->restless_ts > CALMING_TIME;
 }
 
+int64_t processes_least_age(const struct processes *processes, int64_t now)
+{
+    int64_t least = INT64_MAX;
+    IDMAP_FOR_EACH (each, &processes->by_pid) {
+        const struct process *process = each->pointer;
+        if (process->jvm && !process->exit_ts)
+            least = MIN_OF(least, now - process->library_ts);
+    }
+    return least;
+}
+
 void processes_tidy(struct processes *processes, bool is_last, int64_t now)
 {
     FREED ARRAY(struct process *) gone = {0};

@@ -30,3 +30,6 @@ void processes_each(const struct processes *processes,
 
 /* False while a process is new, or a JVM is starting or frees its code. */
 bool processes_are_calm(const struct processes *processes, int64_t now);
+
+/* The age of the JVM that started last, or INT64_MAX if none lives. */
+int64_t processes_least_age(const struct processes *processes, int64_t now);
