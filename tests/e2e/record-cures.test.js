@@ -10,8 +10,12 @@ import { C1, flagsFor, heap, recordTrouble, TROUBLES } from '../lib/troubles.js'
 const IN_CI = 'larger_heap Serial';
 const MB = 2 ** 20;
 const under = (collector, name) => ({ ...TROUBLES[name], collectors: [collector] });
+// The seven pauses of the usual six seconds are too few to tell from noise.
+const explicitGc = (collector) => ({ ...under(collector, 'System.gc()'), seconds: 15 });
 const serial = (flags, more) => ({ flags, collectors: ['Serial'], ...more });
 const quota = (us) => ({ 'cpu.cfs_period_us': 100_000, 'cpu.cfs_quota_us': us });
+// At the usual rate each long job meets the period at one phase, where it may always get two quotas.
+const OVER_QUOTA = serial(`${heap(64)} ${C1}`, { job: 'convertRarely', rate: 276, cgroup: quota(30_000) });
 
 function withIndex() {
   const file = evictedFile('index', 64);
@@ -25,8 +29,8 @@ const CURES = [
   ['perf_data', TROUBLES['a disk that stalls the counters']],
   ['memory_limit', serial(`${heap(32)} ${C1}`, { job: 'search', arrange: withIndex, cgroup: { 'memory.limit_in_bytes': 112 * MB } })],
   ['smaller_heap', serial(`${heap(448)} ${C1}`, { job: 'search', before: ['once tidyUp'], arrange: withIndex, cgroup: { 'memory.limit_in_bytes': 512 * MB } })],
-  ['concurrent_gc', under('G1', 'System.gc()')],
-  ['disable_gc', under('Serial', 'System.gc()')],
+  ['concurrent_gc', explicitGc('G1')],
+  ['disable_gc', explicitGc('Serial')],
   ['short_pauses', { ...under('Serial', 'a small young generation'), flags: `${heap(900)} ${C1} -Xmn32m` }, 21],
   ['loop_polls', TROUBLES['a counted loop']],
   ['async_log', TROUBLES['a blocked log']],
@@ -40,8 +44,8 @@ const CURES = [
   ['huge_methods', TROUBLES['a huge method']],
   ['compiler_on', TROUBLES['no compiler']],
   ['pin_monitor', { ...TROUBLES['pinning'], flags: `${TROUBLES['pinning'].flags} -XX:LockingMode=1`, server: 'HttpServer' }, 25],
-  ['cpu_quota', serial(`${heap(64)} ${C1}`, { job: 'convertRarely', cgroup: quota(30_000) })],
-  ['cpu_burst', serial(`${heap(64)} ${C1}`, { job: 'convertRarely', cgroup: quota(30_000) })],
+  ['cpu_quota', OVER_QUOTA],
+  ['cpu_burst', OVER_QUOTA],
   ['quota_gc_threads', { flags: `${heap(64)} ${C1} -Xmn8m -XX:ParallelGCThreads=200 -XX:-UseDynamicNumberOfGCThreads`, collectors: ['Parallel'], job: 'render', cgroup: quota(15_000) }],
   ['io_limit', serial(`${heap(64)} ${C1}`, { job: 'saveOrder', warm: 'nothing', limits: () => withWriteLimit(scratch(), 1.5 * MB, []) })],
   ['no_delay', serial(`${heap(64)} ${C1} -Dsun.net.httpserver.nodelay=false`, { job: 'nothing', server: 'HttpServer with workers', rate: 100, connections: 2, seconds: 3 })],
