@@ -15,7 +15,8 @@ const explicitGc = (collector) => ({ ...under(collector, 'System.gc()'), seconds
 const serial = (flags, more) => ({ flags, collectors: ['Serial'], ...more });
 const quota = (us) => ({ 'cpu.cfs_period_us': 100_000, 'cpu.cfs_quota_us': us });
 // At the usual rate each long job meets the period at one phase, where it may always get two quotas.
-const OVER_QUOTA = serial(`${heap(64)} ${C1}`, { job: 'convertRarely', rate: 276, cgroup: quota(30_000) });
+// The requests come to whole hundreds, so that p99 is one that waited behind such a job.
+const OVER_QUOTA = serial(`${heap(64)} ${C1}`, { job: 'convertRarely', rate: 280, seconds: 5, cgroup: quota(30_000) });
 
 function withIndex() {
   const file = evictedFile('index', 64);
